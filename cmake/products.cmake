@@ -1,0 +1,4 @@
+# The three ways in.
+include(cmake/api.cmake OPTIONAL)
+include(cmake/compat.cmake OPTIONAL)
+include(cmake/cli.cmake OPTIONAL)

@@ -1,0 +1,23 @@
+# Compiler settings for everything that this project builds.
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wvla -fno-math-errno)
+if(BECK_STRICT)
+  add_compile_options(-Werror)
+endif()
+if(BECK_SANITIZE)
+  set(CMAKE_C_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer")
+  add_compile_options(-fsanitize=${BECK_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${BECK_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)

@@ -1,0 +1,30 @@
+// What a matrix product or a convolution does to each result before it stores it.
+#pragma once
+
+typedef enum {
+  ACTIVATION_NONE,
+  ACTIVATION_RELU,
+  ACTIVATION_RELU6,
+  ACTIVATION_LEAKY_RELU,
+  ACTIVATION_ELU,
+  ACTIVATION_SIGMOID,
+  ACTIVATION_TANH,
+  ACTIVATION_SWISH,
+  ACTIVATION_HARD_SIGMOID,  // relu6(x + 3) / 6
+  ACTIVATION_HARD_SWISH,
+  ACTIVATION_GELU,
+  ACTIVATION_GELU_TANH,
+  ACTIVATION_COUNT
+} ActivationKind;
+
+typedef struct {
+  ActivationKind kind;
+  float slope;  // Of ACTIVATION_LEAKY_RELU.
+} Activation;
+
+// result = activation(sum + bias[channel] + residual[the result's own position]).
+typedef struct {
+  const float *bias;      // May be NULL.
+  const float *residual;  // May be NULL.
+  Activation activation;
+} Epilogue;

@@ -1,0 +1,38 @@
+// Variables: the objects behind VarHandleOp and VariableV2. Thread-safe.
+//
+// In the engine a TF1 reference is a resource tensor too: an op with a Ref(T) argument gets or
+// gives the variable's handle, and a read is put before every other use.
+#pragma once
+
+#include "graph/op_call.h"
+#include "tensor/object.h"
+
+typedef struct {
+  Object object;
+  Mutex lock;
+  Tensor value;  // Without data until it is first assigned. Readers share it.
+  _Atomic uint64_t version;  // Grows with every change.
+  char name[];
+} Variable;
+
+extern const ObjectKind variable_kind;
+
+// With one reference. NULL when out of memory.
+Variable *variable_create(const char *name, DType type);
+
+// The variable that a resource tensor points to, borrowed.
+Variable *variable_of(const Tensor *handle, Error *error);
+
+// Shares the present value, which later changes leave alone. `version` may be NULL.
+bool variable_read(Variable *variable, Tensor *value, uint64_t *version, Error *error);
+
+// Keeps `value` (tensor_keep).
+bool variable_assign(Variable *variable, const Tensor *value, Error *error);
+
+// Locks the variable and gives its value to change in place, copied first if a reader shares it.
+// Unless it gives NULL, variable_end_update must follow.
+Tensor *variable_begin_update(Variable *variable, Error *error);
+void variable_end_update(Variable *variable);
+
+// Grows with every change to any variable: while it stands still, so do all versions.
+uint64_t variables_epoch(void);

@@ -1,0 +1,65 @@
+// What passes are written with.
+//
+// A pass sees an engine graph: functions are inlined, there are no control inputs, `effects` holds
+// the stateful nodes in order, and shapes are as whole as the feeds make them, which is not always
+// whole. It never computes with weights. It emits nodes that do (a Mul, a Transpose, a packing op),
+// and the last pass folds those once for all plans.
+#pragma once
+
+#include "graph/graph.h"
+
+// Failure is sticky: later calls do nothing and give values without a node, so calls can nest.
+typedef struct {
+  Graph *graph;
+  const Node *current;  // New nodes take its name.
+  Error *error;
+  bool failed;
+} Rewriter;
+
+// Looks at a node and what feeds it, and may replace the node's outputs.
+typedef void (*RewriteRule)(Rewriter *rewriter, Node *node);
+
+// Applies the rule to each node, inputs first, but not to the nodes that it emits. A node's inputs
+// are the replaced ones by then. Ends with graph_tidy.
+bool rewrite_graph(Graph *graph, RewriteRule rule, Error *error);
+
+// Applies all replacements, drops the nodes that no result or effect needs, sorts the rest,
+// numbers them anew and counts their uses.
+bool graph_tidy(Graph *graph, Error *error);
+
+// Adds a node, with types and counts taken from the inputs. Gives its first output.
+Value emit(Rewriter *rewriter, const char *type, Values inputs, Attrs attrs);
+
+// The same op and attributes as `node`, on other inputs of the same types.
+Value emit_like(Rewriter *rewriter, const Node *node, Values inputs);
+
+Value emit_constant(Rewriter *rewriter, const Tensor *tensor);
+Value emit_scalar(Rewriter *rewriter, DType type, double value);
+Value emit_ints(Rewriter *rewriter, const int64_t *values, int count);  // An int64 vector.
+
+// Reshapes, unless the value has that shape. At most one dimension may be UNKNOWN.
+Value emit_reshape(Rewriter *rewriter, Value value, const Shape *shape);
+
+// Makes every user of `old` use `replacement`, which must not depend on `old`.
+void replace(Rewriter *rewriter, Value old, Value replacement);
+
+// How many inputs and results use the value. During a pass this may count too many, never too few.
+static inline int value_uses(Value value) { return value_facts(value)->uses; }
+
+// The node that gives the value if it has this type, or else NULL.
+static inline Node *producer(Value value, const char *type) {
+  return value.node && node_is(value.node, type) ? value.node : NULL;
+}
+
+// The same, if the value also has one use, so that its node can be fused into the user.
+static inline Node *sole_producer(Value value, const char *type) {
+  return producer(value, type) && value_uses(value) == 1 ? value.node : NULL;
+}
+
+// Whether the value is a real constant with one element, and what that is.
+bool value_as_number(Value value, double *number);
+
+// The elements of a constant if they are at hand, as they are for small ones, or else NULL.
+static inline const Tensor *value_elements(Value value) {
+  return value_tensor(value)->data ? value_tensor(value) : NULL;
+}

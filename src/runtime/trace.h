@@ -1,0 +1,18 @@
+// A record of the steps that runs took. A zeroed Trace is empty. One run at a time adds to it.
+#pragma once
+
+#include "base/array.h"
+#include "tensor/shape.h"
+
+typedef struct {
+  const char *name, *type;  // Of the node, after fusion.
+  Shape shape;              // Of its first output.
+  int64_t flops;            // 0 when the op does not count them.
+  int depth;                // Above 0 inside a branch or a loop, whose own step covers these too.
+  int64_t start, end;       // By clock_now.
+} TracedStep;
+
+typedef struct {
+  Arena arena;  // Holds it all: free this.
+  Array(TracedStep) steps;
+} Trace;

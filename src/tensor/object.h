@@ -1,0 +1,34 @@
+// What a resource or variant tensor points to: a variable, a list, a table. Each embeds an Object
+// as its first member.
+#pragma once
+
+#include <stddef.h>
+
+#include "base/sync.h"
+
+typedef struct Object Object;
+
+typedef struct {
+  const char *name;           // For messages: "variable".
+  void (*destroy)(Object *);  // Frees the object too.
+} ObjectKind;
+
+struct Object {
+  RefCount references;
+  const ObjectKind *kind;
+};
+
+static inline void object_init(Object *object, const ObjectKind *kind) {
+  atomic_init(&object->references, 1);
+  object->kind = kind;
+}
+
+// Both take NULL.
+static inline Object *object_retain(Object *object) {
+  if (object) ref_add(&object->references);
+  return object;
+}
+
+static inline void object_release(Object *object) {
+  if (object && ref_drop(&object->references)) object->kind->destroy(object);
+}

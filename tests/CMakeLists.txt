@@ -1,0 +1,30 @@
+# Each *_test.c is a cmocka program. One whose name has "thread" in it also runs under TSan.
+add_compile_options(-Wno-conversion -Wno-unused-parameter)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC beck_core cmocka)
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+# Tests of these folders run once for each instruction set that the machine has.
+set(folders_with_simd kernels ops optimize)
+
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.c)
+foreach(source IN LISTS tests)
+  string(REGEX REPLACE "\\.c$" "" name ${source})
+  string(REPLACE "/" "_" name ${name})
+  string(REGEX REPLACE "/.*" "" folder ${source})
+  add_executable(${name} ${source})
+  # A way in may define a library beck_<folder> for its tests to link.
+  target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:beck_${folder}> test_support)
+  if(folder IN_LIST folders_with_simd)
+    foreach(isa IN LISTS BECK_ISAS)
+      add_test(NAME ${name}_${isa} COMMAND ${name})
+      set_tests_properties(${name}_${isa} PROPERTIES ENVIRONMENT BECK_ISA=${isa} SKIP_RETURN_CODE 77)
+    endforeach()
+  else()
+    add_test(NAME ${name} COMMAND ${name})
+  endif()
+endforeach()

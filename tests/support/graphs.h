@@ -1,0 +1,16 @@
+// Graphs for tests. All that these give is freed when the program ends.
+#pragma once
+
+#include "support/ops.h"
+
+Graph *test_graph(void);
+
+// These name the node for you, and give its first output.
+Value add_op(Graph *graph, const char *type, Values inputs, Attrs attrs);
+Value add_placeholder(Graph *graph, DType type, Shape shape);
+Value add_constant(Graph *graph, const Tensor *tensor);
+
+// Runs the graph in a new session, feeding its placeholders in the order they were added.
+// Checks the result against that of running each node eagerly, within 1e-5 of its largest
+// magnitude. Gives the op types of the steps that ran, with a space between them.
+const char *check_against_eager(Graph *graph, Value result, Tensors feeds);
