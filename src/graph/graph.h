@@ -29,10 +29,10 @@ typedef struct {
 
 // What is known of a value before a run.
 typedef struct {
-  const Held *held;   // May be NULL.
-  bool is_ref;        // A TF1 reference to a variable.
-  bool is_constant;   // The same in every run. Large ones are computed only by the last pass.
-  int uses;           // These two belong to the passes: see optimize/rewrite.h.
+  const Held *held;  // May be NULL.
+  bool is_ref;       // A TF1 reference to a variable.
+  bool is_constant;  // The same in every run. Large ones are computed only by the last pass.
+  int uses;          // These two belong to the passes: see optimize/rewrite.h.
   Value replacement;
 } ValueFacts;
 
@@ -61,10 +61,10 @@ struct Graph {
   Mutex lock;
   Arena arena;
   OpFinder find_op;
-  NodeList nodes;    // Each after its inputs, but for the back edges of TF1 loops.
+  NodeList nodes;     // Each after its inputs, but for the back edges of TF1 loops.
   Map nodes_by_name;  // Empty in the engine's graphs.
-  Library *library;  // The functions that nodes may call, or NULL. See function.h.
-  int producer;      // The GraphDef version.
+  Library *library;   // The functions that nodes may call, or NULL. See function.h.
+  int producer;       // The GraphDef version.
   // The engine's graphs are private, and short-lived beside the graphs that they are made from.
   // So they borrow the names and attributes of copied nodes, and names need not be unique.
   bool is_engine_graph;

@@ -5,11 +5,11 @@
 //    .infer = infer_split, .run = run_split, .flags = OP_MOVES_ELEMENTS},
 //
 // An argument's type is a data type, a type attribute, a list(type) attribute, `N * T` or `Ref(T)`.
-// An attribute is `name: kind [>= minimum] [= default]`, where the kind is string, int, float, bool,
-// type, shape, tensor, func, a set of types `{float, int32}`, a set of strings `{'SAME', 'VALID'}`,
-// or list(kind). These names stand for sets of types, alone or inside braces: numbertype,
-// realnumbertype, quantizedtype, floats, integers. Defaults look like 1, 0.5, true, 'NHWC', int32,
-// [1, 1]; a shape's is `unknown` or a list of dimensions.
+// An attribute is `name: kind [>= minimum] [= default]`, where the kind is string, int, float,
+// bool, type, shape, tensor, func, a set of types `{float, int32}`, a set of strings `{'SAME',
+// 'VALID'}`, or list(kind). These names stand for sets of types, alone or inside braces:
+// numbertype, realnumbertype, quantizedtype, floats, integers. Defaults look like 1, 0.5, true,
+// 'NHWC', int32, [1, 1]; a shape's is `unknown` or a list of dimensions.
 //
 // Names that start with an underscore are the engine's own ops.
 #pragma once

@@ -42,7 +42,7 @@ struct OpCall {
   const Tensor *const *inputs;
   Tensor *outputs;
   void *params;
-  void *scratch;  // scratch_size bytes on a cache line, during `run`.
+  void *scratch;       // scratch_size bytes on a cache line, during `run`.
   const OpHost *host;  // NULL while a graph is built.
   Error *error;
   int input_count, output_count;
@@ -61,15 +61,16 @@ struct OpCall {
 };
 
 // Fails the op as an invalid argument unless the condition holds. The engine adds the op's name.
-#define REQUIRE(call, condition, ...)                                                   \
-  do {                                                                                  \
+#define REQUIRE(call, condition, ...)                                                 \
+  do {                                                                                \
     if (!(condition)) return FAIL((call)->error, CODE_INVALID_ARGUMENT, __VA_ARGS__); \
   } while (0)
 
 // Zeroed params, for `infer`. They are moved afterwards, so they must not point into themselves or
 // to the inputs. They may point into attributes.
 #define NEW_PARAMS(call, Type) \
-  ((Type *)new_params(call, sizeof(Type) + 0 * sizeof(char[sizeof(Type) <= PARAMS_CAPACITY ? 1 : -1])))
+  ((Type *)new_params(call,    \
+                      sizeof(Type) + 0 * sizeof(char[sizeof(Type) <= PARAMS_CAPACITY ? 1 : -1])))
 
 static inline void *new_params(OpCall *call, size_t size) {
   call->params_size = size;
@@ -102,7 +103,8 @@ static inline const Tensor *input_value(OpCall *call, int index) {
 // The input's shape, which must have this rank. An unknown rank gives unknown dimensions.
 bool input_of_rank(OpCall *call, int index, int rank, Shape *shape);
 
-// The shape that an integer vector spells, as far as it is known. Known values must not be negative.
+// The shape that an integer vector spells, as far as it is known. Known values must not be
+// negative.
 bool input_as_shape(OpCall *call, int index, Shape *shape);
 
 // Turns an axis in [-rank, rank) into one in [0, rank), or fails.

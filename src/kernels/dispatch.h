@@ -11,8 +11,10 @@
 
 #if defined(__x86_64__)
 #define SIMD_DECLARE(Type, name) extern Type name##_portable, name##_avx2, name##_avx512
-#define SIMD_SELECT(name) \
-  (cpu_isa() == ISA_AVX2 ? &name##_avx2 : cpu_isa() == ISA_AVX512 ? &name##_avx512 : &name##_portable)
+#define SIMD_SELECT(name)                     \
+  (cpu_isa() == ISA_AVX2     ? &name##_avx2   \
+   : cpu_isa() == ISA_AVX512 ? &name##_avx512 \
+                             : &name##_portable)
 #elif defined(__aarch64__)
 #define SIMD_DECLARE(Type, name) extern Type name##_portable, name##_neon
 #define SIMD_SELECT(name) (cpu_isa() == ISA_NEON ? &name##_neon : &name##_portable)

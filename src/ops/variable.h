@@ -10,7 +10,7 @@
 typedef struct {
   Object object;
   Mutex lock;
-  Tensor value;  // Without data until it is first assigned. Readers share it.
+  Tensor value;              // Without data until it is first assigned. Readers share it.
   _Atomic uint64_t version;  // Grows with every change.
   char name[];
 } Variable;

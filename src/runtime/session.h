@@ -31,7 +31,8 @@ typedef struct {
 } Endpoints;
 
 // Made on first use, cheap afterwards, and alive as long as the session. Takes the graph's lock
-// when it makes one. Fails with CODE_UNIMPLEMENTED, and lists them, if it needs ops that Beck lacks.
+// when it makes one. Fails with CODE_UNIMPLEMENTED, and lists them, if it needs ops that Beck
+// lacks.
 Program *session_program(Session *session, const Endpoints *endpoints, Error *error);
 
 typedef struct {

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-enum { MAX_RANK = 12, UNKNOWN = -1 };
+enum { MAX_RANK = 16, UNKNOWN = -1 };
 
 // A zeroed Shape is a scalar's.
 typedef struct {

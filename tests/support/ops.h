@@ -7,8 +7,9 @@
 #define SCALAR ((Shape){0})
 
 // TENSOR(DT_INT32, SHAPE(2, 2), 1, 2, 3, 4), for any real type or bool.
-#define TENSOR(type, shape, ...) \
-  test_tensor(type, shape, (const double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double))
+#define TENSOR(type, shape, ...)                          \
+  test_tensor(type, shape, (const double[]){__VA_ARGS__}, \
+              sizeof((double[]){__VA_ARGS__}) / sizeof(double))
 #define FLOATS(shape, ...) TENSOR(DT_FLOAT, shape, __VA_ARGS__)
 #define INTS(shape, ...) TENSOR(DT_INT32, shape, __VA_ARGS__)
 #define STRINGS(shape, ...) test_strings(shape, (const char *const[]){__VA_ARGS__})
@@ -27,8 +28,9 @@ typedef struct {
   int count;
 } Tensors;
 
-#define TENSORS(...) \
-  ((Tensors){(const Tensor *const[]){__VA_ARGS__}, sizeof((const Tensor *[]){__VA_ARGS__}) / sizeof(Tensor *)})
+#define TENSORS(...)                               \
+  ((Tensors){(const Tensor *const[]){__VA_ARGS__}, \
+             sizeof((const Tensor *[]){__VA_ARGS__}) / sizeof(Tensor *)})
 #define NO_TENSORS ((Tensors){NULL, 0})
 
 // Runs an op eagerly, and gives the array of its outputs.

@@ -19,13 +19,13 @@
   } while (0)
 
 // The call must succeed.
-#define assert_ok(succeeded, error)                     \
-  do {                                                  \
+#define assert_ok(succeeded, error)                      \
+  do {                                                   \
     if (!(succeeded)) FAIL_TEST("%s", (error)->message); \
   } while (0)
 
-#define assert_contains(text, part)                                          \
-  do {                                                                       \
+#define assert_contains(text, part)                                        \
+  do {                                                                     \
     if (!strstr(text, part)) FAIL_TEST("\"%s\" lacks \"%s\"", text, part); \
   } while (0)
 
@@ -41,9 +41,9 @@
 void skip_missing_isa(void);
 
 // Defines main. Tests are `static void name(void **state)`, listed as cmocka_unit_test(name).
-#define TEST_MAIN(...)                                   \
-  int main(void) {                                       \
-    skip_missing_isa();                                  \
-    const struct CMUnitTest tests[] = {__VA_ARGS__};     \
+#define TEST_MAIN(...)                                     \
+  int main(void) {                                         \
+    skip_missing_isa();                                    \
+    const struct CMUnitTest tests[] = {__VA_ARGS__};       \
     return cmocka_run_group_tests(tests, NULL, NULL) != 0; \
   }
