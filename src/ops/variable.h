@@ -26,8 +26,13 @@ Variable *variable_of(const Tensor *handle, Error *error);
 // Shares the present value, which later changes leave alone. `version` may be NULL.
 bool variable_read(Variable *variable, Tensor *value, uint64_t *version, Error *error);
 
-// Keeps `value` (tensor_keep).
+bool variable_is_initialized(Variable *variable);
+
+// Keeps `value` (tensor_keep), which must have the variable's type.
 bool variable_assign(Variable *variable, const Tensor *value, Error *error);
+
+// Makes it uninitialized again.
+void variable_clear(Variable *variable);
 
 // Locks the variable and gives its value to change in place, copied first if a reader shares it.
 // Unless it gives NULL, variable_end_update must follow.

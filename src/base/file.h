@@ -1,0 +1,65 @@
+// Files and folders. Paths are UTF-8. Every error message names the path.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/arena.h"
+
+typedef enum { PATH_MISSING, PATH_FILE, PATH_FOLDER } PathKind;
+
+PathKind path_kind(const char *path);
+
+// "folder/name", or just one of them if the other is empty. NULL when out of memory.
+char *path_join(Arena *arena, const char *folder, const char *name);
+
+// All before the last separator, or "" if there is none. NULL when out of memory.
+char *path_folder(Arena *arena, const char *path);
+
+// All after the last separator.
+const char *path_name(const char *path);
+
+// A path that names the same file from any working folder.
+char *path_absolute(Arena *arena, const char *path, Error *error);
+
+// Makes the folder and those above it, unless they exist.
+bool folder_create(const char *path, Error *error);
+
+// Does nothing unless the folder exists and is empty.
+void folder_remove_if_empty(const char *path);
+
+// Replaces `to` if it exists.
+bool file_rename(const char *from, const char *to, Error *error);
+bool file_remove(const char *path, Error *error);
+
+// The whole file, or all that a pipe gives, aligned to 8 bytes and with a NUL after it.
+bool file_read_all(const char *path, Arena *arena, Bytes *contents, Error *error);
+
+// A file open for reading, from any number of threads.
+typedef struct {
+  const char *path;  // Borrowed.
+  int64_t size;
+  int descriptor;
+} File;
+
+bool file_open(File *file, const char *path, Error *error);
+void file_close(File *file);
+
+// Fails with CODE_DATA_LOSS if the file ends first.
+bool file_read_at(const File *file, int64_t offset, void *buffer, size_t size, Error *error);
+
+// Writes a file under a temporary name, so that `path` holds either its old contents or all of the
+// new ones. A device or a pipe is written directly.
+typedef struct {
+  const char *path;  // Borrowed.
+  char *target, *temporary;
+  int descriptor;
+} FileWriter;
+
+// After success, file_writer_commit or file_writer_discard must follow.
+bool file_writer_open(FileWriter *writer, const char *path, Error *error);
+bool file_writer_append(FileWriter *writer, Bytes bytes, Error *error);
+bool file_writer_commit(FileWriter *writer, Error *error);
+void file_writer_discard(FileWriter *writer);
+
+// The same in one call.
+bool file_write_all(const char *path, Bytes contents, Error *error);

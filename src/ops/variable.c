@@ -1,0 +1,115 @@
+// Variables: a value that readers share and writers copy first.
+#include "ops/variable.h"
+
+#include "base/memory.h"
+
+static _Atomic uint64_t epoch;
+
+static void destroy_variable(Object *object) {
+  Variable *variable = (Variable *)object;
+  tensor_release(&variable->value);
+  mutex_destroy(&variable->lock);
+  mem_free(variable);
+}
+
+const ObjectKind variable_kind = {"variable", destroy_variable};
+
+Variable *variable_create(const char *name, DType type) {
+  const size_t name_size = strlen(name) + 1;
+  Variable *variable = mem_alloc_zeroed(1, sizeof *variable + name_size);
+  if (!variable) return NULL;
+  object_init(&variable->object, &variable_kind);
+  mutex_init(&variable->lock);
+  variable->value.type = type;
+  memcpy(variable->name, name, name_size);
+  return variable;
+}
+
+Variable *variable_of(const Tensor *handle, Error *error) {
+  Object *object = handle->type == DT_RESOURCE && tensor_count(handle) > 0
+                       ? *(Object *const *)handle->data
+                       : NULL;
+  if (object && object->kind == &variable_kind) return (Variable *)object;
+  error_set(error, CODE_INVALID_ARGUMENT, "expected the handle of a variable, but got %s%s",
+            object ? "that of a " : "none", object ? object->kind->name : "");
+  return NULL;
+}
+
+static bool check_initialized(const Variable *variable, Error *error) {
+  return variable->value.data ||
+         FAIL(error, CODE_FAILED_PRECONDITION,
+              "variable '%s' is uninitialized: run its initializer or restore it first",
+              variable->name);
+}
+
+bool variable_read(Variable *variable, Tensor *value, uint64_t *version, Error *error) {
+  mutex_lock(&variable->lock);
+  const bool ok = check_initialized(variable, error);
+  if (ok) *value = tensor_share(&variable->value);
+  if (version) *version = variable->version;
+  mutex_unlock(&variable->lock);
+  return ok;
+}
+
+bool variable_is_initialized(Variable *variable) {
+  mutex_lock(&variable->lock);
+  const bool is_initialized = variable->value.data != NULL;
+  mutex_unlock(&variable->lock);
+  return is_initialized;
+}
+
+// The version grows before the epoch, so whoever sees the new epoch sees the new version too.
+static void count_change(Variable *variable) {
+  variable->version++;
+  epoch++;
+}
+
+// Takes over the value's reference.
+static void replace_value(Variable *variable, Tensor value) {
+  mutex_lock(&variable->lock);
+  Storage *old = variable->value.storage;
+  variable->value.data = value.data;
+  variable->value.storage = value.storage;
+  variable->value.shape = value.shape;
+  count_change(variable);
+  mutex_unlock(&variable->lock);
+  storage_release(old);
+}
+
+bool variable_assign(Variable *variable, const Tensor *value, Error *error) {
+  if (value->type != variable->value.type) {
+    return FAIL(error, CODE_INVALID_ARGUMENT, "variable '%s' holds %s, but was given %s",
+                variable->name, dtype_name(variable->value.type), dtype_name(value->type));
+  }
+  Tensor kept;
+  if (!tensor_keep(&kept, value, NULL, error)) return false;
+  replace_value(variable, kept);
+  return true;
+}
+
+void variable_clear(Variable *variable) { replace_value(variable, (Tensor){0}); }
+
+static bool make_private(Variable *variable, Error *error) {
+  if (storage_is_private(variable->value.storage)) return true;
+  Tensor copy;
+  if (!tensor_copy(&copy, &variable->value, NULL, error)) return false;
+  storage_release(variable->value.storage);
+  variable->value.data = copy.data;
+  variable->value.storage = copy.storage;
+  return true;
+}
+
+Tensor *variable_begin_update(Variable *variable, Error *error) {
+  mutex_lock(&variable->lock);
+  if (check_initialized(variable, error) && make_private(variable, error)) return &variable->value;
+  mutex_unlock(&variable->lock);
+  return NULL;
+}
+
+void variable_end_update(Variable *variable) {
+  storage_touch(variable->value.storage);
+  count_change(variable);
+  mutex_unlock(&variable->lock);
+}
+
+uint64_t variables_epoch(void) { return epoch; }
