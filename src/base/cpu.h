@@ -17,3 +17,7 @@ int cpu_count(void);
 
 // The bytes in one core's data cache of level 1 or 2.
 size_t cpu_cache_size(int level);
+
+// The tightest CPU quota, rounded up, of the control group at `path` under the mount point `root`
+// and of the groups above it. INT_MAX when there is none.
+int cpu_quota(const char *root, const char *path);

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+enum { MAX_THREADS = 256 };
+
 // `worker` is below the `threads` given, and no two tasks run at once with the same one, so it
 // can index scratch memory.
 typedef void (*Task)(void *context, int64_t index, int worker);

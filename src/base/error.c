@@ -1,0 +1,35 @@
+// Errors.
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void error_set(Error *error, Code code, const char *format, ...) {
+  char message[ERROR_MESSAGE_CAPACITY];  // The arguments may point into the old message.
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  memcpy(error->message, message, strlen(message) + 1);
+  error->code = code;
+}
+
+void error_add_context(Error *error, const char *format, ...) {
+  char context[ERROR_MESSAGE_CAPACITY / 4];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(context, sizeof context, format, arguments);
+  va_end(arguments);
+  // The cause matters more than the way to it.
+  if (strlen(context) + strlen(": ") + strlen(error->message) >= sizeof error->message) return;
+  error_set(error, error->code, "%s: %s", context, error->message);
+}
+
+void error_append(Error *error, const char *format, ...) {
+  const size_t used = strlen(error->message);
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
+  va_end(arguments);
+}

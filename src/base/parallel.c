@@ -1,0 +1,191 @@
+// The pool of workers.
+#include "base/parallel.h"
+
+#include <signal.h>
+#include <stdalign.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "base/memory.h"
+#include "base/sync.h"
+
+enum {
+  SPIN_NANOSECONDS = 300 * 1000,
+  TURNS_PER_CLOCK_READ = 64,
+  CYCLES_WORTH_A_TASK = 8000,
+  RANGES_PER_THREAD = 4,
+};
+
+// The gate is one word, so that a worker can join a job, unless it has closed, in one step.
+// It holds the number of workers inside, how many threads are invited (0 once the job has
+// closed), and the job's serial number.
+enum { INSIDE_MASK = 0xffff, INVITED_SHIFT = 16, INVITED_MASK = 0xffff, SERIAL_SHIFT = 32 };
+
+typedef struct {
+  alignas(CACHE_LINE) _Atomic int64_t next_task;  // Of this worker's share.
+  int64_t end_task;
+  alignas(CACHE_LINE) atomic_bool is_asleep;
+  pthread_t thread;
+  pthread_cond_t wake;
+} Worker;
+
+static struct {
+  alignas(CACHE_LINE) _Atomic uint64_t gate;
+  Task task;
+  void *context;
+  int threads;
+  atomic_bool is_stopping;
+
+  alignas(CACHE_LINE) atomic_bool is_taken;  // Its holder alone starts workers and opens jobs.
+  int started;
+  Mutex sleep_lock;
+  Worker workers[MAX_THREADS];  // The first is the caller.
+} pool;
+
+static void run_tasks(int self) {
+  for (int i = 0; i < pool.threads; i++) {
+    Worker *owner = &pool.workers[(self + i) % pool.threads];
+    while (atomic_load_explicit(&owner->next_task, memory_order_relaxed) < owner->end_task) {
+      const int64_t index = atomic_fetch_add_explicit(&owner->next_task, 1, memory_order_relaxed);
+      if (index < owner->end_task) pool.task(pool.context, index, self);
+    }
+  }
+}
+
+static bool invites(uint64_t gate, int self, uint64_t last_serial) {
+  return (int)(gate >> INVITED_SHIFT & INVITED_MASK) > self && gate >> SERIAL_SHIFT != last_serial;
+}
+
+static void sleep_until_woken(int self, uint64_t last_serial) {
+  Worker *worker = &pool.workers[self];
+  mutex_lock(&pool.sleep_lock);
+  worker->is_asleep = true;
+  if (!invites(pool.gate, self, last_serial) && !pool.is_stopping) {
+    pthread_cond_wait(&worker->wake, &pool.sleep_lock);
+  }
+  worker->is_asleep = false;
+  mutex_unlock(&pool.sleep_lock);
+}
+
+static void wake(Worker *worker) {
+  if (!worker->is_asleep) return;
+  mutex_lock(&pool.sleep_lock);
+  worker->is_asleep = false;
+  mutex_unlock(&pool.sleep_lock);
+  pthread_cond_signal(&worker->wake);
+}
+
+static void *work(void *argument) {
+  const int self = (int)((Worker *)argument - pool.workers);
+  uint64_t last_serial = 0;
+  int64_t idle_since = 0;
+  for (unsigned turn = 1; !pool.is_stopping; turn++) {
+    uint64_t gate = atomic_load_explicit(&pool.gate, memory_order_relaxed);
+    if (invites(gate, self, last_serial)) {
+      if (!atomic_compare_exchange_weak(&pool.gate, &gate, gate + 1)) continue;
+      run_tasks(self);
+      atomic_fetch_sub(&pool.gate, 1);
+      last_serial = gate >> SERIAL_SHIFT;
+      turn = 0;
+    } else if (turn % TURNS_PER_CLOCK_READ) {
+      spin_wait(turn);
+    } else if (turn == TURNS_PER_CLOCK_READ) {
+      idle_since = clock_now();
+    } else if (clock_now() - idle_since > SPIN_NANOSECONDS) {
+      sleep_until_woken(self, last_serial);
+      turn = 0;
+    }
+  }
+  return NULL;
+}
+
+// A child process has none of the workers.
+static void forget_workers(void) {
+  pool.gate = 0;
+  pool.started = 0;
+  pool.is_taken = false;
+}
+
+static void watch_for_forks(void) { pthread_atfork(NULL, NULL, forget_workers); }
+
+// Gives how many of the threads there are now. Workers leave all signals to the host's threads.
+static int start_workers(int threads) {
+  if (pool.started + 1 >= threads) return threads;
+  static Once once = ONCE_INITIALIZER;
+  run_once(&once, watch_for_forks);
+  if (!pool.started) mutex_init(&pool.sleep_lock);
+  sigset_t all, blocked;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &blocked);
+  for (; pool.started + 1 < threads; pool.started++) {
+    Worker *worker = &pool.workers[pool.started + 1];
+    worker->is_asleep = false;
+    pthread_cond_init(&worker->wake, NULL);
+    if (pthread_create(&worker->thread, NULL, work, worker)) break;
+  }
+  pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+  return pool.started + 1;
+}
+
+// The pool stays taken, so whatever still runs while the process exits does so on its own thread.
+__attribute__((destructor)) static void stop_workers(void) {
+  if (atomic_exchange(&pool.is_taken, true)) return;
+  pool.is_stopping = true;
+  for (int i = 1; i <= pool.started; i++) {
+    wake(&pool.workers[i]);
+    pthread_join(pool.workers[i].thread, NULL);
+  }
+}
+
+static bool take_pool(void) {
+  return !atomic_load_explicit(&pool.is_taken, memory_order_relaxed) &&
+         !atomic_exchange_explicit(&pool.is_taken, true, memory_order_acquire);
+}
+
+void parallel_for(int threads, int64_t count, Task task, void *context) {
+  threads = (int)MIN(MIN(threads, MAX_THREADS), count);
+  if (threads <= 1 || !take_pool()) {
+    for (int64_t i = 0; i < count; i++) task(context, i, 0);
+    return;
+  }
+  threads = start_workers(threads);
+  for (int i = 0; i < threads; i++) {
+    atomic_store_explicit(&pool.workers[i].next_task, count * i / threads, memory_order_relaxed);
+    pool.workers[i].end_task = count * (i + 1) / threads;
+  }
+  pool.task = task;
+  pool.context = context;
+  pool.threads = threads;
+  const uint64_t invitation = (uint64_t)threads << INVITED_SHIFT;
+  atomic_fetch_add(&pool.gate, ((uint64_t)1 << SERIAL_SHIFT) + invitation);
+  for (int i = 1; i < threads; i++) wake(&pool.workers[i]);
+
+  run_tasks(0);
+  atomic_fetch_sub(&pool.gate, invitation);
+  for (unsigned turn = 0; pool.gate & INSIDE_MASK; turn++) spin_wait(turn);
+  atomic_store_explicit(&pool.is_taken, false, memory_order_release);
+}
+
+typedef struct {
+  RangeTask task;
+  void *context;
+  int64_t count, length;
+} Ranges;
+
+static void run_range(void *context, int64_t index, int worker) {
+  const Ranges *ranges = context;
+  const int64_t begin = index * ranges->length;
+  ranges->task(ranges->context, begin, MIN(begin + ranges->length, ranges->count), worker);
+}
+
+void parallel_ranges(int threads, int64_t count, int64_t item_cost, RangeTask task, void *context) {
+  const double worthwhile = (double)count * (double)item_cost * (1.0 / CYCLES_WORTH_A_TASK);
+  if (threads <= 1 || worthwhile < 2) {
+    if (count > 0) task(context, 0, count, 0);
+    return;
+  }
+  int64_t pieces = (int64_t)MIN(worthwhile, threads * RANGES_PER_THREAD);
+  if (pieces > threads) pieces -= pieces % threads;
+  Ranges ranges = {task, context, count, divide_up(count, pieces)};
+  parallel_for(threads, divide_up(count, ranges.length), run_range, &ranges);
+}
