@@ -1,6 +1,8 @@
 // What a matrix product or a convolution does to each result before it stores it.
 #pragma once
 
+#include <stdint.h>
+
 typedef enum {
   ACTIVATION_NONE,
   ACTIVATION_RELU,
@@ -28,3 +30,10 @@ typedef struct {
   const float *residual;  // May be NULL.
   Activation activation;
 } Epilogue;
+
+// `target` may be `source`.
+void activation_map(float *target, const float *source, int64_t count, Activation activation);
+
+static inline void activation_apply(float *values, int64_t count, Activation activation) {
+  if (activation.kind != ACTIVATION_NONE) activation_map(values, values, count, activation);
+}

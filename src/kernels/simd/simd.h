@@ -44,3 +44,6 @@ ALWAYS_INLINE Vec vec_select(VecInt mask, Vec if_set, Vec if_clear) {
 }
 
 ALWAYS_INLINE Vec vec_abs(Vec v) { return (Vec)((VecInt)v & INT32_MAX); }
+
+// A loop over `i` for the compiler to vectorize. No turn may read what another writes.
+#define FOR_EACH_LANE(count) _Pragma("omp simd") for (int64_t i = 0; i < (count); i++)

@@ -1,0 +1,161 @@
+// Elementary functions on vectors of floats. Each is within a few units in the last place unless it
+// says otherwise, and passes NaN through. The polynomials are minimax fits.
+#pragma once
+
+#include <float.h>
+#include <math.h>
+
+#include "kernels/activation.h"
+#include "kernels/simd/simd.h"
+
+typedef uint32_t VecBits __attribute__((vector_size(sizeof(Vec))));
+
+// ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
+#define LN2_HIGH 0.693359375F
+#define LN2_LOW (-2.12194440e-4F)
+
+// The highest power's coefficient comes first.
+ALWAYS_INLINE Vec vec_polynomial(Vec x, const float *coefficients, int count) {
+  Vec sum = vec_splat(coefficients[0]);
+#pragma GCC unroll 16
+  for (int i = 1; i < count; i++) sum = vec_fma(sum, x, vec_splat(coefficients[i]));
+  return sum;
+}
+#define VEC_POLYNOMIAL(x, coefficients) vec_polynomial(x, coefficients, COUNT_OF(coefficients))
+
+ALWAYS_INLINE Vec vec_clamp(Vec x, float low, float high) {
+  return vec_min(vec_splat(high), vec_max(vec_splat(low), x));
+}
+
+ALWAYS_INLINE Vec vec_copysign(Vec magnitude, Vec sign) {
+  return (Vec)(((VecInt)magnitude & INT32_MAX) | ((VecInt)sign & INT32_MIN));
+}
+
+// To the nearest integer, and to the even one at a tie.
+ALWAYS_INLINE Vec vec_round(Vec x) {
+  const Vec size = vec_abs(x);
+  return vec_select(size < 0x1p23F, vec_copysign(size + 0x1p23F - 0x1p23F, x), x);
+}
+
+ALWAYS_INLINE Vec vec_floor(Vec x) {
+  const Vec nearest = vec_round(x);
+  return vec_select(nearest > x, nearest - 1, nearest);
+}
+
+// Splits x in [-87.5, 89] into n ln 2 + r. Gives r, and sets `half_scale` to 2^(n - 1), which stays
+// finite at the top of the range and is 0 at the bottom.
+ALWAYS_INLINE Vec vec_reduce_exponent(Vec x, Vec *half_scale) {
+  const float shifter = 0x1.8p23F + 126;  // Leaves the biased exponent in the sum's lowest bits.
+  const Vec shifted = vec_fma(x, vec_splat(1.44269504F), vec_splat(shifter));
+  const Vec n = shifted - shifter;
+  *half_scale = (Vec)((VecBits)shifted << 23);
+  return vec_fma(n, vec_splat(-LN2_LOW), vec_fma(n, vec_splat(-LN2_HIGH), x));
+}
+
+// vec_exp for x up to 89, such as a softmax has.
+ALWAYS_INLINE Vec vec_exp_bounded(Vec x) {
+  static const float twice_exp[] = {0.0165805668F, 0.0837961956F, 0.333352744F,
+                                    0.999982954F,  1.9999994F,    2};
+  Vec half_scale;
+  const Vec r = vec_reduce_exponent(vec_max(vec_splat(-87.5F), x), &half_scale);
+  return VEC_POLYNOMIAL(r, twice_exp) * half_scale;
+}
+
+// Results below 2e-38 are 0, because subnormal numbers are slow.
+ALWAYS_INLINE Vec vec_exp(Vec x) { return vec_exp_bounded(vec_min(vec_splat(89), x)); }
+
+// (e^x - 1) / 2, for x up to 89.
+ALWAYS_INLINE Vec vec_half_expm1(Vec x) {
+  static const float tail[] = {0.00138825178F, 0.00836653821F, 0.0416672006F, 0.166665435F,
+                               0.49999997F};
+  Vec half_scale;
+  const Vec r = vec_reduce_exponent(vec_max(vec_splat(-87.5F), x), &half_scale);
+  return vec_fma(vec_fma(VEC_POLYNOMIAL(r, tail), r * r, r), half_scale, half_scale - 0.5F);
+}
+
+ALWAYS_INLINE Vec vec_expm1(Vec x) { return 2 * vec_half_expm1(vec_min(vec_splat(89), x)); }
+
+ALWAYS_INLINE Vec vec_log(Vec x) {
+  static const float tail[] = {0.0873257369F, -0.143069103F, 0.149184257F, -0.165706038F,
+                               0.199620441F,  -0.250017524F, 0.333339512F, -0.499999911F};
+  const uint32_t root_half = 0x3f3504f3;
+  const VecInt is_tiny = x < FLT_MIN;
+  // x = (1 + f) 2^n, with 1 + f between the roots of 1/2 and 2.
+  const VecBits bits = (VecBits)vec_select(is_tiny, x * 0x1p23F, x) - root_half;
+  const Vec n = __builtin_convertvector(((VecInt)bits >> 23) - (is_tiny & 23), Vec);
+  const Vec f = (Vec)((bits & 0x7fffff) + root_half) - 1;
+  const Vec low = vec_fma(VEC_POLYNOMIAL(f, tail), f * f, n * LN2_LOW) + f;
+  const Vec special = vec_select(x == 0, vec_splat(-INFINITY), (Vec)((VecInt)x | (x < 0)));
+  return vec_select((x > 0) & (x < INFINITY), vec_fma(n, vec_splat(LN2_HIGH), low), special);
+}
+
+ALWAYS_INLINE Vec vec_log1p(Vec x) {
+  const Vec sum = 1 + x, lost = (x - (sum - 1)) / sum;
+  return vec_log(sum) + vec_select((sum > 0) & (sum < INFINITY), lost, vec_splat(0));
+}
+
+ALWAYS_INLINE Vec vec_sigmoid(Vec x) { return 1 / (1 + vec_exp(-x)); }
+
+ALWAYS_INLINE Vec vec_softplus(Vec x) {
+  return vec_max(vec_splat(0), x) + vec_log1p(vec_exp_bounded(-vec_abs(x)));
+}
+
+ALWAYS_INLINE Vec vec_tanh(Vec x) {
+  const Vec half = vec_half_expm1(-2 * vec_abs(x));
+  return vec_copysign(half / (half + 1), x);
+}
+
+// log(erfc(x)) for x in [0, 10]. Past 4, where erfc is below 2e-8, it is only roughly right.
+ALWAYS_INLINE Vec vec_log_erfc(Vec x) {
+  static const float ratio[] = {-1.23605823e-5F, 0.000155515459F, -0.00057609973F, -0.00115914224F,
+                                0.0199735519F,   -0.103013642F,   -0.63659519F,    -1.12837958F};
+  return x * VEC_POLYNOMIAL(x, ratio);
+}
+
+ALWAYS_INLINE Vec vec_erf(Vec x) {
+  return vec_copysign(2 * vec_half_expm1(vec_log_erfc(vec_min(vec_splat(10), vec_abs(x)))), x);
+}
+
+// The relative error grows to 4e-6 as the result nears the smallest float.
+ALWAYS_INLINE Vec vec_erfc(Vec x) {
+  static const float scaled[] = {-0.0590689853F, 0.284575075F,   -0.487200141F,
+                                 0.27806741F,    -0.0266258251F, 0.202686936F,
+                                 0.243103743F,   0.282375306F,   0.282086432F};
+  const Vec t = 2 / (2 + vec_abs(x));
+  const Vec upper = t * VEC_POLYNOMIAL(t, scaled) * vec_exp_bounded(-x * x);
+  return vec_select(x < 0, 2 - upper, upper);
+}
+
+// Below -5, where the result is under 2e-6 in size, only its absolute error is small.
+ALWAYS_INLINE Vec vec_gelu(Vec x) {
+  const float root_half = 0.707106781F;
+  const Vec size = vec_min(vec_splat(10), vec_abs(x) * root_half);
+  return vec_fma(size * -root_half, vec_exp_bounded(vec_log_erfc(size)), vec_max(vec_splat(0), x));
+}
+
+// x (1 + tanh(u)) / 2 is x sigmoid(2u), for u = sqrt(2 / pi) (x + 0.044715 x^3).
+ALWAYS_INLINE Vec vec_gelu_tanh(Vec x) {
+  return x / (1 + vec_exp(x * vec_fma(x * x, vec_splat(-0.0713548163F), vec_splat(-1.59576912F))));
+}
+
+ALWAYS_INLINE Vec vec_elu(Vec x) { return vec_select(x < 0, 2 * vec_half_expm1(x), x); }
+
+ALWAYS_INLINE Vec vec_hard_sigmoid(Vec x) { return vec_clamp(x + 3, 0, 6) * (1.0F / 6); }
+
+// Large unless the kind is a constant. Over many values, activation_apply is as fast.
+ALWAYS_INLINE Vec vec_activate(Vec x, Activation activation) {
+  switch (activation.kind) {
+    case ACTIVATION_RELU: return vec_max(vec_splat(0), x);
+    case ACTIVATION_RELU6: return vec_clamp(x, 0, 6);
+    case ACTIVATION_LEAKY_RELU: return vec_select(x > 0, x, x * activation.slope);
+    case ACTIVATION_ELU: return vec_elu(x);
+    case ACTIVATION_SIGMOID: return vec_sigmoid(x);
+    case ACTIVATION_TANH: return vec_tanh(x);
+    case ACTIVATION_SWISH: return x / (1 + vec_exp(-x));
+    case ACTIVATION_HARD_SIGMOID: return vec_hard_sigmoid(x);
+    case ACTIVATION_HARD_SWISH: return x * vec_hard_sigmoid(x);
+    case ACTIVATION_GELU: return vec_gelu(x);
+    case ACTIVATION_GELU_TANH: return vec_gelu_tanh(x);
+    default: return x;
+  }
+}
