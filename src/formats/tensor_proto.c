@@ -1,0 +1,166 @@
+// Shapes and tensors to and from their protocol buffers.
+#include "formats/tensor_proto.h"
+
+#include "base/macros.h"
+#include "formats/varint.h"
+#include "tensor/string_element.h"
+
+DType dtype_from_proto(Pb__DataType code) {
+  const int base = (int)code > DTYPE_REF_OFFSET ? (int)code - DTYPE_REF_OFFSET : (int)code;
+  return dtype_is_valid(base) ? (DType)base : DT_INVALID;
+}
+
+bool shape_from_proto(Shape *shape, const Pb__TensorShapeProto *proto, Error *error) {
+  if (proto && proto->unknown_rank) {
+    *shape = shape_unknown(UNKNOWN);
+    return true;
+  }
+  const size_t rank = proto ? proto->n_dim : 0;
+  int64_t dims[MAX_RANK] = {0};
+  for (size_t i = 0; i < MIN(rank, MAX_RANK); i++) dims[i] = proto->dim[i]->size;
+  return shape_from_dims(shape, dims, (int64_t)rank, error);
+}
+
+// The list that holds a numeric type's values. A complex number is two items.
+typedef struct {
+  const void *items;
+  size_t count, item_size;
+} NumberList;
+
+#define NUMBER_LIST(proto, field) \
+  ((NumberList){(proto)->field, (proto)->n_##field, sizeof *(proto)->field})
+
+static NumberList listed_numbers(const Pb__TensorProto *proto, DType type) {
+  switch (type) {
+    case DT_FLOAT: return NUMBER_LIST(proto, float_val);
+    case DT_DOUBLE: return NUMBER_LIST(proto, double_val);
+    case DT_COMPLEX64: return NUMBER_LIST(proto, scomplex_val);
+    case DT_COMPLEX128: return NUMBER_LIST(proto, dcomplex_val);
+    case DT_INT64: return NUMBER_LIST(proto, int64_val);
+    case DT_UINT32: return NUMBER_LIST(proto, uint32_val);
+    case DT_UINT64: return NUMBER_LIST(proto, uint64_val);
+    case DT_BOOL: return NUMBER_LIST(proto, bool_val);
+    case DT_HALF:
+    case DT_BFLOAT16: return NUMBER_LIST(proto, half_val);
+    default: return NUMBER_LIST(proto, int_val);
+  }
+}
+
+// A list that is too short goes on with its last value, and an empty one stands for zeros.
+static void fill_numbers(const Tensor *tensor, NumberList list) {
+  const size_t size = dtype_size(tensor->type), total = tensor_size(tensor);
+  const size_t parts = dtype_in(tensor->type, DTYPES_COMPLEX) ? 2 : 1;
+  const size_t given = MIN(list.count / parts, total / size), stride = list.item_size * parts;
+  char *data = tensor->data;
+  if (given == 0) {
+    memset(data, 0, total);
+    return;
+  }
+  if (stride == size) {
+    memcpy(data, list.items, given * size);
+  } else {
+    for (size_t i = 0; i < given; i++) {
+      memcpy(data + i * size, (const char *)list.items + i * stride, size);
+    }
+  }
+  char *last = data + (given - 1) * size;
+  const size_t tail = total - (given - 1) * size;
+  for (size_t done = size; done < tail; done *= 2)
+    memcpy(last + done, last, MIN(done, tail - done));
+}
+
+static bool fill_strings(const Tensor *tensor, const Pb__TensorProto *proto, Error *error) {
+  String *strings = tensor->data;
+  const size_t count = (size_t)tensor_count(tensor), given = proto->n_string_val;
+  for (size_t i = 0; given > 0 && i < count; i++) {
+    if (!string_set(&strings[i], field_bytes(proto->string_val[MIN(i, given - 1)]))) {
+      return out_of_memory(error);
+    }
+  }
+  return true;
+}
+
+// Strings as content are all their lengths, and then all their bytes.
+static bool decode_strings(const Tensor *tensor, Bytes content, Error *error) {
+  String *strings = tensor->data;
+  const int64_t count = tensor_count(tensor);
+  Bytes lengths = content;
+  uint64_t length;
+  bool fits = true;
+  for (int64_t i = 0; fits && i < count; i++) fits = take_varint(&content, &length);
+  for (int64_t i = 0; fits && i < count; i++) {
+    Bytes text;
+    fits = take_varint(&lengths, &length) && take_bytes(&content, length, &text);
+    if (fits && !string_set(&strings[i], text)) return out_of_memory(error);
+  }
+  return (fits && content.size == 0) ||
+         FAIL(error, CODE_INVALID_ARGUMENT, "the strings do not fill a tensor of shape %s",
+              shape_text(&tensor->shape).text);
+}
+
+static bool fill(const Tensor *tensor, const Pb__TensorProto *proto, Error *error) {
+  const Bytes content = field_bytes(proto->tensor_content);
+  if (tensor->type == DT_STRING) {
+    return content.size ? decode_strings(tensor, content, error)
+                        : fill_strings(tensor, proto, error);
+  }
+  if (content.size == 0) {
+    fill_numbers(tensor, listed_numbers(proto, tensor->type));
+  } else if (tensor->type == DT_BOOL) {
+    for (size_t i = 0; i < content.size; i++) ((bool *)tensor->data)[i] = content.data[i] != 0;
+  } else {
+    memcpy(tensor->data, content.data, content.size);
+  }
+  return true;
+}
+
+bool tensor_from_proto(Tensor *tensor, const Pb__TensorProto *proto, Error *error) {
+  *tensor = (Tensor){.type = dtype_from_proto(proto->dtype)};
+  if (tensor->type == DT_INVALID || dtype_in(tensor->type, DTYPES_OBJECT)) {
+    return FAIL(error, proto->dtype ? CODE_UNIMPLEMENTED : CODE_INVALID_ARGUMENT,
+                "a constant cannot have the data type with code %d", (int)proto->dtype);
+  }
+  if (!shape_from_proto(&tensor->shape, proto->tensor_shape, error)) return false;
+  if (!shape_is_known(&tensor->shape)) {
+    return FAIL(error, CODE_INVALID_ARGUMENT, "a constant needs a whole shape, not %s",
+                shape_text(&tensor->shape).text);
+  }
+  const size_t given = proto->tensor_content.len;
+  if (tensor->type != DT_STRING && given > 0 && given != tensor_size(tensor)) {
+    return FAIL(error, CODE_INVALID_ARGUMENT, "a %s constant of shape %s needs %zu bytes, not %zu",
+                dtype_name(tensor->type), shape_text(&tensor->shape).text, tensor_size(tensor),
+                given);
+  }
+  if (tensor_allocate(tensor, NULL, error) && fill(tensor, proto, error)) return true;
+  tensor_release(tensor);
+  return false;
+}
+
+Pb__TensorShapeProto *shape_to_proto(const Shape *shape, Arena *arena) {
+  Pb__TensorShapeProto *proto = message_create(&pb__tensor_shape_proto__descriptor, arena);
+  if (!proto) return NULL;
+  proto->unknown_rank = shape->rank < 0;
+  proto->n_dim = (size_t)MAX(shape->rank, 0);
+  proto->dim = message_create_list(&pb__tensor_shape_proto__dim__descriptor, proto->n_dim, arena);
+  if (!proto->dim) return NULL;
+  for (int i = 0; i < shape->rank; i++) proto->dim[i]->size = shape->dims[i];
+  return proto;
+}
+
+Pb__TensorProto *tensor_to_proto(const Tensor *tensor, Arena *arena) {
+  Pb__TensorProto *proto = message_create(&pb__tensor_proto__descriptor, arena);
+  if (!proto) return NULL;
+  proto->dtype = (Pb__DataType)tensor->type;
+  proto->tensor_shape = shape_to_proto(&tensor->shape, arena);
+  if (dtype_is_plain(tensor->type)) {
+    proto->tensor_content = bytes_field((Bytes){tensor->data, tensor_size(tensor)});
+  } else if (tensor->type == DT_STRING) {
+    proto->n_string_val = (size_t)tensor_count(tensor);
+    proto->string_val = ARENA_NEW(arena, ProtobufCBinaryData, proto->n_string_val);
+    if (!proto->string_val) return NULL;
+    for (size_t i = 0; i < proto->n_string_val; i++) {
+      proto->string_val[i] = bytes_field(string_bytes((const String *)tensor->data + i));
+    }
+  }
+  return proto->tensor_shape ? proto : NULL;
+}
