@@ -115,3 +115,6 @@ bool attrs_own(Attrs *attrs, Arena *arena);
 // Equal values hash alike, but a large tensor is hashed by its storage's identity.
 void attr_hash(const Attr *attr, Hash *hash);
 void tensor_hash(const Tensor *tensor, Hash *hash);
+
+// Has the arena hold the tensor's reference. On failure the reference is dropped.
+bool tensor_give_to(const Tensor *tensor, Arena *arena);

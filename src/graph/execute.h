@@ -3,7 +3,7 @@
 
 #include "graph/op_call.h"
 
-// Sets the types of the op's outputs from its bound attributes.
+// Sets the types of the op's outputs from its bound attributes. A reference is a resource.
 void op_type_outputs(const OpDef *def, const Attr *bound, Tensor *outputs);
 
 // Runs the op's `infer`. The call needs room for params, and typed outputs.
@@ -11,8 +11,17 @@ bool op_infer(OpCall *call);
 
 // Infers, allocates and runs. The outputs come typed. One that has data comes with its shape, and
 // ends up holding the result; the others get storage, unless they view a borrowed input. On
-// failure the outputs are as they were, and the message does not yet name the op.
+// failure none has gained storage, and the message does not yet name the op.
 bool op_execute(OpCall *call);
 
 // Says in the call's error which op failed.
 void op_blame(const OpCall *call);
+
+// Whether the op must be given float32 for this call's 16-bit floats, which only op_execute does.
+bool op_widens(const OpCall *call);
+
+// Points the outputs into input 0, for a call whose `infer` asked for that.
+void op_view_input(const OpCall *call);
+
+// Copies a result into a buffer, which must have its type and shape.
+bool tensor_fill_buffer(const Tensor *buffer, const Tensor *result, Error *error);

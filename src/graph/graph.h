@@ -68,6 +68,7 @@ struct Graph {
   // The engine's graphs are private, and short-lived beside the graphs that they are made from.
   // So they borrow the names and attributes of copied nodes, and names need not be unique.
   bool is_engine_graph;
+  bool skips_inference;  // Leaves every shape unknown, and only Const nodes constant.
 
   // Only for a graph that is called: a function's body, or what a session runs.
   NodeList parameters;  // `_Arg` nodes.

@@ -39,6 +39,8 @@ typedef enum {
   OP_IN_PLACE = 1 << 7,
   // Stands for a function of the graph's library, which has the same name.
   OP_IS_FUNCTION = 1 << 8,
+  // Stands for what a run may feed, so it is never a constant in a graph.
+  OP_IS_PLACEHOLDER = 1 << 9,
 } OpFlags;
 
 typedef struct {

@@ -13,7 +13,7 @@ typedef struct {
   Graph *graph;
   const Node *current;  // New nodes take its name.
   Error *error;
-  bool failed;
+  bool failed, has_replaced;
 } Rewriter;
 
 // Looks at a node and what feeds it, and may replace the node's outputs.

@@ -20,6 +20,8 @@ const Tensor *test_strings(Shape shape, const char *const *values);
 // Seeded: floats in [-1, 1), integers in [0, 100).
 const Tensor *random_tensor(DType type, Shape shape);
 
+Arena *test_arena(void);
+
 // Takes over the tensor's reference.
 const Tensor *test_adopt(Tensor tensor);
 

@@ -1,0 +1,141 @@
+// Static shapes and small constants.
+#include "graph/infer.h"
+
+#include <stdalign.h>
+
+#include "base/memory.h"
+#include "graph/execute.h"
+
+// In elements: enough for shapes, paddings and scalars.
+enum { SMALL_OUTPUT = 64, SMALL_INPUT = 1024 };
+
+const Tensor **input_tensors(Values inputs, Arena *arena) {
+  static const Tensor unconnected = {.shape.rank = UNKNOWN};
+  const Tensor **tensors = ARENA_NEW(arena, const Tensor *, inputs.count);
+  for (int i = 0; tensors && i < inputs.count; i++) {
+    tensors[i] = inputs.items[i].node ? value_tensor(inputs.items[i]) : &unconnected;
+  }
+  return tensors;
+}
+
+static bool has_functions(const OpDef *def) {
+  for (int i = 0; i < def->attr_count; i++) {
+    if (def->attrs[i].kind == ATTR_FUNCTION) return true;
+  }
+  return op_has(def, OP_IS_FUNCTION);
+}
+
+// Objects are never constant: a list is changed in place, and a handle belongs to a session.
+static bool is_constant(const Node *node, const OpCall *call) {
+  const Op *op = &node->def->op;
+  if (!node->input_count || op->flags & (OP_STATEFUL | OP_IS_PLACEHOLDER)) return false;
+  for (int i = 0; i < node->input_count; i++) {
+    const Value input = node->inputs[i];
+    if (!input.node) return false;
+    const bool is_settled =
+        op->flags & OP_READS_SHAPES ? shape_is_known(value_shape(input)) : value_is_constant(input);
+    if (!is_settled) return false;
+  }
+  for (int i = 0; i < node->output_count; i++) {
+    if (dtype_in(node->outputs[i].type, DTYPES_OBJECT) || node->facts[i].is_ref) return false;
+  }
+  return (op->run || call->is_view) && !has_functions(node->def);
+}
+
+static bool is_cheap(const OpCall *call) {
+  for (int i = 0; i < call->input_count && !op_has(call->def, OP_READS_SHAPES); i++) {
+    const Tensor *input = call->inputs[i];
+    if (!input->data || (!call->is_view && tensor_count(input) > SMALL_INPUT)) return false;
+  }
+  for (int i = 0; i < call->output_count && !call->is_view; i++) {
+    if (shape_count(&call->outputs[i].shape) > SMALL_OUTPUT) return false;
+  }
+  return true;
+}
+
+// A constant that cannot be computed is left for a run to report.
+static bool fold(Node *node, OpCall *call) {
+  if (is_cheap(call)) {
+    if (!op_execute(call)) {
+      return call->error->code != CODE_RESOURCE_EXHAUSTED && op_infer(call);
+    }
+    bool kept = true;
+    for (int i = 0; i < node->output_count; i++) {
+      kept &= tensor_give_to(&node->outputs[i], &node->graph->arena);
+    }
+    if (!kept) return out_of_memory(call->error);
+  }
+  for (int i = 0; i < node->output_count; i++) node->facts[i].is_constant = true;
+  return true;
+}
+
+static bool infer_with(Node *node, Arena *temporary, Error *error) {
+  const Held **input_held = ARENA_NEW(temporary, const Held *, node->input_count);
+  alignas(CACHE_LINE) char params[PARAMS_CAPACITY];
+  OpCall call = {
+      .inputs = input_tensors(node_inputs(node), temporary),
+      .outputs = node->outputs,
+      .params = params,
+      .error = error,
+      .input_count = node->input_count,
+      .output_count = node->output_count,
+      .threads = 1,
+      .def = node->def,
+      .attrs = node->attrs.items,
+      .name = node->name,
+      .input_held = input_held,
+      .output_held = ARENA_NEW(temporary, Held, node->output_count),
+  };
+  if (!input_held || !call.inputs || !call.output_held) return out_of_memory(error);
+  for (int i = 0; i < node->input_count; i++) {
+    if (node->inputs[i].node) input_held[i] = value_facts(node->inputs[i])->held;
+  }
+  if (!op_infer(&call)) return false;
+  for (int i = 0; i < node->output_count; i++) {
+    if (call.output_held[i].type == DT_INVALID) continue;
+    node->facts[i].held = ARENA_COPY(&node->graph->arena, &call.output_held[i], 1);
+    if (!node->facts[i].held) return out_of_memory(error);
+  }
+  return !is_constant(node, &call) || fold(node, &call);
+}
+
+// Shape rules trust the types that the op declares.
+static bool has_untyped_value(const Node *node) {
+  for (int i = 0; i < node->input_count; i++) {
+    if (node->inputs[i].node && value_type(node->inputs[i]) == DT_INVALID) return true;
+  }
+  for (int i = 0; i < node->output_count; i++) {
+    if (node->outputs[i].type == DT_INVALID) return true;
+  }
+  return false;
+}
+
+static void forget_outputs(Node *node) {
+  for (int i = 0; i < node->output_count; i++) {
+    node->outputs[i] = (Tensor){.type = node->outputs[i].type, .shape.rank = UNKNOWN};
+  }
+}
+
+static bool infer_constant(Node *node, Error *error) {
+  const Tensor *value = node->attrs.items[0].tensor;
+  if (value->type != node->outputs[0].type) {
+    return FAIL(error, CODE_INVALID_ARGUMENT, "the value is %s, but 'dtype' is %s",
+                dtype_name(value->type), dtype_name(node->outputs[0].type));
+  }
+  node->outputs[0] = *value;
+  node->facts[0].is_constant = true;
+  return true;
+}
+
+bool node_infer(Node *node, Error *error) {
+  forget_outputs(node);
+  if (!node->def) return true;
+  if (node_is(node, "Const")) return infer_constant(node, error);
+  if (node->graph->skips_inference || has_untyped_value(node)) return true;
+  Held buffer[8];
+  Arena temporary = arena_over(buffer, sizeof buffer);
+  const bool ok = infer_with(node, &temporary, error);
+  arena_free(&temporary);
+  if (!ok) forget_outputs(node);
+  return ok;
+}

@@ -1,0 +1,9 @@
+// The passes that run for each set of input shapes. pipeline.c gives their order.
+#pragma once
+
+#include "optimize/rewrite.h"
+
+typedef bool (*Pass)(Graph *graph, Error *error);
+
+// Runs them all.
+bool optimize_graph(Graph *graph, Error *error);

@@ -1,0 +1,23 @@
+// The order of the passes.
+#include "base/macros.h"
+#include "optimize/passes.h"
+
+static const Pass passes[] = {
+    graph_tidy,
+    // Remove what does nothing.
+
+    // Give each operation one spelling.
+
+    // Recognise what is written out in several nodes.
+
+    // Fuse products and convolutions with their neighbours.
+
+    // Fuse the element-wise work that is left.
+};
+
+bool optimize_graph(Graph *graph, Error *error) {
+  for (int i = 0; i < COUNT_OF(passes); i++) {
+    if (!passes[i](graph, error)) return false;
+  }
+  return true;
+}
