@@ -1,0 +1,23 @@
+// What this process uses.
+#include "base/process.h"
+
+#include <stdlib.h>
+
+#include "base/file.h"
+
+// getrusage will not do: its peak includes that of the program which started this one.
+static int64_t status_bytes(const char *label) {
+  Arena arena = {0};
+  Error error;
+  Bytes status;
+  const char *line = file_read_all("/proc/self/status", &arena, &status, &error)
+                         ? strstr(status.data, label)
+                         : NULL;
+  const int64_t kibibytes = line ? strtoll(line + strlen(label), NULL, 10) : 0;
+  arena_free(&arena);
+  return kibibytes * 1024;
+}
+
+int64_t process_memory(void) { return status_bytes("\nVmRSS:"); }
+
+int64_t process_peak_memory(void) { return status_bytes("\nVmHWM:"); }

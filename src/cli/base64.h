@@ -1,0 +1,9 @@
+// Base64, in which JSON carries strings that are not text.
+#pragma once
+
+#include "base/text.h"
+
+void base64_encode(Bytes bytes, Text *encoded);
+
+// Takes the standard and the URL-safe alphabet, with or without padding. False if it is neither.
+bool base64_decode(Bytes encoded, Text *bytes);

@@ -1,0 +1,186 @@
+// beck bench: measures a model's load time, latency and memory, and profiles it.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/cpu.h"
+#include "base/macros.h"
+#include "base/process.h"
+#include "cli/inputs.h"
+#include "cli/profile.h"
+
+enum { MOST_SAMPLES = 1 << 20, DEFAULT_SECONDS = 2, DEFAULT_TOP = 15 };
+
+typedef struct {
+  Command *command;
+  const Signature *signature;
+  const Tensor **inputs;
+  Tensor *outputs;
+} Bench;
+
+// Takes "1,28,28", "1x28x28" and "[1, 28, 28]".
+static bool parse_shape(const char *text, Shape *shape, Error *error) {
+  static const char separators[] = "[](),x ";
+  *shape = (Shape){0};
+  for (const char *next = text + strspn(text, separators); *next;
+       next += strspn(next, separators)) {
+    char *end;
+    const int64_t dim = strtoll(next, &end, 10);
+    if (end == next || dim < 0) {
+      return FAIL(error, CODE_INVALID_ARGUMENT, "'%s' is not a shape such as 1,224,224,3", text);
+    }
+    if (!shape_append(shape, dim, error)) return false;
+    next = end;
+  }
+  return true;
+}
+
+// Floats are spread over [0, 1). All else is zero, which is in range as an index or a label.
+static bool make_up(Tensor *tensor, Error *error) {
+  if (!tensor_allocate(tensor, NULL, error)) return false;
+  memset(tensor->data, 0, tensor_size(tensor));
+  const int64_t floats = dtype_in(tensor->type, DTYPES_FLOAT) ? tensor_count(tensor) : 0;
+  for (int64_t i = 0; i < floats; i++) {
+    tensor_set_real(tensor, i, (uint32_t)((uint64_t)i * 2654435761U) * 0x1p-32);
+  }
+  return true;
+}
+
+static bool make_up_missing(Command *command, const Signature *signature, Tensor *inputs) {
+  const Arguments *arguments = &command->arguments;
+  Error *error = &command->error;
+  bool has_batch = false;
+  for (int i = 0; i < signature->inputs.count; i++) {
+    if (inputs[i].data) continue;
+    inputs[i].type = signature->inputs.items[i].type;
+    Shape *shape = &inputs[i].shape;
+    *shape = signature->inputs.items[i].shape;
+    if (shape->rank < 1 || shape->dims[0] != UNKNOWN) continue;
+    shape->dims[0] = MAX(arguments->batch, 1);
+    has_batch = true;
+  }
+  if (arguments->batch && !has_batch) {
+    return FAIL(error, CODE_INVALID_ARGUMENT,
+                "--batch needs an input with an open first dimension");
+  }
+  for (int i = 0; i < arguments->shapes.count; i++) {
+    const char *dims;
+    const int place = find_named_input(command, signature, arguments->shapes.items[i], &dims);
+    if (place < 0) return false;
+    if (inputs[place].data) {
+      return FAIL(error, CODE_INVALID_ARGUMENT, "input '%s' has both a value and a --shape",
+                  signature->inputs.items[place].name);
+    }
+    if (!parse_shape(dims, &inputs[place].shape, error)) return false;
+  }
+  for (int i = 0; i < signature->inputs.count; i++) {
+    const char *name = signature->inputs.items[i].name;
+    if (!shape_is_known(&inputs[i].shape)) {
+      return FAIL(
+          error, CODE_INVALID_ARGUMENT,
+          "input '%s' has the open shape %s: settle it with --shape %s=DIMS, or give a value", name,
+          shape_text(&inputs[i].shape).text, name);
+    }
+    if (!inputs[i].data && !make_up(&inputs[i], error)) return false;
+  }
+  return true;
+}
+
+static bool run_once_more(const Bench *bench, Trace *trace) {
+  for (int i = 0; i < bench->signature->outputs.count; i++) tensor_release(&bench->outputs[i]);
+  return signature_run(bench->signature, bench->inputs, bench->outputs,
+                       trace ? &(RunOptions){.trace = trace} : NULL, &bench->command->error);
+}
+
+static int compare_samples(const void *first, const void *second) {
+  const int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
+  return (a > b) - (a < b);
+}
+
+static void print_latency(int64_t *samples, int count, double runs_per_second) {
+  qsort(samples, (size_t)count, sizeof *samples, compare_samples);
+  static const struct {
+    const char *label;
+    double share;
+  } percentiles[] = {{"min", 0}, {"median", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}};
+  printf("Latency    ");
+  for (int i = 0; i < COUNT_OF(percentiles); i++) {
+    const int rank = MIN((int)(percentiles[i].share * count), count - 1);
+    printf("%s %s %s", i ? "," : "", percentiles[i].label,
+           duration_text((double)samples[rank]).text);
+  }
+  printf("\nThroughput  %.*f runs/s\n", runs_per_second < 100 ? 2 : 0, runs_per_second);
+}
+
+// Past MOST_SAMPLES, the latest runs are kept.
+static bool measure_latency(const Bench *bench, int64_t duration) {
+  int64_t *samples = arena_alloc_raw(&bench->command->arena, MOST_SAMPLES * sizeof *samples);
+  if (!samples) return out_of_memory(&bench->command->error);
+  const int64_t start = clock_now();
+  int64_t runs = 0, now = start;
+  do {
+    const int64_t before = now;
+    if (!run_once_more(bench, NULL)) return false;
+    now = clock_now();
+    samples[runs++ % MOST_SAMPLES] = now - before;
+  } while (now - start < duration);
+  print_latency(samples, (int)MIN(runs, MOST_SAMPLES), 1e9 * (double)runs / (double)(now - start));
+  return true;
+}
+
+static bool measure_steps(const Bench *bench, int64_t duration) {
+  Command *command = bench->command;
+  Profile profile = {0};
+  const int64_t start = clock_now();
+  do {
+    Trace trace = {0};
+    const bool is_added = run_once_more(bench, &trace) && profile_add(command, &profile, &trace);
+    arena_free(&trace.arena);
+    if (!is_added) return false;
+  } while (clock_now() - start < duration);
+  profile_print(command, &profile, command->arguments.top ? command->arguments.top : DEFAULT_TOP);
+  return true;
+}
+
+static void print_setting(const Bench *bench) {
+  Command *command = bench->command;
+  const int threads = command->arguments.threads ? command->arguments.threads : cpu_count();
+  printf("Model       %s, signature %s\n", printable(command, command->arguments.model),
+         printable(command, bench->signature->name));
+  for (int i = 0; i < bench->signature->inputs.count; i++) {
+    printf("Input       %s: %s %s\n", printable(command, bench->signature->inputs.items[i].name),
+           dtype_name(bench->inputs[i]->type), shape_text(&bench->inputs[i]->shape).text);
+  }
+  printf("Machine     %s, at most %d thread%s\n\n", isa_name(cpu_isa()), threads,
+         threads == 1 ? "" : "s");
+}
+
+bool bench_model(Command *command) {
+  const Arguments *arguments = &command->arguments;
+  const Signature *signature =
+      model_find_signature(command->model, arguments->signature, &command->error);
+  Tensor *inputs = signature ? read_inputs(command, signature) : NULL;
+  if (!inputs || !make_up_missing(command, signature, inputs)) return false;
+  const Bench bench = {command, signature,
+                       command_pointers(command, inputs, signature->inputs.count),
+                       command_tensors(command, signature->outputs.count)};
+  if (!bench.inputs || !bench.outputs) return false;
+
+  const int64_t start = clock_now();
+  if (!signature_prepare(signature, bench.inputs, &command->error)) return false;
+  const int64_t prepared = clock_now();
+  if (!run_once_more(&bench, NULL)) return false;
+  const int64_t first_run = clock_now() - prepared;
+  if (!run_once_more(&bench, NULL)) return false;
+  print_setting(&bench);
+  printf("Start       load %s, prepare %s, first run %s\n",
+         duration_text((double)command->load_time).text,
+         duration_text((double)(prepared - start)).text, duration_text((double)first_run).text);
+  printf("Memory      %s resident, %s at the peak\n", size_text(process_memory()).text,
+         size_text(process_peak_memory()).text);
+  fflush(stdout);
+
+  const int64_t duration =
+      (int64_t)(1e9 * (arguments->seconds > 0 ? arguments->seconds : DEFAULT_SECONDS));
+  return measure_latency(&bench, duration - duration / 4) && measure_steps(&bench, duration / 4);
+}

@@ -1,0 +1,57 @@
+// What the subcommands share.
+#include "cli/command.h"
+
+#include <stdio.h>
+
+#include "base/printable.h"
+
+static void release_tensor(void *tensor) { tensor_release(tensor); }
+
+Tensor *command_tensors(Command *command, int count) {
+  Tensor *tensors = ARENA_NEW(&command->arena, Tensor, count);
+  for (int i = 0; tensors && i < count; i++) {
+    if (!arena_defer(&command->arena, release_tensor, &tensors[i])) tensors = NULL;
+  }
+  if (!tensors) out_of_memory(&command->error);
+  return tensors;
+}
+
+const Tensor **command_pointers(Command *command, const Tensor *tensors, int count) {
+  const Tensor **pointers = ARENA_NEW(&command->arena, const Tensor *, count);
+  if (!pointers) out_of_memory(&command->error);
+  for (int i = 0; pointers && i < count; i++) pointers[i] = tensors[i].data ? &tensors[i] : NULL;
+  return pointers;
+}
+
+const char *printable(Command *command, const char *name) {
+  Text text = {0};
+  text_append_printable(&text, bytes_of(name));
+  const char *copy =
+      text.failed ? NULL : arena_text(&command->arena, (Bytes){text.data, text.size});
+  text_free(&text);
+  return copy ? copy : "(out of memory)";
+}
+
+bool print_text(Command *command, Text *text) {
+  const bool is_whole = !text->failed;
+  if (is_whole && text->size) fwrite(text->data, 1, text->size, stdout);
+  text_free(text);
+  return is_whole || out_of_memory(&command->error);
+}
+
+static Quantity quantity_text(double amount, const char *const units[4]) {
+  int unit = 0;
+  for (; unit < 3 && amount >= 999.5; unit++) amount /= 1000;
+  const int decimals = unit == 0 || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
+  Quantity quantity;
+  snprintf(quantity.text, sizeof quantity.text, "%.*f %s", decimals, amount, units[unit]);
+  return quantity;
+}
+
+Quantity duration_text(double nanoseconds) {
+  return quantity_text(nanoseconds, (const char *const[]){"ns", "us", "ms", "s"});
+}
+
+Quantity size_text(int64_t bytes) {
+  return quantity_text((double)bytes, (const char *const[]){"bytes", "kB", "MB", "GB"});
+}

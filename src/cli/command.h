@@ -1,0 +1,49 @@
+// What the subcommands share.
+#pragma once
+
+#include "base/text.h"
+#include "models/model.h"
+
+typedef Array(const char *) Words;
+
+static inline Names names_of(const Words *words) { return (Names){words->items, words->count}; }
+
+// The command line. Numbers that were not given are 0, and texts NULL.
+typedef struct {
+  const char *model, *signature, *output;
+  Words inputs, tags, input_nodes, output_nodes, fetches, shapes;
+  int threads, batch, top;
+  double seconds;
+  bool wants_json, wants_all;
+} Arguments;
+
+typedef struct {
+  Arguments arguments;
+  Model *model;
+  int64_t load_time;  // In nanoseconds.
+  Arena arena;        // Freed when the command ends.
+  Error error;
+} Command;
+
+bool show_model(Command *command);
+bool run_model(Command *command);
+bool bench_model(Command *command);
+
+// Zeroed tensors that are released when the command ends. NULL after an error.
+Tensor *command_tensors(Command *command, int count);
+
+// Their addresses, with NULL for each that has no data.
+const Tensor **command_pointers(Command *command, const Tensor *tensors, int count);
+
+// `name` with anything that a terminal would act on escaped. It lasts until the command ends.
+const char *printable(Command *command, const char *name);
+
+// Writes the text to standard output, and frees it.
+bool print_text(Command *command, Text *text);
+
+// Three digits and a unit: "1.25 ms", "14.0 MB".
+typedef struct {
+  char text[32];
+} Quantity;
+Quantity duration_text(double nanoseconds);
+Quantity size_text(int64_t bytes);

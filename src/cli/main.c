@@ -1,0 +1,235 @@
+// The beck command: reads its arguments, loads the model and hands over to a subcommand.
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "cli/command.h"
+
+enum { EXIT_USAGE = 2 };
+
+static const char overview[] =
+    "Beck runs TensorFlow models, with no TensorFlow installed.\n"
+    "\n"
+    "Usage: beck COMMAND MODEL [ARGUMENT...]\n"
+    "\n"
+    "Commands:\n"
+    "  show   List a model's signatures, ops and weights\n"
+    "  run    Run a model on .npy files or JSON\n"
+    "  bench  Time a model and find its slowest steps\n"
+    "\n"
+    "MODEL is a SavedModel folder or a frozen GraphDef file.\n"
+    "\n"
+    "Examples:\n"
+    "  beck show my_model\n"
+    "  beck run my_model image.npy\n"
+    "  beck run my_model x='[[1, 2, 3]]' --json\n"
+    "  beck bench my_model --batch 32\n"
+    "\n"
+    "'beck COMMAND --help' lists a command's options, and 'beck --version' gives the version.\n"
+    "The exit status is 0 on success, 1 on an error and 2 on a wrong command line.\n";
+
+// `letter` is how getopt reports the option. The lower-case ones are also its short form.
+typedef struct {
+  char letter;
+  const char *name, *value, *help;
+} Option;
+
+static const Option options[] = {
+    {'s', "signature", "NAME", "The signature to use (default: serving_default)"},
+    {'f', "fetch", "NAME", "Compute only this output; may be repeated"},
+    {'o', "output", "PATH", "Write to a .json file, a .npy file or a folder of .npy files"},
+    {'J', "json", NULL, "Print the results as JSON"},
+    {'b', "batch", "N", "The first dimension of inputs that leave it open (default: 1)"},
+    {'D', "shape", "[NAME=]DIMS", "The whole shape of an input, such as 1,224,224,3"},
+    {'S', "seconds", "X", "How long to measure (default: 2)"},
+    {'K', "top", "N", "How many of the slowest steps to list (default: 15)"},
+    {'a', "all", NULL, "List every weight, not only the largest"},
+    {'t', "threads", "N", "Use at most this many threads (default: all)"},
+    {'T', "tag", "TAG", "A tag of the MetaGraph to load; may be repeated"},
+    {'I', "input-node", "TENSOR", "Feed this tensor of the graph; may be repeated"},
+    {'O', "output-node", "TENSOR", "Fetch this tensor of the graph; may be repeated"},
+    {'h', "help", NULL, "Show this help"},
+};
+
+typedef struct {
+  const char *name, *letters;  // Of the options that it takes.
+  bool (*perform)(Command *command);
+  bool takes_inputs;
+  const char *description, *examples;
+} Subcommand;
+
+static const Subcommand subcommands[] = {
+    {"show", "saTIOh", show_model, false,
+     "Lists a model's signatures, its ops, its weights, and any op that Beck lacks.\n",
+     "  beck show my_model\n"
+     "  beck show frozen.pb --output-node logits\n"},
+    {"run", "sfoJtTIOh", run_model, true,
+     "Runs a model once, and prints or saves its results.\n"
+     "\n"
+     "An INPUT is a .npy file, a JSON file, JSON itself, or - for standard input. Write "
+     "NAME=INPUT\n"
+     "unless the model has one input, or give a JSON object with a key for each input.\n",
+     "  beck run my_model image.npy\n"
+     "  beck run my_model ids='[[7, 8, 9]]' mask=mask.npy --json\n"
+     "  beck run my_model inputs.json --fetch scores --output scores.npy\n"},
+    {"bench", "sbDSKtTIOh", bench_model, true,
+     "Measures a model's load time, latency and memory, and lists its slowest steps.\n"
+     "\n"
+     "Inputs are given as for 'beck run'. Those left out are made up.\n",
+     "  beck bench my_model\n"
+     "  beck bench my_model --batch 32 --threads 1\n"
+     "  beck bench my_model --shape images=1,512,512,3 --seconds 10\n"},
+};
+
+static bool has_short_form(const Option *option) { return option->letter >= 'a'; }
+
+static void print_help(const Subcommand *subcommand) {
+  printf("Usage: beck %s MODEL%s [OPTION...]\n\n%s\nOptions:\n", subcommand->name,
+         subcommand->takes_inputs ? " [INPUT...]" : "", subcommand->description);
+  for (const Option *option = options; option < options + COUNT_OF(options); option++) {
+    if (!strchr(subcommand->letters, option->letter)) continue;
+    const int start = has_short_form(option) ? printf("  -%c,", option->letter) : printf("%5s", "");
+    const int used = start + printf(" --%s %s", option->name, option->value ? option->value : "");
+    printf("%*s%s\n", 28 - used, "", option->help);
+  }
+  printf("\nExamples:\n%s", subcommand->examples);
+}
+
+static bool parse_count(const char *option, const char *text, int *count, Error *error) {
+  char *end;
+  const long long value = strtoll(text, &end, 10);
+  *count = (int)value;
+  return (!*end && value > 0 && value <= INT_MAX) ||
+         FAIL(error, CODE_INVALID_ARGUMENT, "--%s needs a whole number above 0, not '%s'", option,
+              text);
+}
+
+static bool parse_seconds(const char *text, double *seconds, Error *error) {
+  char *end;
+  *seconds = strtod(text, &end);
+  return (!*end && *seconds > 0 && *seconds < 1e9) ||
+         FAIL(error, CODE_INVALID_ARGUMENT, "--seconds needs a number above 0, not '%s'", text);
+}
+
+static bool add_word(Command *command, Words *words, const char *word) {
+  return ARRAY_PUSH(&command->arena, words, word) || out_of_memory(&command->error);
+}
+
+static bool add_operand(Command *command, const Subcommand *subcommand, const char *word) {
+  if (!command->arguments.model) {
+    command->arguments.model = word;
+    return true;
+  }
+  if (subcommand->takes_inputs) return add_word(command, &command->arguments.inputs, word);
+  return FAIL(&command->error, CODE_INVALID_ARGUMENT, "'%s' is one argument too many", word);
+}
+
+static bool set_option(Command *command, int letter, const char *value) {
+  Arguments *arguments = &command->arguments;
+  switch (letter) {
+    case 's': arguments->signature = value; return true;
+    case 'o': arguments->output = value; return true;
+    case 'J': arguments->wants_json = true; return true;
+    case 'a': arguments->wants_all = true; return true;
+    case 'f': return add_word(command, &arguments->fetches, value);
+    case 'D': return add_word(command, &arguments->shapes, value);
+    case 'T': return add_word(command, &arguments->tags, value);
+    case 'I': return add_word(command, &arguments->input_nodes, value);
+    case 'O': return add_word(command, &arguments->output_nodes, value);
+    case 'b': return parse_count("batch", value, &arguments->batch, &command->error);
+    case 'K': return parse_count("top", value, &arguments->top, &command->error);
+    case 't': return parse_count("threads", value, &arguments->threads, &command->error);
+    default: return parse_seconds(value, &arguments->seconds, &command->error);
+  }
+}
+
+// `words` start with the subcommand's name.
+static bool parse_arguments(Command *command, const Subcommand *subcommand, int count, char **words,
+                            bool *wants_help) {
+  struct option long_forms[COUNT_OF(options) + 1] = {{0}}, *next = long_forms;
+  // The dash keeps operands in their places, and the colon tells a missing value apart.
+  char short_forms[2 * COUNT_OF(options) + 3] = "-:", *end = short_forms + 2;
+  for (const Option *option = options; option < options + COUNT_OF(options); option++) {
+    if (!strchr(subcommand->letters, option->letter)) continue;
+    *next++ = (struct option){option->name, option->value != NULL, NULL, option->letter};
+    if (has_short_form(option)) *end++ = option->letter;
+    if (has_short_form(option) && option->value) *end++ = ':';
+  }
+  for (int at = optind, letter;
+       (letter = getopt_long(count, words, short_forms, long_forms, NULL)) > 0; at = optind) {
+    *wants_help = letter == 'h';
+    if (*wants_help) return true;
+    if (letter == '?' || letter == ':') {
+      return FAIL(&command->error, CODE_INVALID_ARGUMENT,
+                  letter == ':' ? "'%s' needs a value" : "there is no option '%s'", words[at]);
+    }
+    if (letter == 1 ? !add_operand(command, subcommand, optarg)
+                    : !set_option(command, letter, optarg)) {
+      return false;
+    }
+  }
+  for (int i = optind; i < count; i++) {
+    if (!add_operand(command, subcommand, words[i])) return false;
+  }
+  return command->arguments.model || FAIL(&command->error, CODE_INVALID_ARGUMENT,
+                                          "name a SavedModel folder or a GraphDef file");
+}
+
+static bool load_model(Command *command) {
+  const Arguments *arguments = &command->arguments;
+  const ModelOptions model_options = {.threads = arguments->threads,
+                                      .tags = names_of(&arguments->tags),
+                                      .inputs = names_of(&arguments->input_nodes),
+                                      .outputs = names_of(&arguments->output_nodes)};
+  const int64_t start = clock_now();
+  command->model = model_load(arguments->model, &model_options, &command->error);
+  command->load_time = clock_now() - start;
+  return command->model != NULL;
+}
+
+static int perform(Command *command, int count, char **words) {
+  const char *name = words[0];
+  for (int i = 0; i < COUNT_OF(subcommands); i++) {
+    const Subcommand *subcommand = &subcommands[i];
+    if (!same_text(name, subcommand->name)) continue;
+    bool wants_help = false;
+    if (!parse_arguments(command, subcommand, count, words, &wants_help)) {
+      error_append(&command->error, "; see 'beck %s --help'", name);
+      return EXIT_USAGE;
+    }
+    if (wants_help) print_help(subcommand);
+    return wants_help || (load_model(command) && subcommand->perform(command)) ? EXIT_SUCCESS
+                                                                               : EXIT_FAILURE;
+  }
+  if (same_text(name, "--version")) {
+    puts("beck " BECK_VERSION_TEXT);
+  } else if (same_text(name, "--help") || same_text(name, "-h") || same_text(name, "help")) {
+    fputs(overview, stdout);
+  } else {
+    error_set(&command->error, CODE_INVALID_ARGUMENT,
+              "there is no command '%s': use show, run or bench, or see 'beck --help'", name);
+    return EXIT_USAGE;
+  }
+  return EXIT_SUCCESS;
+}
+
+int main(int count, char **words) {
+  if (count < 2) {
+    fputs(overview, stderr);
+    return EXIT_USAGE;
+  }
+  Command command = {0};
+  int status = perform(&command, count - 1, words + 1);
+  if ((fflush(stdout) || ferror(stdout)) && status == EXIT_SUCCESS) {
+    error_set(&command.error, CODE_DATA_LOSS, "cannot write the output: %s", strerror(errno));
+    status = EXIT_FAILURE;
+  }
+  if (status) fprintf(stderr, "beck: %s\n", printable(&command, command.error.message));
+  arena_free(&command.arena);
+  model_destroy(command.model);
+  return status;
+}

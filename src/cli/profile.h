@@ -1,0 +1,27 @@
+// Where a model's time goes.
+#pragma once
+
+#include "cli/command.h"
+
+typedef struct {
+  const char *name, *type;
+  Shape shape;
+  int64_t time, flops, calls;  // Over all runs. Time leaves out that of the steps inside this one.
+} Cost;
+
+typedef struct {
+  Array(Cost *) costs;
+  Map by_key;
+} Costs;
+
+// A zeroed one is empty. It lives in the command's arena.
+typedef struct {
+  Costs steps, types;
+  int64_t runs, time;
+} Profile;
+
+// Adds one run. Reorders the trace's steps.
+bool profile_add(Command *command, Profile *profile, Trace *trace);
+
+// Prints the slowest steps, and totals by op type.
+void profile_print(Command *command, Profile *profile, int most_steps);
