@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "graph/execute.h"
+#include "kernels/convert.h"
 
 // In elements: enough for shapes, paddings and scalars.
 enum { SMALL_OUTPUT = 64, SMALL_INPUT = 1024 };
@@ -69,6 +70,24 @@ static bool fold(Node *node, OpCall *call) {
   return true;
 }
 
+// Entries of a partly known shape may all be known, though the shape that they came from is not.
+static bool is_spelled_out(const Node *node) {
+  const Held *held = node->output_count == 1 ? node->facts[0].held : NULL;
+  const Tensor *output = node->outputs;
+  return held && (output->type == DT_INT32 || output->type == DT_INT64) &&
+         !node_has(node, OP_STATEFUL) && !has_functions(node->def) &&
+         shape_is_known(&held->shape) && tensor_count(output) == held->shape.rank;
+}
+
+static bool fold_spelled(Node *node, Error *error) {
+  Tensor *output = node->outputs;
+  if (!tensor_allocate(output, NULL, error)) return false;
+  convert_elements(output->type, output->data, DT_INT64, node->facts[0].held->shape.dims,
+                   tensor_count(output));
+  node->facts[0].is_constant = true;
+  return tensor_give_to(output, &node->graph->arena) || out_of_memory(error);
+}
+
 static bool infer_with(Node *node, Arena *temporary, Error *error) {
   const Held **input_held = ARENA_NEW(temporary, const Held *, node->input_count);
   alignas(CACHE_LINE) char params[PARAMS_CAPACITY];
@@ -96,7 +115,8 @@ static bool infer_with(Node *node, Arena *temporary, Error *error) {
     node->facts[i].held = ARENA_COPY(&node->graph->arena, &call.output_held[i], 1);
     if (!node->facts[i].held) return out_of_memory(error);
   }
-  return !is_constant(node, &call) || fold(node, &call);
+  if (is_constant(node, &call)) return fold(node, &call);
+  return !is_spelled_out(node) || fold_spelled(node, error);
 }
 
 // Shape rules trust the types that the op declares.
