@@ -48,6 +48,7 @@ struct Node {
   // Types, static shapes, and the elements of constants that are at hand.
   Tensor *outputs;
   ValueFacts *facts;
+  bool is_view;  // Its outputs are sure to be pieces of an input: see outputs_view_input.
   // Only in the engine's graphs: the functions of an If, Case or While.
   Graph **bodies;
   int body_count;

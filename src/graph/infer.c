@@ -110,6 +110,7 @@ static bool infer_with(Node *node, Arena *temporary, Error *error) {
     if (node->inputs[i].node) input_held[i] = value_facts(node->inputs[i])->held;
   }
   if (!op_infer(&call)) return false;
+  node->is_view = call.is_view && !call.lacks_values;
   for (int i = 0; i < node->output_count; i++) {
     if (call.output_held[i].type == DT_INVALID) continue;
     node->facts[i].held = ARENA_COPY(&node->graph->arena, &call.output_held[i], 1);

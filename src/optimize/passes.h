@@ -5,5 +5,10 @@
 
 typedef bool (*Pass)(Graph *graph, Error *error);
 
+bool drop_repeats(Graph *graph, Error *error);
+bool simplify(Graph *graph, Error *error);
+bool merge_duplicates(Graph *graph, Error *error);
+bool dilate_convolutions(Graph *graph, Error *error);
+
 // Runs them all.
 bool optimize_graph(Graph *graph, Error *error);

@@ -5,8 +5,10 @@
 static const Pass passes[] = {
     graph_tidy,
     // Remove what does nothing.
+    drop_repeats, simplify, merge_duplicates,
 
     // Give each operation one spelling.
+    dilate_convolutions,
 
     // Recognise what is written out in several nodes.
 
