@@ -1,0 +1,58 @@
+// What the kernels built on the matrix product share: one thread's block of a product, and the
+// division of a product into blocks.
+//
+// A packed matrix is a series of panels, each of `panel_width` columns but for the last, which is
+// only as many vectors wide as it needs. A panel holds its rows one after another.
+#pragma once
+
+#include <stdbool.h>
+
+#include "kernels/matmul.h"
+#include "kernels/window.h"
+
+enum { TILE_ROWS = 6 };  // The rows of C that are in registers at once.
+
+// Rows of A that lie in pieces, as the patches of a convolution do. The product's `a` is not used.
+typedef struct {
+  int64_t count, length;       // Of the pieces of one row.
+  const float *const *starts;  // Piece p of row r is at starts[p * rows + r].
+  const int64_t *b_rows;       // The first row of B that each piece is multiplied with.
+  const int64_t *c_offsets;    // Optional: where each row of C starts, in place of c_stride.
+} Pieces;
+
+typedef struct {
+  int64_t lanes, panel_width;
+  // Packs some rows of one layer, which start at `source`.
+  void (*pack_rows)(float *packed, const Matrix *matrix, const float *source, Span rows);
+  // Computes some columns, which start with a panel. `pieces` may be NULL.
+  void (*multiply)(const Matmul *product, const Pieces *pieces, Span columns);
+} BlockKernels;
+
+const BlockKernels *block_kernels(void);
+
+// The most depth that one pass over a block of C takes.
+enum { PASS_DEPTH = 512 };
+
+// A grid of blocks, one for each task.
+typedef struct {
+  int threads;
+  int64_t rows, columns;
+  int64_t row_step, row_parts, column_step, column_parts;
+  bool shares_rows;  // Each worker takes all rows of some columns, and not the other way round.
+} Blocking;
+
+// Blocks have at most `max_rows` rows, if that is at least TILE_ROWS. Nothing may be empty.
+Blocking plan_blocks(int64_t rows, int64_t depth, int64_t columns, int64_t max_rows, int threads);
+
+// As many rows of this depth as stay in the second cache while panels pass by.
+int64_t cached_rows(int64_t depth);
+
+static inline int64_t block_count(const Blocking *blocking) {
+  return blocking->row_parts * blocking->column_parts;
+}
+
+typedef struct {
+  Span rows, columns;
+} Block;
+
+Block block_at(const Blocking *blocking, int64_t index);

@@ -1,0 +1,138 @@
+// Divides matrix products and packing among threads.
+#include "kernels/matmul.h"
+
+#include "base/parallel.h"
+#include "kernels/dispatch.h"
+#include "kernels/matmul/block.h"
+
+enum {
+  MAX_BLOCK_ROWS = 16 * TILE_ROWS,
+  TASKS_PER_THREAD = 4,  // Lets the others help a thread that has fallen behind.
+  PACKED_ROWS = 16,      // Rows that are read side by side.
+  TRANSPOSED_ROWS = 128,
+  // Work is counted in multiply-adds of vectors.
+  WORK_FOR_A_THREAD = 6000,
+  WORK_FOR_A_TASK = 24000,
+};
+
+SIMD_DECLARE(const BlockKernels, block_kernels);
+
+const BlockKernels *block_kernels(void) { return SIMD_SELECT(block_kernels); }
+
+int64_t packed_columns(int64_t columns) {
+  const int64_t lanes = block_kernels()->lanes;
+  return (columns + lanes - 1) & -lanes;
+}
+
+typedef struct {
+  float *packed;
+  const Matrix *matrix;
+} Packing;
+
+static void pack_range(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const Packing *packing = context;
+  const Matrix *matrix = packing->matrix;
+  const int64_t layer_rows = matrix->layer_rows ? matrix->layer_rows : matrix->rows;
+  const int64_t step = matrix->column_stride == 1 ? PACKED_ROWS : TRANSPOSED_ROWS;
+  for (int64_t row = begin, count; row < end; row += count) {
+    const int64_t layer = row / layer_rows, inside = row % layer_rows;
+    count = MIN(MIN(step, end - row), layer_rows - inside);
+    const float *source = matrix->data + layer * matrix->layer_stride + inside * matrix->row_stride;
+    block_kernels()->pack_rows(packing->packed, matrix, source, (Span){row, row + count});
+  }
+}
+
+void pack_matrix(float *packed, const Matrix *matrix, int threads) {
+  if (matrix->columns == 0) return;
+  Packing packing = {packed, matrix};
+  parallel_ranges(threads, matrix->rows, matrix->columns / 2 + 1, pack_range, &packing);
+}
+
+int64_t cached_rows(int64_t depth) {
+  const int64_t floats = (int64_t)(cpu_cache_size(2) / sizeof(float));
+  const int64_t rows = floats / 2 / MAX(MIN(depth, PASS_DEPTH), 1);
+  return MAX(MIN(rows, MAX_BLOCK_ROWS), TILE_ROWS);
+}
+
+// A single row counts double, since it waits for its weights.
+static double work_of(int64_t rows, int64_t depth, int64_t columns, int64_t lanes) {
+  return (double)MAX(rows, 2) * (double)(depth + 4) * (double)MAX(columns, lanes) / (double)lanes;
+}
+
+// The number of parts, at least `wanted`, that all threads get equally many of.
+static int64_t fair_parts(int64_t wanted, int threads) {
+  return wanted > 1 ? round_up(wanted, threads) : wanted;
+}
+
+Blocking plan_blocks(int64_t rows, int64_t depth, int64_t columns, int64_t max_rows, int threads) {
+  const BlockKernels *kernels = block_kernels();
+  const double work = work_of(rows, depth, columns, kernels->lanes);
+  threads = (int)MAX(MIN(work / WORK_FOR_A_THREAD, threads), 1);
+  const int64_t tasks =
+      threads == 1
+          ? 1
+          : threads * (int64_t)MAX(MIN(work / WORK_FOR_A_TASK / threads, TASKS_PER_THREAD), 1);
+  const int64_t tiles = divide_up(rows, TILE_ROWS),
+                panels = divide_up(columns, kernels->panel_width);
+
+  // Workers share the smaller of A and B, and each keeps its part of the other to itself.
+  const bool shares_rows = columns > rows && panels >= threads;
+  int64_t row_parts = divide_up(tiles, max_rows / TILE_ROWS);
+  if (!shares_rows && threads > 1) {
+    row_parts = MIN(fair_parts(MAX(row_parts, threads), threads), tiles);
+  }
+  int64_t column_parts = divide_up(tasks, row_parts);
+  if (shares_rows && threads > 1) column_parts = fair_parts(MAX(column_parts, threads), threads);
+  column_parts = MIN(column_parts, panels);
+  return (Blocking){threads,      rows,       columns, TILE_ROWS, row_parts, kernels->panel_width,
+                    column_parts, shares_rows};
+}
+
+// Parts differ by at most one step.
+static Span part_of(int64_t total, int64_t step, int64_t parts, int64_t index) {
+  if (parts == 1) return (Span){0, total};
+  const int64_t steps = divide_up(total, step), each = steps / parts, longer = steps % parts;
+  const int64_t begin = index * each + divide_up(index * longer, parts);
+  const int64_t end = (index + 1) * each + divide_up((index + 1) * longer, parts);
+  return (Span){begin * step, MIN(end * step, total)};
+}
+
+Block block_at(const Blocking *blocking, int64_t index) {
+  const int64_t inner = blocking->shares_rows ? blocking->row_parts : blocking->column_parts;
+  const int64_t slow = index / inner, fast = index % inner;
+  return (Block){part_of(blocking->rows, blocking->row_step, blocking->row_parts,
+                         blocking->shares_rows ? fast : slow),
+                 part_of(blocking->columns, blocking->column_step, blocking->column_parts,
+                         blocking->shares_rows ? slow : fast)};
+}
+
+typedef struct {
+  Matmul product;
+  Blocking blocking;
+} MatmulJob;
+
+static void multiply_block(void *context, int64_t index, int worker) {
+  (void)worker;
+  const MatmulJob *job = context;
+  const Block block = block_at(&job->blocking, index);
+  Matmul part = job->product;
+  part.rows = block.rows.end - block.rows.begin;
+  part.a += block.rows.begin * part.a_stride;
+  part.c += block.rows.begin * part.c_stride;
+  if (part.epilogue.residual) part.epilogue.residual += block.rows.begin * part.c_stride;
+  block_kernels()->multiply(&part, NULL, block.columns);
+}
+
+void matmul(const Matmul *product, int threads) {
+  const int64_t rows = product->rows, depth = product->depth, columns = product->columns;
+  if (rows == 0 || columns == 0) return;
+  const BlockKernels *kernels = block_kernels();
+  if (rows <= MAX_BLOCK_ROWS &&
+      (threads == 1 || work_of(rows, depth, columns, kernels->lanes) < 2 * WORK_FOR_A_THREAD)) {
+    kernels->multiply(product, NULL, (Span){0, columns});
+    return;
+  }
+  MatmulJob job = {*product, plan_blocks(rows, depth, columns, cached_rows(depth), threads)};
+  parallel_for(job.blocking.threads, block_count(&job.blocking), multiply_block, &job);
+}

@@ -1,0 +1,15 @@
+// The size of a panel of packed weights, for *.simd.c files.
+#pragma once
+
+#include "kernels/simd/simd.h"
+
+// The sums of a tile, one row of a panel and one element of A just fit in the registers.
+#define PANEL_VECTORS (VEC_REGISTERS / 8)
+
+enum {
+  PANEL_WIDTH = PANEL_VECTORS * LANES,
+  PANEL_LINES = (PANEL_WIDTH + 15) / 16,  // Cache lines in one row.
+};
+
+#define UNROLLED _Pragma("GCC unroll 48")
+#define WIDE(count) ((int64_t)(count))
