@@ -33,14 +33,14 @@ CONVERSION(narrow_to_bfloat16, uint16_t, float, bfloat16_from_float(x))
 CONVERSION(narrow_to_complex64, float complex, double complex, x)
 
 // A row of `between_wide`, given the value as each of the three integers.
-#define FROM_WIDE(name, From, as_int32, as_int64, as_uint64) \
-  CONVERSION(name##_to_int32, int32_t, From, as_int32)       \
-  CONVERSION(name##_to_int64, int64_t, From, as_int64)       \
-  CONVERSION(name##_to_uint64, uint64_t, From, as_uint64)    \
-  CONVERSION(name##_to_float, float, From, x)                \
-  CONVERSION(name##_to_double, double, From, x)              \
-  CONVERSION(name##_to_complex, double complex, From, x)     \
-  CONVERSION(name##_to_bool, uint8_t, From, x != 0)
+#define FROM_WIDE(name, From, as_int32, as_int64, as_uint64, real) \
+  CONVERSION(name##_to_int32, int32_t, From, as_int32)             \
+  CONVERSION(name##_to_int64, int64_t, From, as_int64)             \
+  CONVERSION(name##_to_uint64, uint64_t, From, as_uint64)          \
+  CONVERSION(name##_to_float, float, From, x)                      \
+  CONVERSION(name##_to_double, double, From, x)                    \
+  CONVERSION(name##_to_complex, double complex, From, x)           \
+  CONVERSION(name##_to_bool, uint8_t, From, (real) != 0)
 
 #define FROM_FLOATING(name, From, Real, real)                                       \
   static inline Real name##_within(Real x, Real limit) {                            \
@@ -49,11 +49,12 @@ CONVERSION(narrow_to_complex64, float complex, double complex, x)
   FROM_WIDE(name, From, name##_within(real, 0x1p31F), name##_within(real, 0x1p63F), \
             (real) >= 0x1p63F && (real) < 0x1p64F                                   \
                 ? (uint64_t)(real)                                                  \
-                : (uint64_t)(int64_t)name##_within(real, 0x1p63F))
+                : (uint64_t)(int64_t)name##_within(real, 0x1p63F),                  \
+            real)
 
-FROM_WIDE(int32, int32_t, x, x, x)
-FROM_WIDE(int64, int64_t, x, x, x)
-FROM_WIDE(uint64, uint64_t, x, x, x)
+FROM_WIDE(int32, int32_t, x, x, x, x)
+FROM_WIDE(int64, int64_t, x, x, x, x)
+FROM_WIDE(uint64, uint64_t, x, x, x, x)
 FROM_FLOATING(float, float, float, x)
 FROM_FLOATING(double, double, double, x)
 FROM_FLOATING(complex128, double complex, double, creal(x))

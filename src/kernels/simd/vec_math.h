@@ -94,6 +94,27 @@ ALWAYS_INLINE Vec vec_log1p(Vec x) {
   return vec_log(sum) + vec_select((sum > 0) & (sum < INFINITY), lost, vec_splat(0));
 }
 
+#define VEC_SINCOS_LIMIT 8192.0F
+
+// For x no larger in size than VEC_SINCOS_LIMIT. These two polynomials are Taylor series.
+ALWAYS_INLINE void vec_sincos(Vec x, Vec *sine, Vec *cosine) {
+  // Pi / 2 in parts, all but the last so short that their products with the quadrant are exact.
+  static const float right_angle[] = {0x1.92p0F, 0x1.fb4p-12F, 0x1.444p-24F, 0x1.68c234p-39F};
+  static const float odd[] = {1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6};
+  static const float even[] = {1.0F / 40320, -1.0F / 720, 1.0F / 24, -0.5F, 1};
+  const Vec shifted = vec_fma(x, vec_splat(0.636619772F), vec_splat(0x1.8p23F));
+  const Vec n = 0x1.8p23F - shifted;
+  const VecBits quadrant = (VecBits)shifted;
+  Vec r = x;
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; i++) r = vec_fma(n, vec_splat(right_angle[i]), r);
+  const Vec square = r * r, near_cosine = VEC_POLYNOMIAL(square, even);
+  const Vec near_sine = vec_fma(VEC_POLYNOMIAL(square, odd), square * r, r);
+  const VecInt swaps = (quadrant & 1) != 0;
+  *sine = (Vec)((VecBits)vec_select(swaps, near_cosine, near_sine) ^ (quadrant & 2) << 30);
+  *cosine = (Vec)((VecBits)vec_select(swaps, near_sine, near_cosine) ^ ((quadrant + 1) & 2) << 30);
+}
+
 ALWAYS_INLINE Vec vec_sigmoid(Vec x) { return 1 / (1 + vec_exp(-x)); }
 
 ALWAYS_INLINE Vec vec_softplus(Vec x) {

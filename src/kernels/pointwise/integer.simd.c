@@ -1,0 +1,101 @@
+// Element-wise loops over integers and bools, and the choice between elements of any type.
+#include "kernels/pointwise/loops.h"
+#include "kernels/simd/simd.h"
+
+#define larger MAX
+#define smaller MIN
+
+#define SHIFT (b > 0 ? MIN(b, (T)formula.constant) : 0)
+#define SHIFT_CASES                          \
+  CASE(DO_LEFT_SHIFT, (Unsigned)a << SHIFT); \
+  CASE(DO_RIGHT_SHIFT, a >> SHIFT)
+
+#define SIGNED_CASES                                                                      \
+  EQUALITY_CASES;                                                                         \
+  ORDER_CASES;                                                                            \
+  SHIFT_CASES;                                                                            \
+  CASE(DO_ADD, (Unsigned)a + (Unsigned)b);                                                \
+  CASE(DO_SUB, (Unsigned)a - (Unsigned)b);                                                \
+  CASE(DO_MUL, (Unsigned)a *(Unsigned)b);                                                 \
+  CASE(DO_SQUARE, (Unsigned)a *(Unsigned)a);                                              \
+  CASE(DO_SQUARED_DIFFERENCE, ((Unsigned)a - (Unsigned)b) * ((Unsigned)a - (Unsigned)b)); \
+  CASE(DO_NEG, -(Unsigned)a);                                                             \
+  CASE(DO_ABS, a < 0 ? -(Unsigned)a : (Unsigned)a);                                       \
+  CASE(DO_SIGN, a > 0 ? 1 : a < 0 ? -1 : 0);                                              \
+  CASE(DO_ROUND, a);                                                                      \
+  CASE(DO_RELU, MAX(a, 0));                                                               \
+  CASE(DO_RELU6, MIN(MAX(a, 0), 6));                                                      \
+  CASE(DO_AND, a &b);                                                                     \
+  CASE(DO_OR, a | b);                                                                     \
+  CASE(DO_XOR, a ^ b);                                                                    \
+  CASE(DO_NOT, ~a)
+
+Outcome SIMD_NAME(int32_loops)(LOOP_PARAMETERS) {
+  typedef int32_t T;
+  typedef uint32_t Unsigned;
+  switch (formula.operation) {
+    SIGNED_CASES;
+    default: return FORMULA_UNDEFINED;
+  }
+}
+
+Outcome SIMD_NAME(int64_loops)(LOOP_PARAMETERS) {
+  typedef int64_t T;
+  typedef uint64_t Unsigned;
+  switch (formula.operation) {
+    SIGNED_CASES;
+    default: return FORMULA_UNDEFINED;
+  }
+}
+
+// Only where the sign matters.
+Outcome SIMD_NAME(uint64_loops)(LOOP_PARAMETERS) {
+  typedef uint64_t T, Unsigned;
+  switch (formula.operation) {
+    ORDER_CASES;
+    SHIFT_CASES;
+    CASE(DO_RELU, a);
+    CASE(DO_RELU6, MIN(a, 6));
+    default: return SIMD_NAME(int64_loops)(LOOP_ARGUMENTS);
+  }
+}
+
+Outcome SIMD_NAME(bool_loops)(LOOP_PARAMETERS) {
+  typedef uint8_t T;
+  switch (formula.operation) {
+    CASE(DO_EQUAL, !a == !b);
+    CASE(DO_NOT_EQUAL, !a != !b);
+    CASE(DO_AND, (a != 0) & (b != 0));
+    CASE(DO_OR, (a | b) != 0);
+    CASE(DO_NOT, !a);
+    default: return FORMULA_UNDEFINED;
+  }
+}
+
+#define SELECT_CASE(Bits)                                                     \
+  case sizeof(Bits):                                                          \
+    FOR_EACH_LANE(count) {                                                    \
+      const Bits b = ((const Bits *)second)[i], c = ((const Bits *)third)[i]; \
+      ((Bits *)result)[i] = conditions[i] ? b : c;                            \
+    }                                                                         \
+    return FORMULA_DONE
+
+Outcome SIMD_NAME(select_loops)(LOOP_PARAMETERS) {
+  // A complex64 is eight bytes, but is aligned to four.
+  typedef uint64_t Pair __attribute__((aligned(4), may_alias));
+  typedef uint32_t Word __attribute__((may_alias));
+  const uint8_t *conditions = first;
+  const size_t size = dtype_size(formula.type);
+  switch (size) {
+    SELECT_CASE(uint8_t);
+    SELECT_CASE(uint16_t);
+    SELECT_CASE(Word);
+    SELECT_CASE(Pair);
+    default:
+      for (size_t i = 0; i < (size_t)count; i++) {
+        const char *chosen = conditions[i] ? second : third;
+        memmove((char *)result + i * size, chosen + i * size, size);
+      }
+      return FORMULA_DONE;
+  }
+}

@@ -1,0 +1,211 @@
+// The element-wise loops that go one element at a time: the C library's functions, complex numbers,
+// integer division and strings.
+#include <tgmath.h>
+
+#include "base/macros.h"
+#include "base/text.h"
+#include "kernels/pointwise/double_math.h"
+#include "kernels/pointwise/loops.h"
+#include "tensor/half.h"
+#include "tensor/string_element.h"
+
+#define FOR_EACH_LANE(count) for (int64_t i = 0; i < (count); i++)
+
+#define ANALYTIC_CASES      \
+  CASE(DO_SIN, sin(a));     \
+  CASE(DO_COS, cos(a));     \
+  CASE(DO_TAN, tan(a));     \
+  CASE(DO_SINH, sinh(a));   \
+  CASE(DO_COSH, cosh(a));   \
+  CASE(DO_ASIN, asin(a));   \
+  CASE(DO_ACOS, acos(a));   \
+  CASE(DO_ATAN, atan(a));   \
+  CASE(DO_ASINH, asinh(a)); \
+  CASE(DO_ACOSH, acosh(a)); \
+  CASE(DO_ATANH, atanh(a))
+
+// Gives a truncated division's remainder the sign of the divisor.
+#define FLOORED(remainder, divisor) \
+  ((remainder) != 0 && ((remainder) < 0) != ((divisor) < 0) ? (remainder) + (divisor) : (remainder))
+
+static double floor_remainder(double x, double y) {
+  const double remainder = fmod(x, y);
+  return FLOORED(remainder, y);
+}
+
+// lgamma would write to a global variable.
+static double log_gamma(double x) {
+  int sign;
+  return lgamma_r(x, &sign);
+}
+
+static Outcome float_scalars(LOOP_PARAMETERS) {
+  typedef float T;
+  switch (formula.operation) {
+    CASE(DO_NEXT_AFTER, nextafter(a, b));
+    CASE(DO_DROP_BITS,
+         isnan(a) ? a : float_from_bits(float_bits(a) & UINT32_MAX << (int)formula.constant));
+    default: return FORMULA_UNDEFINED;
+  }
+}
+
+static Outcome double_scalars(LOOP_PARAMETERS) {
+  typedef double T;
+  switch (formula.operation) {
+    ANALYTIC_CASES;
+    CASE(DO_POW, pow(a, b));
+    CASE(DO_LOG1P, log1p(a));
+    CASE(DO_XLOG1PY, a == 0 ? 0 : a * log1p(b));
+    CASE(DO_SOFTPLUS, (a > 0 ? a : 0) + log1p(exp(-fabs(a))));
+    CASE(DO_ATAN2, atan2(a, b));
+    CASE(DO_ERF, erf(a));
+    CASE(DO_ERFC, erfc(a));
+    CASE(DO_LGAMMA, log_gamma(a));
+    CASE(DO_NEXT_AFTER, nextafter(a, b));
+    CASE(DO_TRUNCATE_MOD, fmod(a, b));
+    CASE(DO_FLOOR_MOD, floor_remainder(a, b));
+    CASE(DO_DROP_BITS,
+         isnan(a) ? a : double_from_bits(double_bits(a) & UINT64_MAX << (int)formula.constant));
+    CASE_GIVING(double complex, DO_COMPLEX, __builtin_complex(a, b));
+    default: return FORMULA_UNDEFINED;
+  }
+}
+
+// Both keep their accuracy near zero.
+static double complex complex_expm1(double complex z) {
+  const double half_sine = sin(cimag(z) / 2);
+  return __builtin_complex(expm1(creal(z)) * cos(cimag(z)) - 2 * half_sine * half_sine,
+                           exp(creal(z)) * sin(cimag(z)));
+}
+
+static double complex complex_log1p(double complex z) {
+  const double complex sum = 1 + z;
+  return sum == 1 ? z : fabs(z) > 0.5 ? log(sum) : log(sum) * (z / (sum - 1));
+}
+
+static Outcome complex_scalars(LOOP_PARAMETERS) {
+  typedef double complex T;
+#define conjugate conj
+  switch (formula.operation) {
+    FIELD_CASES;
+    ANALYTIC_CASES;
+    CASE(DO_POW, b == 0 ? 1 : pow(a, b));
+    CASE(DO_EXP, exp(a));
+    CASE(DO_EXPM1, complex_expm1(a));
+    CASE(DO_LOG, log(a));
+    CASE(DO_LOG1P, complex_log1p(a));
+    CASE(DO_XLOGY, a == 0 ? 0 : a * log(b));
+    CASE(DO_XLOG1PY, a == 0 ? 0 : a * complex_log1p(b));
+    CASE(DO_TANH, tanh(a));
+    CASE(DO_SIGMOID, 1 / (1 + exp(-a)));
+    CASE(DO_SIGN, a == 0 ? 0 : a / fabs(a));
+    CASE(DO_CONJ, conj(a));
+    CASE_GIVING(double, DO_REAL, creal(a));
+    CASE_GIVING(double, DO_IMAG, cimag(a));
+    CASE_GIVING(double, DO_ABS, fabs(a));
+    CASE_GIVING(double, DO_ANGLE, carg(a));
+    case DO_DROP_BITS: return double_scalars(formula, result, first, first, first, 2 * count);
+    default: return FORMULA_UNDEFINED;
+  }
+}
+
+static uint64_t integer_power(uint64_t base, uint64_t exponent) {
+  uint64_t product = 1;
+  for (; exponent > 0; exponent /= 2, base *= base) {
+    if (exponent % 2) product *= base;
+  }
+  return product;
+}
+
+static bool divides(Operation operation) {
+  return operation == DO_DIV || operation == DO_TRUNCATE_DIV || operation == DO_FLOOR_DIV ||
+         operation == DO_TRUNCATE_MOD || operation == DO_FLOOR_MOD;
+}
+
+// Dividing the lowest integer by -1 would trap.
+#define QUOTIENT (b == -1 ? (T)(0 - (uint64_t)a) : a / b)
+#define REMAINDER (b == -1 ? 0 : a % b)
+
+#define SIGNED_SCALARS(name, Integer)                                               \
+  static Outcome name(LOOP_PARAMETERS) {                                            \
+    typedef Integer T;                                                              \
+    bool has_zero = false, has_negative = false;                                    \
+    FOR_EACH_LANE(count) {                                                          \
+      has_zero |= ((const T *)second)[i] == 0;                                      \
+      has_negative |= ((const T *)second)[i] < 0;                                   \
+    }                                                                               \
+    if (has_zero && divides(formula.operation)) return FORMULA_DIVISION_BY_ZERO;    \
+    if (has_negative && formula.operation == DO_POW) return FORMULA_NEGATIVE_POWER; \
+    switch (formula.operation) {                                                    \
+      case DO_DIV:                                                                  \
+        CASE(DO_TRUNCATE_DIV, QUOTIENT);                                            \
+        CASE(DO_TRUNCATE_MOD, REMAINDER);                                           \
+        CASE(DO_FLOOR_DIV, QUOTIENT - (REMAINDER != 0 && (a < 0) != (b < 0)));      \
+        CASE(DO_FLOOR_MOD, FLOORED(REMAINDER, b));                                  \
+        CASE(DO_POW, integer_power((uint64_t)a, (uint64_t)b));                      \
+      default: return FORMULA_UNDEFINED;                                            \
+    }                                                                               \
+  }
+
+SIGNED_SCALARS(int32_scalars, int32_t)
+SIGNED_SCALARS(int64_scalars, int64_t)
+
+static Outcome uint64_scalars(LOOP_PARAMETERS) {
+  typedef uint64_t T;
+  if (!divides(formula.operation)) return FORMULA_UNDEFINED;
+  FOR_EACH_LANE(count) {
+    if (((const T *)second)[i] == 0) return FORMULA_DIVISION_BY_ZERO;
+  }
+  switch (formula.operation) {
+    case DO_FLOOR_MOD: CASE(DO_TRUNCATE_MOD, a % b);
+    default: CASE(DO_DIV, a / b);
+  }
+}
+
+static Outcome count_bits(uint8_t *counts, const uint8_t *bytes, size_t size, int64_t count) {
+  FOR_EACH_LANE(count) {
+    int sum = 0;
+    for (size_t byte = 0; byte < size; byte++) sum += __builtin_popcount(*bytes++);
+    counts[i] = (uint8_t)sum;
+  }
+  return FORMULA_DONE;
+}
+
+static Outcome join_strings(String *joined, const String *a, const String *b, int64_t count) {
+  Text text = {0};
+  bool ok = true;
+  for (int64_t i = 0; ok && i < count; i++) {
+    text.size = 0;
+    text_append(&text, string_bytes(&a[i]));
+    text_append(&text, string_bytes(&b[i]));
+    ok = !text.failed && string_set(&joined[i], (Bytes){text.data, text.size});
+  }
+  text_free(&text);
+  return ok ? FORMULA_DONE : FORMULA_OUT_OF_MEMORY;
+}
+
+static Outcome string_scalars(LOOP_PARAMETERS) {
+  typedef String T;
+  switch (formula.operation) {
+    TEST_CASE(DO_EQUAL, bytes_equal(string_bytes(&a), string_bytes(&b)));
+    TEST_CASE(DO_NOT_EQUAL, !bytes_equal(string_bytes(&a), string_bytes(&b)));
+    case DO_ADD: return join_strings(result, first, second, count);
+    default: return FORMULA_UNDEFINED;
+  }
+}
+
+Outcome scalar_loops(LOOP_PARAMETERS) {
+  if (formula.operation == DO_POPULATION_COUNT) {
+    return count_bits(result, first, dtype_size(formula.type), count);
+  }
+  switch (formula.type) {
+    case DT_FLOAT: return float_scalars(LOOP_ARGUMENTS);
+    case DT_DOUBLE: return double_scalars(LOOP_ARGUMENTS);
+    case DT_COMPLEX128: return complex_scalars(LOOP_ARGUMENTS);
+    case DT_INT32: return int32_scalars(LOOP_ARGUMENTS);
+    case DT_INT64: return int64_scalars(LOOP_ARGUMENTS);
+    case DT_UINT64: return uint64_scalars(LOOP_ARGUMENTS);
+    case DT_STRING: return string_scalars(LOOP_ARGUMENTS);
+    default: return FORMULA_UNDEFINED;
+  }
+}
