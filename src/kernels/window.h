@@ -49,3 +49,23 @@ static inline Span window_interior(const WindowAxis *axis) {
   const int64_t room = axis->input - (axis->size - 1) * axis->dilation;
   return span_inside(-axis->padding, axis->stride, axis->output, MAX(room, 0));
 }
+
+// The axis of some consecutive outputs, over only the inputs that they read, which start at
+// `first_input`.
+static inline WindowAxis window_band(const WindowAxis *axis, Span outputs, int64_t *first_input) {
+  const int64_t origin = window_origin(axis, outputs.begin);
+  const int64_t end = window_origin(axis, outputs.end - 1) + (axis->size - 1) * axis->dilation + 1;
+  *first_input = MIN(MAX(origin, 0), axis->input);
+  WindowAxis band = *axis;
+  band.input = MAX(MIN(end, axis->input) - *first_input, 0);
+  band.output = outputs.end - outputs.begin;
+  band.padding = *first_input - origin;
+  return band;
+}
+
+// The taps of this many outputs, as a measure of work. It stops short of overflowing.
+static inline int64_t window_cost(const Window *window, int64_t outputs) {
+  const double taps =
+      (double)window->depth.size * (double)window->height.size * (double)window->width.size;
+  return (int64_t)MIN(taps * (double)outputs, 0x1p60);
+}
