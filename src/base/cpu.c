@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
@@ -44,6 +45,13 @@ Isa cpu_isa(void) {
   Isa isa = atomic_load_explicit(&chosen, memory_order_relaxed);
   if (isa == ISA_COUNT) atomic_store(&chosen, isa = choose_isa());
   return isa;
+}
+
+bool cpu_has_crc32c(void) {
+#if defined(__aarch64__)
+  if (!(getauxval(AT_HWCAP) & HWCAP_CRC32)) return false;
+#endif
+  return cpu_isa() != ISA_PORTABLE;
 }
 
 // The first two numbers in a group's file. Those that it lacks are 0.

@@ -1,6 +1,7 @@
 // What the processor offers this process.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef enum { ISA_PORTABLE, ISA_NEON, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa;
@@ -11,6 +12,9 @@ Isa cpu_isa(void);
 
 // "portable", "neon", "avx2" or "avx512": the values of BECK_ISA.
 const char *isa_name(Isa isa);
+
+// Whether there is an instruction for CRC-32C. False under BECK_ISA=portable.
+bool cpu_has_crc32c(void);
 
 // The processors that this process may use, given its affinity and its control group's quota.
 int cpu_count(void);

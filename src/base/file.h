@@ -51,7 +51,8 @@ bool file_read_at(const File *file, int64_t offset, void *buffer, size_t size, E
 // new ones. A device or a pipe is written directly.
 typedef struct {
   const char *path;  // Borrowed.
-  char *target, *temporary;
+  const char *target, *temporary;
+  Arena arena;
   int descriptor;
 } FileWriter;
 

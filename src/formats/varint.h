@@ -1,9 +1,10 @@
-// Reading from the front of a run of bytes. Each function is false when too few are left.
+// Integers in files. Each `take` reads from the front of a run of bytes, and is false when too few
+// are left.
 #pragma once
 
 #include <stdint.h>
 
-#include "base/bytes.h"
+#include "base/text.h"
 
 static inline bool take_bytes(Bytes *rest, uint64_t size, Bytes *taken) {
   if (size > rest->size) return false;
@@ -22,4 +23,22 @@ static inline bool take_varint(Bytes *rest, uint64_t *value) {
     if (byte < 0x80) return true;
   }
   return false;
+}
+
+static inline void put_varint(Text *text, uint64_t value) {
+  char bytes[10];
+  size_t size = 0;
+  for (; value >= 0x80; value >>= 7) bytes[size++] = (char)(value | 0x80);
+  bytes[size++] = (char)value;
+  text_append(text, (Bytes){bytes, size});
+}
+
+static inline uint32_t fixed32_at(const char *bytes) {
+  uint32_t value;
+  memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+static inline void put_fixed32(Text *text, uint32_t value) {
+  text_append(text, (Bytes){(const char *)&value, sizeof value});
 }

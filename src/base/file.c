@@ -1,0 +1,228 @@
+// Files and folders, through POSIX.
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+static Code code_of_errno(int number) {
+  switch (number) {
+    case ENOENT:
+    case ENOTDIR: return CODE_NOT_FOUND;
+    case EACCES:
+    case EPERM:
+    case EROFS: return CODE_PERMISSION_DENIED;
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+    case EMFILE:
+    case ENFILE:
+    case ENOMEM: return CODE_RESOURCE_EXHAUSTED;
+    case ENAMETOOLONG: return CODE_INVALID_ARGUMENT;
+    default: return CODE_FAILED_PRECONDITION;
+  }
+}
+
+// Reports errno, and gives false.
+static bool cannot(const char *action, const char *path, Error *error) {
+  const int number = errno;
+  char buffer[128];
+  return FAIL(error, code_of_errno(number), "cannot %s '%s': %s", action, path,
+              strerror_r(number, buffer, sizeof buffer));
+}
+
+PathKind path_kind(const char *path) {
+  struct stat status;
+  if (stat(path, &status) != 0) return PATH_MISSING;
+  return S_ISDIR(status.st_mode) ? PATH_FOLDER : PATH_FILE;
+}
+
+char *path_join(Arena *arena, const char *folder, const char *name) {
+  const bool needs_separator = *folder && *name && *path_name(folder);
+  return arena_format(arena, "%s%s%s", folder, needs_separator ? "/" : "", name);
+}
+
+const char *path_name(const char *path) {
+  const char *separator = strrchr(path, '/');
+  return separator ? separator + 1 : path;
+}
+
+char *path_folder(Arena *arena, const char *path) {
+  const size_t size = (size_t)(path_name(path) - path);
+  return arena_text(arena, (Bytes){path, size > 1 ? size - 1 : size});
+}
+
+char *path_absolute(Arena *arena, const char *path, Error *error) {
+  char folder[PATH_MAX] = "";
+  if (*path != '/' && !getcwd(folder, sizeof folder)) {
+    cannot("find", path, error);
+    return NULL;
+  }
+  char *absolute = path_join(arena, folder, path);
+  if (!absolute) out_of_memory(error);
+  return absolute;
+}
+
+bool folder_create(const char *path, Error *error) {
+  char partial[PATH_MAX];
+  const size_t size = strlen(path);
+  if (size >= sizeof partial) {
+    errno = ENAMETOOLONG;
+    return cannot("create", path, error);
+  }
+  for (size_t end = 1; end <= size; end++) {
+    if (end < size && path[end] != '/') continue;
+    memcpy(partial, path, end);
+    partial[end] = '\0';
+    if (mkdir(partial, 0777) == 0) continue;
+    const int number = errno;
+    if (path_kind(partial) == PATH_FOLDER) continue;
+    errno = number;
+    return cannot("create the folder", partial, error);
+  }
+  return true;
+}
+
+void folder_remove_if_empty(const char *path) { rmdir(path); }
+
+bool file_rename(const char *from, const char *to, Error *error) {
+  return rename(from, to) == 0 || cannot("move", from, error);
+}
+
+bool file_remove(const char *path, Error *error) {
+  return unlink(path) == 0 || cannot("remove", path, error);
+}
+
+bool file_open(File *file, const char *path, Error *error) {
+  *file = (File){.path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC)};
+  if (file->descriptor < 0) return cannot("open", path, error);
+  struct stat status;
+  if (fstat(file->descriptor, &status) == 0) {
+    file->size = status.st_size;
+    if (!S_ISDIR(status.st_mode)) return true;
+    errno = EISDIR;
+  }
+  cannot("open", path, error);
+  file_close(file);
+  return false;
+}
+
+void file_close(File *file) {
+  if (file->descriptor >= 0) close(file->descriptor);
+  file->descriptor = -1;
+}
+
+bool file_read_at(const File *file, int64_t offset, void *buffer, size_t size, Error *error) {
+  for (size_t done = 0; done < size;) {
+    const ssize_t got =
+        pread(file->descriptor, (char *)buffer + done, size - done, offset + (int64_t)done);
+    if (got == 0) return FAIL(error, CODE_DATA_LOSS, "'%s' is truncated", file->path);
+    if (got < 0 && errno != EINTR) return cannot("read", file->path, error);
+    if (got > 0) done += (size_t)got;
+  }
+  return true;
+}
+
+// A pipe has no size, and a file may grow, so this reads until the end wherever that is.
+static bool read_to_end(const File *file, Arena *arena, Bytes *contents, Error *error) {
+  char *data = NULL;
+  size_t size = 0, capacity = 0;
+  for (;;) {
+    if (size == capacity) {
+      capacity = data ? 2 * capacity + 65536 : (size_t)file->size + 1;
+      char *larger = arena_alloc_raw(arena, capacity);
+      if (!larger) return out_of_memory(error);
+      if (data) memcpy(larger, data, size);
+      data = larger;
+    }
+    const ssize_t got = read(file->descriptor, data + size, capacity - size);
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) return cannot("read", file->path, error);
+    if (got > 0) size += (size_t)got;
+  }
+  data[size] = '\0';
+  *contents = (Bytes){data, size};
+  return true;
+}
+
+bool file_read_all(const char *path, Arena *arena, Bytes *contents, Error *error) {
+  File file;
+  if (!file_open(&file, path, error)) return false;
+  const bool ok = read_to_end(&file, arena, contents, error);
+  file_close(&file);
+  return ok;
+}
+
+// Names the temporary file beside what the path leads to, so that a symbolic link stays one.
+static bool name_temporary(FileWriter *writer) {
+  static atomic_uint serial;
+  char resolved[PATH_MAX];
+  const char *target = realpath(writer->path, resolved) ? resolved : writer->path;
+  const char *folder = path_folder(&writer->arena, target);
+  const char *name = arena_format(&writer->arena, ".beck-%d-%llx-%u", (int)getpid(),
+                                  (unsigned long long)clock_wall(), serial++);
+  writer->target = arena_text(&writer->arena, bytes_of(target));
+  if (folder && name) writer->temporary = path_join(&writer->arena, folder, name);
+  return writer->target && writer->temporary;
+}
+
+bool file_writer_open(FileWriter *writer, const char *path, Error *error) {
+  *writer = (FileWriter){.path = path, .descriptor = -1};
+  struct stat status;
+  const bool exists = stat(path, &status) == 0;
+  if (exists && !S_ISREG(status.st_mode)) {
+    writer->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+  } else if (!name_temporary(writer)) {
+    errno = ENOMEM;
+  } else {
+    const mode_t mode = exists ? status.st_mode & 0777 : 0666;
+    writer->descriptor = open(writer->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  }
+  if (writer->descriptor >= 0) return true;
+  cannot("write", path, error);
+  arena_free(&writer->arena);
+  return false;
+}
+
+bool file_writer_append(FileWriter *writer, Bytes bytes, Error *error) {
+  for (size_t done = 0; done < bytes.size;) {
+    const ssize_t put = write(writer->descriptor, bytes.data + done, bytes.size - done);
+    if (put < 0 && errno != EINTR) return cannot("write", writer->path, error);
+    if (put > 0) done += (size_t)put;
+  }
+  return true;
+}
+
+bool file_writer_commit(FileWriter *writer, Error *error) {
+  // Without the sync, a power cut could leave the name on a file whose data never reached the disk.
+  if (writer->temporary &&
+      (fsync(writer->descriptor) != 0 || rename(writer->temporary, writer->target) != 0)) {
+    cannot("write", writer->path, error);
+    file_writer_discard(writer);
+    return false;
+  }
+  close(writer->descriptor);
+  arena_free(&writer->arena);
+  return true;
+}
+
+void file_writer_discard(FileWriter *writer) {
+  close(writer->descriptor);
+  if (writer->temporary) unlink(writer->temporary);
+  arena_free(&writer->arena);
+}
+
+bool file_write_all(const char *path, Bytes contents, Error *error) {
+  FileWriter writer;
+  if (!file_writer_open(&writer, path, error)) return false;
+  if (file_writer_append(&writer, contents, error)) return file_writer_commit(&writer, error);
+  file_writer_discard(&writer);
+  return false;
+}
