@@ -183,12 +183,15 @@ static bool execute(OpCall *call, const Tensor *buffers) {
   return ok;
 }
 
+bool tensor_fits_buffer(const Tensor *buffer, const Tensor *result, Error *error) {
+  return (buffer->type == result->type && shape_equal(&buffer->shape, &result->shape)) ||
+         FAIL(error, CODE_INVALID_ARGUMENT, "the result is %s %s, but its buffer is %s %s",
+              dtype_name(result->type), shape_text(&result->shape).text, dtype_name(buffer->type),
+              shape_text(&buffer->shape).text);
+}
+
 bool tensor_fill_buffer(const Tensor *buffer, const Tensor *result, Error *error) {
-  if (buffer->type != result->type || !shape_equal(&buffer->shape, &result->shape)) {
-    return FAIL(error, CODE_INVALID_ARGUMENT, "the result is %s %s, but its buffer is %s %s",
-                dtype_name(result->type), shape_text(&result->shape).text, dtype_name(buffer->type),
-                shape_text(&buffer->shape).text);
-  }
+  if (!tensor_fits_buffer(buffer, result, error)) return false;
   return buffer->data == result->data ||
          elements_assign(buffer->type, buffer->data, result->data, tensor_count(result)) ||
          out_of_memory(error);

@@ -23,5 +23,6 @@ bool op_widens(const OpCall *call);
 // Points the outputs into input 0, for a call whose `infer` asked for that.
 void op_view_input(const OpCall *call);
 
-// Copies a result into a buffer, which must have its type and shape.
+// A buffer must have the type and shape of the result that is copied into it.
+bool tensor_fits_buffer(const Tensor *buffer, const Tensor *result, Error *error);
 bool tensor_fill_buffer(const Tensor *buffer, const Tensor *result, Error *error);

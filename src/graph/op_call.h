@@ -31,8 +31,8 @@ typedef struct OpHost {
   Resources *resources;  // The session's or the eager context's. See resources.h.
   const FileSet *files;  // NULL stands for the disk.
   StoragePool *pool;     // May be NULL.
-  // Runs one of the op's functions, counted in the order of its attributes. Takes over the
-  // references in `arguments`, even on failure, and gives `results` with storage.
+  // Runs one of the node's bodies. Takes over the references in `arguments`, even on failure. A
+  // result that comes with data is filled. The others get storage, or none on failure.
   bool (*call_body)(OpCall *call, int body, Tensor *arguments, Tensor *results);
 } OpHost;
 

@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-enum { UNVISITED = -1, ON_PATH = -2 };
+enum { UNVISITED = -1, ON_PATH = -2, MOST_COPIED_NODES = 32 };
 
 static Value resolve(Value value) {
   while (value_facts(value)->replacement.node) value = value_facts(value)->replacement;
@@ -72,6 +72,37 @@ bool graph_tidy(Graph *graph, Error *error) {
   return ok;
 }
 
+static bool must_run(const Node *node) {
+  if (!node->body_count) return node_has(node, OP_HAS_EFFECT) || !node_has(node, OP_STATEFUL);
+  for (int b = 0; b < node->body_count; b++) {
+    const NodeList *effects = &node->bodies[b]->effects;
+    for (int i = 0; i < effects->count; i++) {
+      if (must_run(effects->items[i])) return true;
+    }
+  }
+  return false;
+}
+
+static bool is_reached(const Node *node) { return node->id != UNVISITED; }
+
+static void keep_effects(Graph *graph, Node *const *all, int count, bool (*keeps)(const Node *)) {
+  graph->effects.count = 0;
+  for (int i = 0; i < count; i++) {
+    if (keeps(all[i])) graph->effects.items[graph->effects.count++] = all[i];
+  }
+}
+
+bool graph_prune_effects(Graph *graph, Error *error) {
+  const int count = graph->effects.count;
+  Node *const *all = ARENA_COPY(&graph->arena, graph->effects.items, count);
+  if (!all) return out_of_memory(error);
+  keep_effects(graph, all, count, must_run);
+  if (!graph_tidy(graph, error)) return false;
+  if (graph->effects.count == count) return true;
+  keep_effects(graph, all, count, is_reached);
+  return graph_tidy(graph, error);
+}
+
 bool rewrite_graph(Graph *graph, RewriteRule rule, Error *error) {
   Rewriter rewriter = {.graph = graph, .error = error};
   const int count = graph->nodes.count;
@@ -134,6 +165,25 @@ Value emit_scalar(Rewriter *rewriter, DType type, double value) {
 Value emit_ints(Rewriter *rewriter, const int64_t *values, int count) {
   const Tensor vector = {.type = DT_INT64, .data = (void *)values, .shape = SHAPE(count)};
   return emit_constant(rewriter, &vector);
+}
+
+static Value copy_constant(Rewriter *rewriter, Value constant, int *nodes_left) {
+  if (value_elements(constant)) return emit_constant(rewriter, value_elements(constant));
+  const Node *node = constant.node;
+  Value inputs[MOST_COPIED_NODES];
+  *nodes_left -= node->input_count;
+  if (*nodes_left < 0 || !value_is_constant(constant)) return (Value){0};
+  for (int i = 0; i < node->input_count; i++) {
+    inputs[i] = copy_constant(rewriter, resolve(node->inputs[i]), nodes_left);
+    if (!inputs[i].node) return (Value){0};
+  }
+  return node_output(emit_like(rewriter, node, (Values){inputs, node->input_count}).node,
+                     constant.index);
+}
+
+Value emit_foreign_constant(Rewriter *rewriter, Value constant) {
+  int nodes_left = MOST_COPIED_NODES;
+  return copy_constant(rewriter, constant, &nodes_left);
 }
 
 Value emit_reshape(Rewriter *rewriter, Value value, const Shape *shape) {

@@ -27,6 +27,9 @@ bool rewrite_graph(Graph *graph, RewriteRule rule, Error *error);
 // numbers them anew and counts their uses.
 bool graph_tidy(Graph *graph, Error *error);
 
+// The same, after dropping the effects that only read state, for nothing that needs it.
+bool graph_prune_effects(Graph *graph, Error *error);
+
 // Adds a node, with types and counts taken from the inputs. Gives its first output.
 Value emit(Rewriter *rewriter, const char *type, Values inputs, Attrs attrs);
 
@@ -36,6 +39,10 @@ Value emit_like(Rewriter *rewriter, const Node *node, Values inputs);
 Value emit_constant(Rewriter *rewriter, const Tensor *tensor);
 Value emit_scalar(Rewriter *rewriter, DType type, double value);
 Value emit_ints(Rewriter *rewriter, const int64_t *values, int count);  // An int64 vector.
+
+// Copies a constant of another graph, with the nodes that compute it. Gives a value without a node,
+// and no failure, if that takes more than a few nodes.
+Value emit_foreign_constant(Rewriter *rewriter, Value constant);
 
 // Reshapes, unless the value has that shape. At most one dimension may be UNKNOWN.
 Value emit_reshape(Rewriter *rewriter, Value value, const Shape *shape);

@@ -1,0 +1,44 @@
+// Making the engine's graphs, and the nodes that hold them as bodies.
+#include "optimize/bodies.h"
+
+Graph *engine_graph_create(const Graph *like, Graph *owner, Error *error) {
+  Graph *graph = graph_create(like->find_op, error);
+  if (!graph) return NULL;
+  graph->is_engine_graph = true;
+  graph->skips_inference = owner && owner->skips_inference;
+  return !owner || graph_give_to(graph, &owner->arena) || out_of_memory(error) ? graph : NULL;
+}
+
+static void check_memory(Rewriter *rewriter, bool is_enough) {
+  if (!rewriter->failed && !is_enough) rewriter->failed = !out_of_memory(rewriter->error);
+}
+
+void *rewriter_alloc(Rewriter *rewriter, int count, size_t size) {
+  void *items = rewriter->failed ? NULL : arena_alloc(&rewriter->graph->arena, (size_t)count, size);
+  check_memory(rewriter, items);
+  return items;
+}
+
+void push_value(Rewriter *rewriter, ValueList *list, Value value) {
+  check_memory(rewriter, ARRAY_PUSH(&rewriter->graph->arena, list, value));
+}
+
+void push_node(Rewriter *rewriter, NodeList *list, Node *node) {
+  check_memory(rewriter, ARRAY_PUSH(&rewriter->graph->arena, list, node));
+}
+
+Attr types_of(Rewriter *rewriter, const char *name, Values values) {
+  DType *types = REWRITER_NEW(rewriter, DType, values.count);
+  for (int i = 0; types && i < values.count; i++) types[i] = value_type(values.items[i]);
+  return types_attr(name, types, types ? values.count : 0);
+}
+
+void attach_bodies(Rewriter *rewriter, Node *node, Graph *const *bodies, int count) {
+  Graph **copy = REWRITER_NEW(rewriter, Graph *, count);
+  if (!copy) return;
+  node->bodies = memcpy(copy, bodies, (size_t)count * sizeof *copy);
+  node->body_count = count;
+  bool has_effects = false;
+  for (int i = 0; i < count; i++) has_effects |= bodies[i]->effects.count > 0;
+  if (has_effects) push_node(rewriter, &rewriter->graph->effects, node);
+}

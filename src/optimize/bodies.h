@@ -1,0 +1,31 @@
+// Making the engine's graphs, and the nodes that hold them as bodies. ops/control_flow.c has the
+// ops.
+#pragma once
+
+#include "optimize/rewrite.h"
+
+enum { DEEPEST_NESTING = 100, MOST_ENGINE_NODES = 4 << 20 };
+
+// An empty engine graph that lives as long as `owner`. With no owner, the caller releases it.
+Graph *engine_graph_create(const Graph *like, Graph *owner, Error *error);
+
+// The values' types as a list attribute, held by the graph's arena. It has no items if memory ran
+// out, which the rewriter then knows.
+Attr types_of(Rewriter *rewriter, const char *name, Values values);
+
+// Gives the node its bodies, and lists it among its graph's effects if they have any.
+void attach_bodies(Rewriter *rewriter, Node *node, Graph *const *bodies, int count);
+
+// These fail the rewriter if memory runs out.
+void *rewriter_alloc(Rewriter *rewriter, int count, size_t size);
+#define REWRITER_NEW(rewriter, Type, count) ((Type *)rewriter_alloc(rewriter, count, sizeof(Type)))
+void push_value(Rewriter *rewriter, ValueList *list, Value value);
+void push_node(Rewriter *rewriter, NodeList *list, Node *node);
+
+static inline Values values_of(const ValueList *list) { return (Values){list->items, list->count}; }
+
+// Notes a call's failure in the rewriter. Gives whether all is still well.
+static inline bool rewriter_check(Rewriter *rewriter, bool succeeded) {
+  rewriter->failed |= !succeeded;
+  return !rewriter->failed;
+}

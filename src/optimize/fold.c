@@ -1,0 +1,212 @@
+// Computes the large constants of a graph.
+#include "optimize/fold.h"
+
+#include "graph/execute.h"
+#include "optimize/bodies.h"
+
+enum { HUGE_CONSTANT = 16 << 20, MOST_GROWTH = 32 };
+
+// An output of a constant node.
+typedef struct {
+  Hash fingerprint;
+  bool is_wanted;  // By a step or a result.
+  int readers;     // Constant nodes that are still to be computed from it.
+  Tensor value;
+} Constant;
+
+typedef struct {
+  Rewriter rewriter;
+  ConstantCache *cache;
+  int threads;
+  Arena arena;
+  Constant **constants;  // By node id. NULL for a node that the runs compute.
+  OpHost recycling;      // Lends the memory of one passing result to the next.
+} Folder;
+
+static Constant *constant_of(const Folder *folder, Value value) {
+  Constant *outputs = folder->constants[value.node->id];
+  return outputs ? &outputs[value.index] : NULL;
+}
+
+static size_t known_size(const Tensor *tensor) {
+  return shape_is_known(&tensor->shape) ? tensor_size(tensor) : 0;
+}
+
+static bool is_foldable(const Folder *folder, const Node *node) {
+  if (!node->output_count || !node->facts[0].is_constant) return false;
+  if (node->outputs[0].data) return true;
+  double given = 0, made = 0;
+  for (int i = 0; i < node->input_count; i++) {
+    if (!constant_of(folder, node->inputs[i])) return false;
+    given += (double)known_size(value_tensor(node->inputs[i]));
+  }
+  for (int i = 0; i < node->output_count; i++) made += (double)known_size(&node->outputs[i]);
+  return made < HUGE_CONSTANT || made < MOST_GROWTH * given;
+}
+
+static Hash fingerprint(const Folder *folder, Value value) {
+  if (!value_elements(value)) return constant_of(folder, value)->fingerprint;
+  Hash hash = {0};
+  tensor_hash(value_elements(value), &hash);
+  return hash;
+}
+
+static void take_fingerprints(const Folder *folder, const Node *node, Constant *outputs) {
+  Hash hash = {0};
+  hash_add_word(&hash, (uintptr_t)node->def);
+  for (int i = 0; i < node->def->attr_count; i++) attr_hash(&node->attrs.items[i], &hash);
+  for (int i = 0; i < node->input_count; i++) {
+    const Hash input = fingerprint(folder, node->inputs[i]);
+    hash_add_word(&hash, input.low);
+    hash_add_word(&hash, input.high);
+  }
+  for (int i = 0; i < node->output_count; i++) {
+    hash_add_word(&hash, 0);
+    outputs[i].fingerprint = hash;
+  }
+}
+
+static void want(const Folder *folder, Values values) {
+  for (int i = 0; i < values.count; i++) {
+    Constant *constant = constant_of(folder, values.items[i]);
+    if (constant) constant->is_wanted = true;
+  }
+}
+
+static bool find_constants(Folder *folder, const Graph *graph) {
+  folder->constants = ARENA_NEW(&folder->arena, Constant *, graph->nodes.count);
+  if (!folder->constants) return false;
+  for (int n = 0; n < graph->nodes.count; n++) {
+    const Node *node = graph->nodes.items[n];
+    if (!is_foldable(folder, node)) {
+      want(folder, node_inputs(node));
+      continue;
+    }
+    folder->constants[n] = ARENA_NEW(&folder->arena, Constant, node->output_count);
+    if (!folder->constants[n]) return false;
+    if (!node->outputs[0].data) take_fingerprints(folder, node, folder->constants[n]);
+  }
+  want(folder, values_of(&graph->results));
+  return true;
+}
+
+static bool is_needed(const Constant *constant) { return constant->is_wanted || constant->readers; }
+
+static bool must_compute(const Folder *folder, const Node *node) {
+  const Constant *outputs = folder->constants[node->id];
+  for (int i = 0; outputs && i < node->output_count; i++) {
+    if (is_needed(&outputs[i]) && !outputs[i].value.data) return true;
+  }
+  return false;
+}
+
+// Works back from what is wanted to what is at hand or in the cache.
+static void find_sources(const Folder *folder, const Graph *graph) {
+  for (int n = graph->nodes.count - 1; n >= 0; n--) {
+    const Node *node = graph->nodes.items[n];
+    Constant *outputs = folder->constants[n];
+    for (int i = 0; outputs && i < node->output_count; i++) {
+      if (!is_needed(&outputs[i])) continue;
+      const Tensor *known = node->outputs[i].data
+                                ? &node->outputs[i]
+                                : constant_cache_find(folder->cache, outputs[i].fingerprint);
+      if (known) outputs[i].value = tensor_share(known);
+    }
+    if (!must_compute(folder, node)) continue;
+    for (int i = 0; i < node->input_count; i++) constant_of(folder, node->inputs[i])->readers++;
+  }
+}
+
+// Computing the same constant twice in one graph gives way to the cached one.
+static bool remember(const Folder *folder, Constant *constant) {
+  const Tensor *twin = constant_cache_find(folder->cache, constant->fingerprint);
+  if (!twin) {
+    // The cache tells what plans hold by counting references, so it takes no shared storage.
+    return !storage_is_private(constant->value.storage) ||
+           constant_cache_add(folder->cache, constant->fingerprint, &constant->value);
+  }
+  tensor_release(&constant->value);
+  constant->value = tensor_share(twin);
+  return true;
+}
+
+// Fails only for lack of memory. Any other error is left for a run to meet.
+static bool compute(Folder *folder, const Node *node) {
+  Constant *constants = folder->constants[node->id];
+  const Tensor **inputs = ARENA_NEW(&folder->arena, const Tensor *, node->input_count);
+  Tensor *outputs = ARENA_NEW(&folder->arena, Tensor, node->output_count);
+  if (!inputs || !outputs) return false;
+  for (int i = 0; i < node->input_count; i++) {
+    inputs[i] = &constant_of(folder, node->inputs[i])->value;
+    if (!inputs[i]->data) return true;
+  }
+  op_type_outputs(node->def, node->attrs.items, outputs);
+  Error error;
+  OpCall call = {.inputs = inputs,
+                 .outputs = outputs,
+                 .host = constants[0].is_wanted ? NULL : &folder->recycling,
+                 .error = &error,
+                 .input_count = node->input_count,
+                 .output_count = node->output_count,
+                 .threads = folder->threads,
+                 .def = node->def,
+                 .attrs = node->attrs.items,
+                 .name = node->name};
+  if (!op_execute(&call)) return error.code != CODE_RESOURCE_EXHAUSTED;
+  for (int i = 0; i < node->output_count; i++) {
+    Constant *constant = &constants[i];
+    if (constant->value.data || !is_needed(constant)) {
+      tensor_release(&outputs[i]);
+    } else {
+      constant->value = outputs[i];
+    }
+  }
+  for (int i = 0; i < node->input_count; i++) {
+    Constant *input = constant_of(folder, node->inputs[i]);
+    input->readers--;
+    if (!is_needed(input)) tensor_release(&input->value);
+  }
+  for (int i = 0; i < node->output_count; i++) {
+    if (constants[i].is_wanted && !remember(folder, &constants[i])) return false;
+  }
+  return true;
+}
+
+static void fold_nodes(Folder *folder, const Graph *graph, int count) {
+  Rewriter *rewriter = &folder->rewriter;
+  for (int n = 0; n < count && !rewriter->failed; n++) {
+    Node *node = graph->nodes.items[n];
+    const Constant *outputs = folder->constants[n];
+    if (!outputs || node_is(node, "Const")) continue;
+    if (must_compute(folder, node)) {
+      rewriter_check(rewriter, compute(folder, node) || out_of_memory(rewriter->error));
+    }
+    rewriter->current = node;
+    for (int i = 0; i < node->output_count; i++) {
+      if (!outputs[i].is_wanted || !outputs[i].value.data) continue;
+      replace(rewriter, node_output(node, i), emit_constant(rewriter, &outputs[i].value));
+    }
+  }
+  for (int n = 0; n < count; n++) {
+    for (int i = 0; folder->constants[n] && i < graph->nodes.items[n]->output_count; i++) {
+      tensor_release(&folder->constants[n][i].value);
+    }
+  }
+}
+
+bool fold_constants(Graph *graph, ConstantCache *cache, int threads, Error *error) {
+  Folder folder = {.rewriter = {.graph = graph, .error = error},
+                   .cache = cache,
+                   .threads = threads,
+                   .recycling.pool = storage_pool_create()};
+  const bool has_memory = folder.recycling.pool && find_constants(&folder, graph);
+  if (rewriter_check(&folder.rewriter, has_memory || out_of_memory(error))) {
+    mutex_lock(&cache->lock);
+    find_sources(&folder, graph);
+    fold_nodes(&folder, graph, graph->nodes.count);
+    mutex_unlock(&cache->lock);
+  }
+  storage_pool_close(folder.recycling.pool);
+  arena_free(&folder.arena);
+  return !folder.rewriter.failed && graph_tidy(graph, error);
+}

@@ -1,0 +1,215 @@
+// Runs a plan's steps.
+#include "runtime/frame.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "graph/execute.h"
+
+typedef struct {
+  OpCall call;  // First, so that an op's call leads back to its step.
+  bool (*run)(OpCall *call);
+  const Step *step;
+  Frame **bodies;
+} FrameStep;
+
+struct Frame {
+  const Plan *plan;
+  Run *run;
+  Tensor *slots;
+  FrameStep *steps;
+  bool *has_buffer;  // For each result, in the present run.
+};
+
+static size_t structure_size(const Plan *plan) {
+  size_t size = sizeof(Frame) + (size_t)plan->slots.count * sizeof(Tensor) +
+                (size_t)plan->steps.count * sizeof(FrameStep) +
+                align_to_cache_line((size_t)plan->result_count);
+  for (const Step *step = plan->steps.items; step < plan->steps.items + plan->steps.count; step++) {
+    size += (size_t)(step->node->input_count + step->node->body_count) * sizeof(void *);
+    for (int i = 0; i < step->node->body_count; i++) size += structure_size(step->bodies[i]);
+  }
+  return size;
+}
+
+size_t frame_size(const Plan *plan) { return plan->arena_size + structure_size(plan); }
+
+static bool run_view(OpCall *call) {
+  op_view_input(call);
+  return true;
+}
+
+// Later steps rely on what was planned, so a shape that departs from it must not reach them.
+static bool run_dynamic(OpCall *call) {
+  if (!op_execute(call)) return false;
+  const Node *node = ((const FrameStep *)call)->step->node;
+  for (int i = 0; i < call->output_count; i++) {
+    const Tensor *output = &call->outputs[i], *planned = &node->outputs[i];
+    REQUIRE(call,
+            output->data && output->type == planned->type &&
+                shapes_compatible(&output->shape, &planned->shape),
+            "output %d is %s %s, but the graph declares %s %s", i, dtype_name(output->type),
+            shape_text(&output->shape).text, dtype_name(planned->type),
+            shape_text(&planned->shape).text);
+  }
+  return true;
+}
+
+// `structures` has the room that structure_size gives, so nothing here can fail.
+static Frame *lay_out(const Plan *plan, Run *run, char *arena, Arena *structures) {
+  Frame *frame = ARENA_NEW(structures, Frame, 1);
+  *frame = (Frame){plan, run, ARENA_NEW(structures, Tensor, plan->slots.count),
+                   ARENA_NEW(structures, FrameStep, plan->steps.count),
+                   ARENA_NEW(structures, bool, plan->result_count)};
+  for (int i = 0; i < plan->slots.count; i++) {
+    const Slot *slot = &plan->slots.items[i];
+    frame->slots[i] = *slot->planned;
+    if (slot->place == PLACE_ARENA) frame->slots[i].data = arena + slot->offset;
+  }
+  for (int s = 0; s < plan->steps.count; s++) {
+    const Step *step = &plan->steps.items[s];
+    const Node *node = step->node;
+    const Tensor **inputs = ARENA_NEW(structures, const Tensor *, node->input_count);
+    for (int i = 0; i < node->input_count; i++) inputs[i] = &frame->slots[step->inputs[i]];
+    FrameStep *own = &frame->steps[s];
+    *own = (FrameStep){step->call,
+                       step->kind == STEP_FIXED  ? node->def->op.run
+                       : step->kind == STEP_VIEW ? run_view
+                                                 : run_dynamic,
+                       step, ARENA_NEW(structures, Frame *, node->body_count)};
+    own->call.inputs = inputs;
+    own->call.outputs = &frame->slots[step->first_output];
+    own->call.scratch = arena + step->scratch_offset;
+    own->call.host = &run->host;
+    own->call.error = &run->error;
+    for (int i = 0; i < node->body_count; i++) {
+      own->bodies[i] = lay_out(step->bodies[i], run, arena + step->bodies_offset, structures);
+    }
+  }
+  return frame;
+}
+
+Frame *frame_create(const Plan *plan, Run *run, void *memory) {
+  Arena structures = arena_over((char *)memory + plan->arena_size, structure_size(plan));
+  return lay_out(plan, run, memory, &structures);
+}
+
+void frame_feed(Frame *frame, int parameter, const Tensor *value, Storage *storage) {
+  Tensor *slot = &frame->slots[parameter];
+  slot->data = value->data;
+  slot->storage = storage;
+  if (!shape_equal(&slot->shape, &value->shape)) slot->shape = value->shape;
+}
+
+static void release_slots(const Frame *frame, const SlotList *slots) {
+  for (int i = 0; i < slots->count; i++) tensor_release(&frame->slots[slots->items[i]]);
+}
+
+static bool may_go_on(Run *run) {
+  if (atomic_load_explicit(run->cancellations, memory_order_relaxed) !=
+      run->cancellations_at_start) {
+    return FAIL(&run->error, CODE_CANCELLED, "the run was cancelled");
+  }
+  return !run->deadline || clock_now() < run->deadline ||
+         FAIL(&run->error, CODE_DEADLINE_EXCEEDED, "the run took longer than its time-out");
+}
+
+static bool run_traced(Run *run, FrameStep *step) {
+  Trace *trace = run->trace;
+  const Node *node = step->step->node;
+  const int index = trace->steps.count;
+  const TracedStep record = {.name = arena_text(&trace->arena, bytes_of(node->name)),
+                             .type = node->type,
+                             .depth = run->depth};
+  if (!record.name || !ARRAY_PUSH(&trace->arena, &trace->steps, record)) {
+    return out_of_memory(&run->error);
+  }
+  const int64_t start = clock_now();
+  const bool ok = step->run(&step->call);
+  TracedStep *done = &trace->steps.items[index];
+  done->end = clock_now();
+  done->start = start;
+  done->flops = step->call.flops;
+  if (node->output_count) done->shape = step->call.outputs[0].shape;
+  return ok;
+}
+
+static bool run_steps(const Frame *frame) {
+  Run *run = frame->run;
+  if (!may_go_on(run)) return false;
+  for (FrameStep *step = frame->steps; step < frame->steps + frame->plan->steps.count; step++) {
+    if (!(run->trace ? run_traced(run, step) : step->run(&step->call))) {
+      if (!step->step->node->body_count) op_blame(&step->call);
+      return false;
+    }
+    release_slots(frame, &step->step->last_uses);
+    if (!may_go_on(run)) return false;
+  }
+  return true;
+}
+
+// Gives memory to the results that steps write in place.
+static bool open_results(const Frame *frame, Tensor *results) {
+  const Plan *plan = frame->plan;
+  for (int i = 0; i < plan->result_count; i++) {
+    frame->has_buffer[i] = results[i].data != NULL;
+    if (!results[i].data) results[i].storage = NULL;
+  }
+  for (int i = 0; i < plan->result_count; i++) {
+    if (!plan->results[i].is_in_place) continue;
+    const Tensor *planned = plan->slots.items[plan->results[i].slot].planned;
+    if (results[i].data) {
+      if (!tensor_fits_buffer(&results[i], planned, &frame->run->error)) return false;
+    } else {
+      results[i] = *planned;
+      if (!tensor_allocate(&results[i], frame->run->host.pool, &frame->run->error)) return false;
+    }
+  }
+  for (int i = 0; i < plan->result_slots.count; i++) {
+    const int index = plan->result_slots.items[i];
+    const Slot *slot = &plan->slots.items[index];
+    frame->slots[index].data = (char *)results[slot->result].data + slot->offset;
+  }
+  return true;
+}
+
+static bool deliver_results(const Frame *frame, Tensor *results) {
+  const Plan *plan = frame->plan;
+  Run *run = frame->run;
+  for (int i = 0; i < plan->result_count; i++) {
+    if (plan->results[i].is_in_place) continue;
+    const Tensor *value = &frame->slots[plan->results[i].slot];
+    if (frame->has_buffer[i] ? !tensor_fill_buffer(&results[i], value, &run->error)
+                             : !tensor_keep(&results[i], value, run->host.pool, &run->error)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool frame_run(Frame *frame, Tensor *results) {
+  const Plan *plan = frame->plan;
+  if (open_results(frame, results) && run_steps(frame) && deliver_results(frame, results)) {
+    release_slots(frame, &plan->last_uses);
+    return true;
+  }
+  for (int i = 0; i < plan->slots.count; i++) {
+    if (plan->slots.items[i].place == PLACE_RUN) tensor_release(&frame->slots[i]);
+  }
+  for (int i = 0; i < plan->result_count; i++) {
+    if (!frame->has_buffer[i]) tensor_release(&results[i]);
+  }
+  return false;
+}
+
+bool frame_had_buffer(const Frame *frame, int result) { return frame->has_buffer[result]; }
+
+bool frame_call_body(OpCall *call, int body, Tensor *arguments, Tensor *results) {
+  Frame *frame = ((FrameStep *)call)->bodies[body];
+  for (int i = 0; i < frame->plan->parameter_count; i++) {
+    frame_feed(frame, i, &arguments[i], arguments[i].storage);
+  }
+  frame->run->depth++;
+  const bool ok = frame_run(frame, results);
+  frame->run->depth--;
+  return ok;
+}

@@ -1,0 +1,30 @@
+// Programs: the part of a graph that leads from some feeds to some fetches and targets. Any number
+// of threads may run one at once.
+#pragma once
+
+#include "graph/reach.h"
+#include "runtime/context.h"
+#include "runtime/trace.h"
+
+typedef struct Program Program;
+
+// The graph and the context must outlive it. The caller holds the graph's lock if it is shared.
+Program *program_create(Context *context, const Graph *graph, const Endpoints *endpoints,
+                        Error *error);
+void program_destroy(Program *program);  // Takes NULL.
+
+typedef struct {
+  int64_t timeout;  // In nanoseconds, or 0.
+  Trace *trace;     // Gets a record of each step, or is NULL.
+} RunOptions;
+
+// Runs on feeds that are only borrowed for the call. A fetch that comes with data is the caller's
+// buffer: it is filled, and must have the result's type and shape. The others must come with NULL
+// data, and get storage that nothing else shares; after a failure they have none.
+// `options` may be NULL.
+bool program_run(Program *program, const Tensor *const *feeds, Tensor *fetches,
+                 const RunOptions *options, Error *error);
+
+// Does all that the first run on feeds of these types and whole shapes would do beforehand; the
+// feeds need no data. Gives the fetches' types, and their shapes as far as they are known.
+bool program_prepare(Program *program, const Tensor *const *feeds, Tensor *fetches, Error *error);
