@@ -43,6 +43,15 @@ bool input_as_shape(OpCall *call, int index, Shape *shape) {
   return shape_check_size(shape, call->error);
 }
 
+bool input_as_shape_of_rank(OpCall *call, int index, int rank, Shape *shape) {
+  Shape given;
+  if (!input_as_shape(call, index, &given)) return false;
+  *shape = shape_unknown(rank);
+  REQUIRE(call, shape_merge(shape, &given), "'%s' must have %d elements, but is %s",
+          input_name(call, index), rank, shape_text(&given).text);
+  return true;
+}
+
 bool resolve_axis(OpCall *call, int64_t axis, int rank, int *resolved) {
   REQUIRE(call, axis >= -rank && axis < rank, "the axis %" PRId64 " is outside [%d, %d)", axis,
           -rank, rank);

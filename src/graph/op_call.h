@@ -107,6 +107,9 @@ bool input_of_rank(OpCall *call, int index, int rank, Shape *shape);
 // negative.
 bool input_as_shape(OpCall *call, int index, Shape *shape);
 
+// The same for a vector that must have `rank` elements.
+bool input_as_shape_of_rank(OpCall *call, int index, int rank, Shape *shape);
+
 // Turns an axis in [-rank, rank) into one in [0, rank), or fails.
 bool resolve_axis(OpCall *call, int64_t axis, int rank, int *resolved);
 

@@ -17,13 +17,8 @@ typedef struct {
 } Params;
 
 static bool read_operand(OpCall *call, DepthwiseRole role, Shape *shape) {
-  if ((int)role != op_variant(call)) return input_of_rank(call, (int)role, 4, shape);
-  Shape given;
-  if (!input_as_shape(call, (int)role, &given)) return false;
-  *shape = shape_unknown(4);
-  REQUIRE(call, shape_merge(shape, &given), "the gradient's shape must have rank 4, but is %s",
-          shape_text(&given).text);
-  return true;
+  return (int)role == op_variant(call) ? input_as_shape_of_rank(call, (int)role, 4, shape)
+                                       : input_of_rank(call, (int)role, 4, shape);
 }
 
 static bool is_tuned(const DepthwiseProblem *problem) {

@@ -1,0 +1,147 @@
+// Cuts pooling into runs of like windows, and pools the types other than float32.
+#include <float.h>
+#include <string.h>
+
+#include "base/parallel.h"
+#include "kernels/dispatch.h"
+#include "kernels/image/accumulate.h"
+#include "kernels/image/pool_simd.h"
+#include "tensor/tensor.h"
+
+SIMD_DECLARE(const PoolKernels, pool_kernels);
+
+enum { FLOAT_TAPS_PER_CYCLE = 4 };
+
+typedef struct {
+  const Pool *pooling;
+  Tensor input;
+  const void *gradient;  // NULL for the pooling itself.
+  void *result;
+} Job;
+
+static bool is_greater(const Tensor *values, int64_t a, int64_t b) {
+  if (values->type == DT_DOUBLE) return tensor_real(values, a) > tensor_real(values, b);
+  const int64_t left = tensor_int(values, a), right = tensor_int(values, b);
+  return values->type == DT_UINT64 ? (uint64_t)left > (uint64_t)right : left > right;
+}
+
+static double reduce_doubles(const PoolRun *run, const double *window) {
+  double sum = 0, best = -DBL_MAX;
+  FOR_EACH_TAP(run->box, offset) {
+    sum += window[offset];
+    best = MAX(window[offset], best);
+  }
+  return run->kind == POOL_AVERAGE ? sum / (double)box_taps(&run->box) : best;
+}
+
+// Pools one channel of one window, or spreads its gradient.
+static void pool_element(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
+  const DType type = job->input.type;
+  if (type == DT_DOUBLE && !job->gradient) {
+    ((double *)job->result)[output] = reduce_doubles(run, (const double *)job->input.data + input);
+    return;
+  }
+  if (run->kind == POOL_AVERAGE) {
+    const double part = ((const double *)job->gradient)[output] / (double)box_taps(&run->box);
+    FOR_EACH_TAP(run->box, offset)((double *)job->result)[input + offset] += part;
+    return;
+  }
+  int64_t best = input;
+  FOR_EACH_TAP(run->box, offset) {
+    if (is_greater(&job->input, input + offset, best)) best = input + offset;
+  }
+  const int64_t size = (int64_t)dtype_size(type);
+  char *result = job->result;
+  if (job->gradient) {
+    accumulate(type, result + best * size, (const char *)job->gradient + output * size, 1);
+  } else {
+    memcpy(result + output * size, (const char *)job->input.data + best * size, (size_t)size);
+  }
+}
+
+static void pool_run(const Job *job, const PoolRun *run) {
+  if (job->input.type != DT_FLOAT) {
+    for (int64_t pixel = 0; pixel < run->pixels; pixel++) {
+      for (int64_t channel = 0; channel < run->channels; channel++) {
+        pool_element(job, run, run->input + pixel * run->window_stride + channel,
+                     run->output + pixel * run->channels + channel);
+      }
+    }
+  } else if (job->gradient) {
+    SIMD_SELECT(pool_kernels)->spread(run, job->input.data, job->gradient, job->result);
+  } else {
+    SIMD_SELECT(pool_kernels)->reduce(run, job->input.data, job->result);
+  }
+}
+
+// Gives the first input under an output's window, and how many there are.
+static int64_t first_covered(const WindowAxis *axis, int64_t output, int64_t *count) {
+  const int64_t origin = window_origin(axis, output), first = MAX(origin, 0);
+  *count = MIN(origin + axis->size, axis->input) - first;
+  return first;
+}
+
+// Rows of the output are counted through all planes and images.
+static void pool_rows(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const Job *job = context;
+  const Window *window = &job->pooling->window;
+  const WindowAxis *depth = &window->depth, *height = &window->height, *width = &window->width;
+  const int64_t channels = window->channels, row_size = width->input * channels;
+  const Span interior = window_interior(width);
+  PoolRun run = {job->pooling->kind,
+                 {0, 0, 0, height->input * row_size, row_size, channels},
+                 .channels = channels,
+                 .window_stride = MIN(width->stride, width->input) * channels};
+  for (int64_t row = begin; row < end; row++) {
+    const int64_t plane = row / height->output, image = plane / depth->output;
+    const int64_t z = first_covered(depth, plane % depth->output, &run.box.planes);
+    const int64_t y = first_covered(height, row % height->output, &run.box.rows);
+    const int64_t corner = (image * depth->input + z) * run.box.plane_stride + y * row_size;
+    for (int64_t x = 0; x < width->output; x += run.pixels) {
+      run.pixels = x == interior.begin && x < interior.end ? interior.end - x : 1;
+      run.input = corner + first_covered(width, x, &run.box.columns) * channels;
+      run.output = (row * width->output + x) * channels;
+      pool_run(job, &run);
+    }
+  }
+}
+
+static int64_t rows_per_image(const Window *window) {
+  return window->depth.output * window->height.output;
+}
+
+static int64_t cost_of_rows(const Pool *pooling, int64_t rows) {
+  const Window *window = &pooling->window;
+  const int64_t taps = window_cost(window, rows * window->width.output * window->channels);
+  return pooling->type == DT_FLOAT ? divide_up(taps, FLOAT_TAPS_PER_CYCLE) : taps;
+}
+
+void pool(const Pool *pooling, const void *input, void *output, int threads) {
+  const Window *window = &pooling->window;
+  if (window->channels == 0 || window->width.output == 0) return;
+  Job job = {pooling, {pooling->type, .data = (void *)input}, NULL, output};
+  parallel_ranges(threads, window->batch * rows_per_image(window), cost_of_rows(pooling, 1),
+                  pool_rows, &job);
+}
+
+// Windows overlap, so one thread has all of an image.
+static void spread_images(void *context, int64_t begin, int64_t end, int worker) {
+  const Job *job = context;
+  const Window *window = &job->pooling->window;
+  const int64_t size = window->depth.input * window->height.input * window->width.input *
+                       window->channels * (int64_t)dtype_size(job->pooling->type);
+  const int64_t rows = rows_per_image(window);
+  for (int64_t image = begin; size > 0 && image < end; image++) {
+    memset((char *)job->result + image * size, 0, (size_t)size);
+    pool_rows(context, image * rows, (image + 1) * rows, worker);
+  }
+}
+
+void pool_gradient(const Pool *pooling, const void *input, const void *output_gradient,
+                   void *result, int threads) {
+  const Window *window = &pooling->window;
+  Job job = {pooling, {pooling->type, .data = (void *)input}, output_gradient, result};
+  parallel_ranges(threads, window->batch, 2 * cost_of_rows(pooling, rows_per_image(window)),
+                  spread_images, &job);
+}
