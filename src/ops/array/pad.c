@@ -1,6 +1,7 @@
 // Ops that put a border around a tensor.
 #include "ops/array/operands.h"
 #include "ops/array/region.h"
+#include "ops/array/scatter.h"
 #include "ops/family.h"
 
 enum { PADS, REMOVES_PADDING };
@@ -96,6 +97,45 @@ static bool run_mirror_pad(OpCall *call) {
   return true;
 }
 
+static bool infer_mirror_pad_grad(OpCall *call) {
+  const Tensor *input = call->inputs[0];
+  REQUIRE(call, dtype_is_plain(input->type), "the type %s has no gradient",
+          dtype_name(input->type));
+  if (shape_is_known(&input->shape)) call->scratch_size = tensor_size(input);
+  return infer_pad(call);
+}
+
+// Adds each position of a strip to the one that it mirrors. The axes after `axis` are whole.
+static bool fold_strip(OpCall *call, const Tensor *sums, int axis, Region strip, Region image) {
+  const int64_t size = (int64_t)dtype_size(sums->type);
+  const int64_t run = shape_product(&sums->shape, axis + 1, sums->shape.rank);
+  char *data = sums->data;
+  strip.shape.rank = image.shape.rank = axis + 1;
+  for (int64_t i = 0, count = shape_count(&strip.shape); i < count && run > 0; i++) {
+    if (!combine_elements(SCATTER_ADD, sums->type, data + region_position(&image, i) * size,
+                          data + region_position(&strip, i) * size, run, call->error)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static bool run_mirror_pad_grad(OpCall *call) {
+  const Tensor *input = call->inputs[0], *output = &call->outputs[0];
+  const Tensor sums = {.type = input->type, .data = call->scratch, .shape = input->shape};
+  copy_bytes(sums.data, input->data, tensor_size(input), call->threads);
+  for (int side = 0; side < 2 * sums.shape.rank; side++) {
+    Region strip, image;
+    if (!find_strip(call->params, &sums.shape, side / 2, side % 2, &strip, &image)) continue;
+    if (!fold_strip(call, &sums, side / 2, strip, image)) return false;
+  }
+  Region inside, dense;
+  find_inside(call->params, &sums.shape, sums.shape.rank, &inside);
+  region_init(&dense, &output->shape);
+  region_copy(output, &dense, sums.data, &inside, call->threads);
+  return true;
+}
+
 #define PAD_ATTRS "T: type; Tpaddings: {int32, int64} = int32"
 #define MIRROR_ATTRS PAD_ATTRS "; mode: {'REFLECT', 'SYMMETRIC'}"
 
@@ -109,6 +149,10 @@ static const Op ops[] = {
     {"MirrorPad(input: T, paddings: Tpaddings) -> (output: T)", MIRROR_ATTRS,
      "Pads with mirror images, which repeat the edge in the mode SYMMETRIC.", .infer = infer_pad,
      .run = run_mirror_pad, .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK},
+    {"MirrorPadGrad(input: T, paddings: Tpaddings) -> (output: T)", MIRROR_ATTRS,
+     "Removes a mirrored border, and adds it to the elements that it mirrors.",
+     .infer = infer_mirror_pad_grad, .run = run_mirror_pad_grad, .flags = OP_ANY_RANK,
+     .variant = REMOVES_PADDING},
 };
 
 OP_FAMILY(pad, ops);

@@ -27,6 +27,15 @@ bool region_broadcast(Region *region, const Shape *from, const Shape *to) {
   return true;
 }
 
+int64_t region_position(const Region *region, int64_t index) {
+  int64_t position = region->offset;
+  for (int i = region->shape.rank - 1; i >= 0; i--) {
+    position += index % region->shape.dims[i] * region->strides[i];
+    index /= region->shape.dims[i];
+  }
+  return position;
+}
+
 void region_copy(const Tensor *target, const Region *to, const void *source, const Region *from,
                  int threads) {
   StridedCopy copy;

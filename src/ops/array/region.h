@@ -23,6 +23,9 @@ static inline void region_narrow(Region *region, int axis, int64_t begin, int64_
 // A dense tensor of shape `from`, repeated as NumPy broadcasts it. False when it does not fit.
 bool region_broadcast(Region *region, const Shape *from, const Shape *to);
 
+// Where the region's element `index`, counted in row-major order, is in the tensor.
+int64_t region_position(const Region *region, int64_t index);
+
 // Copies elements as bytes between two regions of one shape.
 void region_copy(const Tensor *target, const Region *to, const void *source, const Region *from,
                  int threads);

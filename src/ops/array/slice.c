@@ -172,15 +172,6 @@ static bool run_strided_slice_grad(OpCall *call) {
   return true;
 }
 
-static int64_t position_in(const Region *region, int64_t index) {
-  int64_t position = region->offset;
-  for (int i = region->shape.rank - 1; i >= 0; i--) {
-    position += index % region->shape.dims[i] * region->strides[i];
-    index /= region->shape.dims[i];
-  }
-  return position;
-}
-
 bool assign_strided_slice(OpCall *call, const SliceMasks *masks, const Tensor *target) {
   const Tensor *value = call->inputs[4];
   Region to, from;
@@ -195,8 +186,8 @@ bool assign_strided_slice(OpCall *call, const SliceMasks *masks, const Tensor *t
     return true;
   }
   for (int64_t i = 0; i < count; i++) {
-    if (!elements_assign(target->type, (char *)target->data + position_in(&to, i) * size,
-                         (const char *)value->data + position_in(&from, i) * size, 1)) {
+    if (!elements_assign(target->type, (char *)target->data + region_position(&to, i) * size,
+                         (const char *)value->data + region_position(&from, i) * size, 1)) {
       return out_of_memory(call->error);
     }
   }
