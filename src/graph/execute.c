@@ -111,7 +111,7 @@ bool op_infer(OpCall *call) {
 }
 
 void op_view_input(const OpCall *call) {
-  const Tensor *input = call->inputs[0];
+  const Tensor *input = call->inputs[op_viewed_input(call->def)];
   char *next = (char *)input->data + call->view_offset;
   for (int i = 0; i < call->output_count; i++) {
     Tensor *output = &call->outputs[i];

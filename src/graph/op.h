@@ -41,6 +41,8 @@ typedef enum {
   OP_IS_FUNCTION = 1 << 8,
   // Stands for what a run may feed, so it is never a constant in a graph.
   OP_IS_PLACEHOLDER = 1 << 9,
+  // Its outputs, when they are views, are pieces of input 1 and not of input 0.
+  OP_VIEWS_SECOND_INPUT = 1 << 10,
 } OpFlags;
 
 typedef struct {
@@ -88,6 +90,8 @@ typedef const OpDef *(*OpFinder)(Bytes name);
 static inline bool op_has(const OpDef *def, OpFlags flags) {
   return (def->op.flags & flags) == flags;
 }
+
+static inline int op_viewed_input(const OpDef *def) { return op_has(def, OP_VIEWS_SECOND_INPUT); }
 
 // NULL when the declaration is malformed.
 const OpDef *op_parse(const Op *op, Arena *arena, Error *error);

@@ -117,8 +117,8 @@ bool resolve_axis(OpCall *call, int64_t axis, int rank, int *resolved);
 bool infer_same_shape(OpCall *call);
 bool infer_scalars(OpCall *call);
 
-// For `infer`: the outputs are consecutive pieces of input 0, from this many bytes in. They share
-// its memory, and `run` is not called.
+// For `infer`: the outputs are consecutive pieces of input 0 (but see op_viewed_input),
+// from this many bytes in. They share its memory, and `run` is not called.
 static inline void outputs_view_input(OpCall *call, size_t offset) {
   call->is_view = true;
   call->view_offset = offset;

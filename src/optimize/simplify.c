@@ -2,19 +2,21 @@
 #include "base/macros.h"
 #include "optimize/passes.h"
 
-// Whether the node's result is all of its first input's elements, in their order.
+static Value viewed_value(const Node *node) { return node->inputs[op_viewed_input(node->def)]; }
+
+// Whether the node's result is all of its input's elements, in their order.
 static bool only_reshapes(const Node *node) {
   if (!node->is_view || node->output_count != 1 || node_has(node, OP_STATEFUL)) return false;
-  const Tensor *input = value_tensor(node->inputs[0]), *output = node->outputs;
+  const Tensor *input = value_tensor(viewed_value(node)), *output = node->outputs;
   return input->type == output->type && !dtype_in(input->type, DTYPES_OBJECT) &&
          tensor_count(input) != UNKNOWN && tensor_count(input) == tensor_count(output);
 }
 
 static void simplify_reshape(Rewriter *rewriter, Node *node) {
   const Shape *shape = &node->outputs[0].shape;
-  Value source = node->inputs[0];
+  Value source = viewed_value(node);
   if (only_reshapes(source.node)) {
-    source = source.node->inputs[0];
+    source = viewed_value(source.node);
   } else if (node_is(node, "Reshape") && !shape_equal(value_shape(source), shape)) {
     return;
   }

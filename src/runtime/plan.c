@@ -125,12 +125,14 @@ static bool suits_arena(const Node *node, int output) {
          shape_is_known(&node->outputs[output].shape) && !node_has(node, OP_MAKES_OUTPUTS);
 }
 
+static int viewed_slot(const Step *step) { return step->inputs[op_viewed_input(step->node->def)]; }
+
 static bool place_outputs(Planner *planner, const Step *step) {
   const Node *node = step->node;
   for (int i = 0; i < node->output_count; i++) {
     const int slot = step->first_output + i;
     if (step->kind == STEP_VIEW || !suits_arena(node, i)) {
-      if (node->input_count) tie_to_block(planner, slot, planner->uses[step->inputs[0]].block);
+      if (node->input_count) tie_to_block(planner, slot, planner->uses[viewed_slot(step)].block);
     } else {
       int block = i == 0 ? block_to_overwrite(planner, step) : NONE;
       if (block == NONE) block = add_block(planner, tensor_size(&node->outputs[i]));
@@ -175,11 +177,11 @@ static bool infer_step(Planner *planner, Step *step) {
 // A view into the arena needs no step.
 static bool resolve_view(Planner *planner, const Step *step) {
   if (step->kind != STEP_VIEW) return false;
-  const Slot *source = &planner->plan->slots.items[step->inputs[0]];
+  const Slot *source = &planner->plan->slots.items[viewed_slot(step)];
   if (source->place != PLACE_ARENA) return false;
   size_t offset = source->offset + step->call.view_offset;
   for (int i = 0; i < step->node->output_count; i++) {
-    put_in_arena(planner, step->first_output + i, planner->uses[step->inputs[0]].block, offset);
+    put_in_arena(planner, step->first_output + i, planner->uses[viewed_slot(step)].block, offset);
     offset += tensor_size(&step->node->outputs[i]);
   }
   return true;

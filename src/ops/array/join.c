@@ -73,7 +73,7 @@ static bool plan_join(OpCall *call, const Tensor *whole, int axis, JoinParams la
   layout.unit = slice_size(whole, axis + 1);
   layout.row_size = layout.unit * whole->shape.dims[axis];
   *NEW_PARAMS(call, JoinParams) = layout;
-  if (layout.first_input == 0 && (layout.piece_count == 1 || (layout.splits && layout.rows <= 1))) {
+  if (layout.piece_count == 1 || (layout.splits && layout.rows <= 1)) {
     outputs_view_input(call, 0);
   }
   return true;
@@ -233,7 +233,7 @@ static const Op ops[] = {
      .run = run_join, .flags = OP_MOVES_ELEMENTS},
     {"Split(split_dim: int32, value: T) -> (output: num_split * T)", "num_split: int >= 1; T: type",
      "Splits a tensor into equal parts along one axis.", .infer = infer_split, .run = run_join,
-     .flags = OP_MOVES_ELEMENTS},
+     .flags = OP_MOVES_ELEMENTS | OP_VIEWS_SECOND_INPUT},
     {"SplitV(value: T, size_splits: Tlen, split_dim: int32) -> (output: num_split * T)",
      "num_split: int >= 1; T: type; Tlen: {int8, int32, int64} = int64",
      "Splits a tensor into parts of given sizes, of which one may be -1.",

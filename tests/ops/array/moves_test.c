@@ -64,6 +64,8 @@ static void contiguous_results_share_memory(void **state) {
   assert_ptr_equal(run_op("Slice", TENSORS(x, VECTOR(1, 0, 0), VECTOR(2, 1, -1)), NO_ATTRS)->data,
                    data + 3);
   assert_ptr_equal(run_op("Unpack", TENSORS(x), ATTRS(int_attr("num", 4)))[3].data, data + 9);
+  assert_ptr_equal(run_op("Split", TENSORS(INT(0), x), ATTRS(int_attr("num_split", 2)))[1].data,
+                   data + 6);
 }
 
 static void joins_and_splits(void **state) {
