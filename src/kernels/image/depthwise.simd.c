@@ -57,8 +57,10 @@ static bool is_clamp(ActivationKind kind) {
 ALWAYS_INLINE void store_tile(float *output, int64_t step, int64_t count, Vec *sums,
                               ActivationKind activation, int64_t channels, TileForm form) {
   if (is_clamp(activation)) {
-    const float ceiling = activation == ACTIVATION_RELU6 ? 6 : INFINITY;
-    UNROLLED for (int i = 0; i < TILE; i++) sums[i] = vec_clamp(sums[i], 0, ceiling);
+    UNROLLED for (int i = 0; i < TILE; i++) sums[i] = vec_max(vec_splat(0), sums[i]);
+  }
+  if (activation == ACTIVATION_RELU6) {
+    UNROLLED for (int i = 0; i < TILE; i++) sums[i] = vec_min(vec_splat(6), sums[i]);
   }
   UNROLLED for (int i = 0; i < TILE; i++) {
     if (__builtin_expect(i >= count, 0)) break;
