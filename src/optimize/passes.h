@@ -12,3 +12,6 @@ bool dilate_convolutions(Graph *graph, Error *error);
 
 // Runs them all.
 bool optimize_graph(Graph *graph, Error *error);
+
+// Turns counted loops over lists into _Scan, and moves work out of them.
+bool convert_loops_to_scans(Graph *graph, Error *error);

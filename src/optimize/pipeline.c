@@ -3,7 +3,7 @@
 #include "optimize/passes.h"
 
 static const Pass passes[] = {
-    graph_tidy,
+    graph_tidy, convert_loops_to_scans,
     // Remove what does nothing.
     drop_repeats, simplify, merge_duplicates,
 
