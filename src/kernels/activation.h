@@ -31,6 +31,13 @@ typedef struct {
   Activation activation;
 } Epilogue;
 
+// For the results from this channel and this position on.
+static inline Epilogue epilogue_at(Epilogue epilogue, int64_t channel, int64_t position) {
+  if (epilogue.bias) epilogue.bias += channel;
+  if (epilogue.residual) epilogue.residual += position;
+  return epilogue;
+}
+
 // `target` may be `source`.
 void activation_map(float *target, const float *source, int64_t count, Activation activation);
 

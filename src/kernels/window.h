@@ -19,6 +19,10 @@ typedef struct {
   WindowAxis depth, height, width;
 } Window;
 
+static inline int64_t window_output_pixels(const Window *window) {
+  return window->batch * window->depth.output * window->height.output * window->width.output;
+}
+
 // [begin, end), with begin <= end.
 typedef struct {
   int64_t begin, end;

@@ -16,6 +16,7 @@ enum { TILE_ROWS = 6 };  // The rows of C that are in registers at once.
 typedef struct {
   int64_t count, length;       // Of the pieces of one row.
   const float *const *starts;  // Piece p of row r is at starts[p * rows + r].
+  int64_t skip;                // Floats to pass over at each start.
   const int64_t *b_rows;       // The first row of B that each piece is multiplied with.
   const int64_t *c_offsets;    // Optional: where each row of C starts, in place of c_stride.
 } Pieces;

@@ -234,13 +234,14 @@ static void multiply(const Matmul *product, const Pieces *pieces, Span columns) 
     pass.starts = pieces && count ? pieces->starts + piece * product->rows : NULL;
     pass.b_rows = pieces ? pieces->b_rows + piece : NULL;
     pass.piece_count = MIN(count_step, count - piece);
-    pass.offset = 0;
+    int64_t k = 0;
     do {
-      pass.length = MIN(length_step, length - pass.offset);
-      pass.clamps = clamps && piece + count_step >= count && pass.offset + length_step >= length;
-      multiply_panels(&pass, product, columns, pass.offset, piece == 0 && pass.offset == 0);
-      pass.offset += length_step;
-    } while (pass.offset < length);
+      pass.offset = pieces ? pieces->skip + k : k;
+      pass.length = MIN(length_step, length - k);
+      pass.clamps = clamps && piece + count_step >= count && k + length_step >= length;
+      multiply_panels(&pass, product, columns, k, piece == 0 && k == 0);
+      k += length_step;
+    } while (k < length);
     piece += count_step;
   } while (piece < count);
   if (activation != ACTIVATION_NONE && !clamps) activate_block(product, pass.c_offsets, columns);

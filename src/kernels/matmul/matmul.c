@@ -120,7 +120,7 @@ static void multiply_block(void *context, int64_t index, int worker) {
   part.rows = block.rows.end - block.rows.begin;
   part.a += block.rows.begin * part.a_stride;
   part.c += block.rows.begin * part.c_stride;
-  if (part.epilogue.residual) part.epilogue.residual += block.rows.begin * part.c_stride;
+  part.epilogue = epilogue_at(part.epilogue, 0, block.rows.begin * part.c_stride);
   block_kernels()->multiply(&part, NULL, block.columns);
 }
 

@@ -1,0 +1,61 @@
+// Convolutions of channels-last images, and their two gradients.
+//
+// A filter is dense: [taps along each axis..., channels / groups, filters]. Nothing here takes an
+// empty array. Scratch memory starts on a cache line.
+#pragma once
+
+#include "kernels/activation.h"
+#include "kernels/window.h"
+#include "tensor/dtype.h"
+
+typedef enum {
+  CONV_FORWARD,     // Gives the output, from the input and the filter.
+  CONV_TRANSPOSED,  // Gives the input's gradient, from the output's and the filter.
+  CONV_FILTER_GRADIENT,
+} ConvDirection;
+
+// In every direction, this describes the forward convolution.
+typedef struct {
+  ConvDirection direction;
+  Window window;
+  int64_t groups, filters;
+} Convolution;
+
+static inline int64_t convolution_taps(const Convolution *conv) {
+  return conv->window.depth.size * conv->window.height.size * conv->window.width.size;
+}
+
+// What packing needs to know of a filter.
+typedef struct {
+  int64_t taps, group_channels, filters, groups;
+  bool is_transposed;
+} FilterLayout;
+
+FilterLayout filter_layout(const Convolution *conv);
+
+// In floats.
+int64_t packed_filter_size(const FilterLayout *layout);
+
+// `scale`, unless it is NULL, has a factor for each channel of the result.
+void pack_filter(float *packed, const FilterLayout *layout, const float *filter, const float *scale,
+                 int threads);
+
+// A forward or transposed convolution in float32. The residual may be the target.
+typedef struct {
+  float *target;
+  const float *source, *packed_filter;
+  Epilogue epilogue;
+} ConvOperands;
+
+size_t convolve_scratch_size(const Convolution *conv, int threads);
+void convolve(const Convolution *conv, const ConvOperands *operands, void *scratch, int threads);
+
+// Any direction, in float32, float64 or int32, with a filter that is not packed. The direction says
+// which array is written; `input` and `output` stand for their gradients too.
+typedef struct {
+  DType type;
+  void *input, *filter, *output;
+} ConvArrays;
+
+size_t convolve_arrays_scratch_size(const Convolution *conv, DType type, int threads);
+void convolve_arrays(const Convolution *conv, const ConvArrays *arrays, void *scratch, int threads);

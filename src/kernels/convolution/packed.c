@@ -1,0 +1,130 @@
+// Forward and transposed convolutions in float32, as matrix products with packed filters.
+#include "base/parallel.h"
+#include "kernels/convolution.h"
+#include "kernels/convolution/patches.h"
+
+FilterLayout filter_layout(const Convolution *conv) {
+  return (FilterLayout){convolution_taps(conv), conv->window.channels / conv->groups, conv->filters,
+                        conv->groups, conv->direction == CONV_TRANSPOSED};
+}
+
+// The first group's part of a filter, with a row for each tap and channel of the source.
+static Matrix group_matrix(const FilterLayout *layout) {
+  const int64_t channels = layout->group_channels, filters = layout->filters / layout->groups;
+  if (!layout->is_transposed) {
+    return (Matrix){.rows = layout->taps * channels,
+                    .columns = filters,
+                    .row_stride = layout->filters,
+                    .column_stride = 1};
+  }
+  return (Matrix){.rows = layout->taps * filters,
+                  .columns = channels,
+                  .row_stride = 1,
+                  .column_stride = layout->filters,
+                  .layer_rows = filters,
+                  .layer_stride = channels * layout->filters};
+}
+
+static int64_t packed_size(const Matrix *matrix) {
+  return matrix->rows * packed_columns(matrix->columns);
+}
+
+int64_t packed_filter_size(const FilterLayout *layout) {
+  const Matrix matrix = group_matrix(layout);
+  return layout->groups * packed_size(&matrix);
+}
+
+void pack_filter(float *packed, const FilterLayout *layout, const float *filter, const float *scale,
+                 int threads) {
+  Matrix matrix = group_matrix(layout);
+  for (int64_t group = 0; group < layout->groups; group++) {
+    matrix.data = filter + group * (layout->filters / layout->groups);
+    matrix.scale = scale ? scale + group * matrix.columns : NULL;
+    pack_matrix(packed + group * packed_size(&matrix), &matrix, threads);
+  }
+}
+
+static bool is_pointwise_axis(const WindowAxis *axis) {
+  return axis->size == 1 && axis->padding == 0 && axis->input == axis->output &&
+         (axis->stride == 1 || axis->input == 1);
+}
+
+static bool is_plain_product(const Convolution *conv) {
+  const Window *window = &conv->window;
+  return conv->groups == 1 && is_pointwise_axis(&window->depth) &&
+         is_pointwise_axis(&window->height) && is_pointwise_axis(&window->width);
+}
+
+typedef struct {
+  const Convolution *conv;
+  Sweep first_sweep;
+  Matrix weights;
+  Blocking blocking;
+  size_t worker_size;
+  const ConvOperands *operands;
+  char *scratch;
+} Job;
+
+static Job plan(const Convolution *conv, int threads) {
+  const FilterLayout layout = filter_layout(conv);
+  Job job = {conv, sweep_at(conv, 0), .weights = group_matrix(&layout)};
+  const int64_t pixels = window_output_pixels(&job.first_sweep.window),
+                rows = cached_rows(job.weights.rows);
+  job.blocking =
+      plan_blocks(pixels, job.weights.rows * conv->groups, job.weights.columns, rows, threads);
+  job.worker_size = patches_size(conv, MIN(rows, pixels));
+  return job;
+}
+
+size_t convolve_scratch_size(const Convolution *conv, int threads) {
+  if (is_plain_product(conv)) return 0;
+  const Job job = plan(conv, threads);
+  return job.worker_size * (size_t)job.blocking.threads;
+}
+
+static void run_sweep(const Job *job, const Sweep *sweep, Block block, void *scratch) {
+  block.rows.end = MIN(block.rows.end, window_output_pixels(&sweep->window));
+  if (block.rows.begin >= block.rows.end) return;
+  const ConvOperands *operands = job->operands;
+  Pieces pieces = find_patches(sweep, operands->source, block.rows, scratch);
+  const int64_t start = sweep->scatters ? 0 : block.rows.begin * sweep->target_channels;
+  const int64_t group_size = packed_size(&job->weights);
+  Matmul product = {.rows = block.rows.end - block.rows.begin,
+                    .depth = job->weights.rows,
+                    .columns = job->weights.columns,
+                    .c_stride = sweep->target_channels};
+  for (int64_t group = 0; group < job->conv->groups; group++) {
+    const int64_t channel = group * product.columns;
+    pieces.skip = group * sweep->group_channels;
+    product.b = operands->packed_filter + group * group_size;
+    product.c = operands->target + start + channel;
+    product.epilogue = epilogue_at(operands->epilogue, channel, start + channel);
+    block_kernels()->multiply(&product, &pieces, block.columns);
+  }
+}
+
+static void convolve_block(void *context, int64_t index, int worker) {
+  const Job *job = context;
+  const Block block = block_at(&job->blocking, index);
+  char *scratch = job->scratch + (size_t)worker * job->worker_size;
+  run_sweep(job, &job->first_sweep, block, scratch);
+  for (int64_t i = 1; i < sweep_count(job->conv); i++) {
+    const Sweep sweep = sweep_at(job->conv, i);
+    run_sweep(job, &sweep, block, scratch);
+  }
+}
+
+void convolve(const Convolution *conv, const ConvOperands *operands, void *scratch, int threads) {
+  if (is_plain_product(conv)) {
+    const Sweep sweep = sweep_at(conv, 0);
+    const int64_t depth = sweep.group_channels, columns = sweep.target_channels;
+    matmul(&(Matmul){window_output_pixels(&sweep.window), depth, columns, operands->source, depth,
+                     operands->packed_filter, 0, operands->target, columns, operands->epilogue},
+           threads);
+    return;
+  }
+  Job job = plan(conv, threads);
+  job.operands = operands;
+  job.scratch = scratch;
+  parallel_for(job.blocking.threads, block_count(&job.blocking), convolve_block, &job);
+}

@@ -1,0 +1,188 @@
+// Batches of matrix products whose operands are not packed beforehand.
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "kernels/batch_matmul.h"
+#include "kernels/dispatch.h"
+#include "kernels/matmul/block.h"
+#include "kernels/matmul/generic.h"
+#include "kernels/strided.h"
+
+enum {
+  UNPACKED_ROWS = 2 * TILE_ROWS,  // Up to here, packing B costs more than it saves.
+  UNPACKED_SIZE = 4096,           // The same holds for a B that stays in the first cache.
+  LARGE_PRODUCT = 1 << 20,        // In multiply-adds: enough for all threads to share.
+};
+
+SIMD_DECLARE(__typeof__(multiply_add), multiply_add);
+
+void multiply_add(DType type, const GenericMatmul *product) {
+  SIMD_SELECT(multiply_add)(type, product);
+}
+
+typedef struct {
+  const BatchMatmul *batch;
+  int64_t count;  // Of products. Those that share their B are one, with all their rows.
+  int64_t rows, depth, columns, element_size;
+  bool copies_a, transposes_b;
+  bool swaps;                // A and B change places, since the transposed product needs no copy.
+  int64_t unpacked_columns;  // Those of a float32 B that are read where they lie.
+  bool splits_batch;         // Each product then runs on one thread.
+  size_t a_scratch_size, scratch_size;  // For one product.
+
+  const char *a, *b;
+  char *c, *scratch;
+} Job;
+
+static int64_t work_of(const Job *job) {
+  const double work = (double)job->rows * (double)(job->depth + 1) * (double)job->columns;
+  return (int64_t)MIN(work, INT32_MAX);
+}
+
+static Job plan(const BatchMatmul *batch, int threads) {
+  Job job = {batch,          1,
+             batch->rows,    batch->depth,
+             batch->columns, .element_size = (int64_t)dtype_size(batch->type)};
+  const bool conjugates = batch->conjugates && dtype_in(batch->type, DTYPES_COMPLEX);
+  job.copies_a = batch->transposes_a && (conjugates || (job.rows > 1 && job.depth > 1));
+  job.transposes_b = batch->transposes_b && (conjugates || (job.columns > 1 && job.depth > 1));
+  bool shares_b = !job.copies_a;
+  for (int i = batch->batch_rank - 1; i >= 0; i--) {
+    const BatchAxis axis = batch->batch[i];
+    shares_b &= axis.count == 1 || (axis.b_step == 0 && axis.a_step == job.count);
+    job.count *= axis.count;
+  }
+  if (shares_b) {
+    job.rows *= job.count;
+    job.count = 1;
+  }
+  if (batch->type == DT_FLOAT && job.rows == 1 && job.transposes_b) {
+    job.swaps = true;
+    job.transposes_b = false;
+    job.rows = job.columns;
+    job.columns = 1;
+  }
+
+  int64_t copied_columns = job.transposes_b ? job.columns : 0;
+  if (batch->type == DT_FLOAT) {
+    if (!job.transposes_b &&
+        (job.rows <= UNPACKED_ROWS || job.depth * job.columns <= UNPACKED_SIZE)) {
+      job.unpacked_columns = job.columns & -block_kernels()->lanes;
+    }
+    copied_columns = packed_columns(job.columns - job.unpacked_columns);
+  }
+  const size_t line_size = (size_t)(job.depth * job.element_size);
+  job.a_scratch_size = job.copies_a ? align_to_cache_line((size_t)job.rows * line_size) : 0;
+  job.scratch_size = job.a_scratch_size + align_to_cache_line((size_t)copied_columns * line_size);
+  job.splits_batch = job.count > 1 && (job.count >= 4 * (int64_t)threads ||
+                                       job.count % threads == 0 || work_of(&job) < LARGE_PRODUCT);
+  return job;
+}
+
+size_t batch_matmul_scratch_size(const BatchMatmul *product, int threads) {
+  const Job job = plan(product, threads);
+  return job.scratch_size * (size_t)(job.splits_batch ? MIN(threads, job.count) : 1);
+}
+
+static void transpose_operand(const Job *job, void *target, const void *source, int64_t rows,
+                              int64_t columns, int threads) {
+  transpose_matrix(target, source, (size_t)job->element_size, rows, columns, threads);
+  if (!job->batch->conjugates) return;
+  for (int64_t i = 0; job->batch->type == DT_COMPLEX64 && i < rows * columns; i++) {
+    ((float *)target)[2 * i + 1] *= -1;
+  }
+  for (int64_t i = 0; job->batch->type == DT_COMPLEX128 && i < rows * columns; i++) {
+    ((double *)target)[2 * i + 1] *= -1;
+  }
+}
+
+static void multiply_floats(const Job *job, float *c, const float *a, const float *b, float *packed,
+                            int threads) {
+  const int64_t depth = job->depth, columns = job->columns, unpacked = job->unpacked_columns;
+  Matmul product = {job->rows, depth, unpacked, a, depth, b, columns, c, columns, {0}};
+  matmul(&product, threads);
+  if (unpacked == columns) return;
+  const Matrix rest = {.data = b + unpacked,
+                       .rows = depth,
+                       .columns = columns - unpacked,
+                       .row_stride = job->transposes_b ? 1 : columns,
+                       .column_stride = job->transposes_b ? depth : 1};
+  pack_matrix(packed, &rest, threads);
+  product.columns = rest.columns;
+  product.b = packed;
+  product.b_stride = 0;
+  product.c += unpacked;
+  matmul(&product, threads);
+}
+
+typedef struct {
+  const Job *job;
+  char *c;
+  const char *a, *b;
+} GenericRows;
+
+static void multiply_generic_rows(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const GenericRows *rows = context;
+  const Job *job = rows->job;
+  char *c = rows->c + begin * job->columns * job->element_size;
+  memset(c, 0, (size_t)((end - begin) * job->columns * job->element_size));
+  multiply_add(job->batch->type,
+               &(GenericMatmul){end - begin, job->depth, job->columns,
+                                rows->a + begin * job->depth * job->element_size, job->depth, 1,
+                                rows->b, job->columns, c, job->columns});
+}
+
+static void multiply_one(const Job *job, int64_t index, char *scratch, int threads) {
+  const BatchMatmul *batch = job->batch;
+  const int64_t line_size = job->depth * job->element_size;
+  char *c = job->c + index * job->rows * job->columns * job->element_size;
+  const char *a = job->a, *b = job->b;
+  for (int i = batch->batch_rank - 1; index > 0; i--) {
+    const BatchAxis axis = batch->batch[i];
+    a += index % axis.count * axis.a_step * batch->rows * line_size;
+    b += index % axis.count * axis.b_step * batch->columns * line_size;
+    index /= axis.count;
+  }
+  if (job->copies_a) {
+    transpose_operand(job, scratch, a, job->depth, job->rows, threads);
+    a = scratch;
+    scratch += job->a_scratch_size;
+  }
+  if (batch->type == DT_FLOAT) {
+    multiply_floats(job, (float *)c, (const float *)(job->swaps ? b : a),
+                    (const float *)(job->swaps ? a : b), (float *)scratch, threads);
+    return;
+  }
+  if (job->transposes_b) {
+    transpose_operand(job, scratch, b, job->columns, job->depth, threads);
+    b = scratch;
+  }
+  parallel_ranges(threads, job->rows, (job->depth + 1) * job->columns, multiply_generic_rows,
+                  &(GenericRows){job, c, a, b});
+}
+
+static void multiply_range(void *context, int64_t begin, int64_t end, int worker) {
+  const Job *job = context;
+  char *scratch = job->scratch_size ? job->scratch + (size_t)worker * job->scratch_size : NULL;
+  for (int64_t i = begin; i < end; i++) multiply_one(job, i, scratch, 1);
+}
+
+void batch_matmul(const BatchMatmul *product, void *c, const void *a, const void *b, void *scratch,
+                  int threads) {
+  Job job = plan(product, threads);
+  if (job.count == 0 || job.rows == 0 || job.columns == 0) return;
+  if (job.depth == 0) {
+    memset(c, 0, (size_t)(job.count * job.rows * job.columns * job.element_size));
+    return;
+  }
+  job.a = a;
+  job.b = b;
+  job.c = c;
+  job.scratch = scratch;
+  if (job.splits_batch) {
+    parallel_ranges((int)MIN(threads, job.count), job.count, work_of(&job) / 8 + 100,
+                    multiply_range, &job);
+    return;
+  }
+  for (int64_t i = 0; i < job.count; i++) multiply_one(&job, i, scratch, threads);
+}
