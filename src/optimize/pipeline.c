@@ -5,16 +5,21 @@
 static const Pass passes[] = {
     graph_tidy, convert_loops_to_scans,
     // Remove what does nothing.
-    drop_repeats, simplify, merge_duplicates,
+    drop_repeats,
+    simplify,
+    merge_duplicates,
 
     // Give each operation one spelling.
+    respell,
     dilate_convolutions,
 
     // Recognise what is written out in several nodes.
+    recognise_activations,
 
     // Fuse products and convolutions with their neighbours.
 
     // Fuse the element-wise work that is left.
+    fuse_pointwise,
 };
 
 bool optimize_graph(Graph *graph, Error *error) {

@@ -140,7 +140,7 @@ static bool find_slice(OpCall *call, const SliceMasks *masks, const Shape *shape
   return true;
 }
 
-static bool infer_slice_region(OpCall *call, const Shape *shape, Region *region) {
+bool infer_slice_region(OpCall *call, const Shape *shape, Region *region) {
   const SliceMasks masks = slice_masks(call);
   for (int i = 1; i <= 3; i++) input_value(call, i);
   return find_slice(call, &masks, shape, region);

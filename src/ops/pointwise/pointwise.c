@@ -16,7 +16,8 @@ static Formula formula_of(const OpDef *def, Attrs attrs, DType type, DType resul
 }
 
 bool op_as_formula(const OpDef *def, Attrs attrs, DType type, DType result_type, Formula *formula) {
-  if (!def) return false;
+  const Attr *is_strict = attrs_find(attrs, "incompatible_shape_error");
+  if (!def || (is_strict && !is_strict->boolean)) return false;
   const bool is_plain_cast =
       same_text(def->name, "Cast") && !attrs_find(attrs, "Truncate")->boolean;
   if (!is_plain_cast && def->op.infer != infer_broadcasting && def->op.infer != infer_matching) {
