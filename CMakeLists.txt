@@ -1,13 +1,20 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.21)
 project(beck VERSION 0.1.0 LANGUAGES C)
 
 option(BECK_TESTS "Build the tests" OFF)
 option(BECK_STRICT "Treat warnings as errors" OFF)
+option(BECK_KERNELS_ONLY "Build only the kernels and their tests, which need no library" OFF)
+set(BECK_ISAS "" CACHE STRING "Instruction sets to build, with portable among them; empty for all")
+set(BECK_TEST_FILTER "" CACHE STRING "Build only the tests whose paths match this")
 set(BECK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/settings.cmake)
-include(cmake/core.cmake)
-include(cmake/products.cmake)
+if(BECK_KERNELS_ONLY)
+  include(cmake/kernels_only.cmake)
+else()
+  include(cmake/core.cmake)
+  include(cmake/products.cmake)
+endif()
 
 if(BECK_TESTS)
   enable_testing()

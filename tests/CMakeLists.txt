@@ -2,6 +2,9 @@
 add_compile_options(-Wno-conversion -Wno-unused-parameter)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+if(BECK_KERNELS_ONLY)
+  set(support_sources support/test.c)
+endif()
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC beck_core cmocka)
@@ -12,6 +15,9 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
 set(folders_with_simd kernels ops optimize)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.c)
+if(BECK_TEST_FILTER)
+  list(FILTER tests INCLUDE REGEX ${BECK_TEST_FILTER})
+endif()
 foreach(source IN LISTS tests)
   string(REGEX REPLACE "\\.c$" "" name ${source})
   string(REPLACE "/" "_" name ${name})

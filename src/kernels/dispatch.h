@@ -9,16 +9,31 @@
 
 #include "base/cpu.h"
 
-#if defined(__x86_64__)
-#define SIMD_DECLARE(Type, name) extern Type name##_portable, name##_avx2, name##_avx512
-#define SIMD_SELECT(name)                     \
-  (cpu_isa() == ISA_AVX2     ? &name##_avx2   \
-   : cpu_isa() == ISA_AVX512 ? &name##_avx512 \
-                             : &name##_portable)
-#elif defined(__aarch64__)
-#define SIMD_DECLARE(Type, name) extern Type name##_portable, name##_neon
-#define SIMD_SELECT(name) (cpu_isa() == ISA_NEON ? &name##_neon : &name##_portable)
+#if defined(__x86_64__) && !defined(WITHOUT_AVX2)
+#define IF_BUILT_AVX2(code) code
 #else
-#define SIMD_DECLARE(Type, name) extern Type name##_portable
-#define SIMD_SELECT(name) (&name##_portable)
+#define IF_BUILT_AVX2(code)
 #endif
+
+#if defined(__x86_64__) && !defined(WITHOUT_AVX512)
+#define IF_BUILT_AVX512(code) code
+#else
+#define IF_BUILT_AVX512(code)
+#endif
+
+#if defined(__aarch64__) && !defined(WITHOUT_NEON)
+#define IF_BUILT_NEON(code) code
+#else
+#define IF_BUILT_NEON(code)
+#endif
+
+#define SIMD_DECLARE(Type, name) \
+  extern Type name##_portable, name##_neon, name##_avx2, name##_avx512
+
+// clang-format off
+#define SIMD_SELECT(name)                                      \
+  (IF_BUILT_AVX2(cpu_isa() == ISA_AVX2 ? &name##_avx2 :)       \
+   IF_BUILT_AVX512(cpu_isa() == ISA_AVX512 ? &name##_avx512 :) \
+   IF_BUILT_NEON(cpu_isa() == ISA_NEON ? &name##_neon :)       \
+   &name##_portable)
+// clang-format on

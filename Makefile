@@ -1,0 +1,30 @@
+# Short names for the common commands. CMakeLists.txt has the build itself.
+BUILD = build
+CMAKE_FLAGS =
+CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+
+.PHONY: all deps demo test bench clean
+
+all: deps
+	$(CONFIGURE) -DBECK_TESTS=OFF
+	cmake --build $(BUILD)
+
+deps:
+	@tools/deps build
+
+demo: all
+	$(BUILD)/examples/digits examples/digits/model examples/digits/*.npy
+
+test:
+	@tools/deps build test
+	$(CONFIGURE) -DBECK_TESTS=ON
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --parallel $$(nproc) --output-on-failure --no-tests=error
+
+# Races libtensorflow. For other models: make bench BENCH_FLAGS='wide --only gru'
+bench: all
+	@tools/deps bench
+	python3 bench/race.py --build $(BUILD) $(BENCH_FLAGS)
+
+clean:
+	rm -rf $(BUILD)
