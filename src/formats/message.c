@@ -211,11 +211,12 @@ void *message_create_list(const ProtobufCMessageDescriptor *descriptor, size_t c
   return list;
 }
 
-bool message_pack(const ProtobufCMessage *message, Bytes *bytes, Error *error) {
+bool message_pack(const void *message, Bytes *bytes, Error *error) {
+  if (!message) return out_of_memory(error);
   const size_t size = protobuf_c_message_get_packed_size(message);
   if (size > INT_MAX) {
     return FAIL(error, CODE_INVALID_ARGUMENT, "a %s of %zu bytes is over the limit of 2 GiB",
-                message->descriptor->short_name, size);
+                ((const ProtobufCMessage *)message)->descriptor->short_name, size);
   }
   uint8_t *data = mem_alloc(size + 1);
   if (!data) return out_of_memory(error);

@@ -25,7 +25,8 @@ void *message_create(const ProtobufCMessageDescriptor *descriptor, Arena *arena)
 void *message_create_list(const ProtobufCMessageDescriptor *descriptor, size_t count, Arena *arena);
 
 // Gives bytes that the caller frees with mem_free. Refuses a message over the format's 2 GiB.
-bool message_pack(const ProtobufCMessage *message, Bytes *bytes, Error *error);
+// NULL stands for a message that could not be made, and fails as out of memory.
+bool message_pack(const void *message, Bytes *bytes, Error *error);
 
 static inline Bytes field_bytes(ProtobufCBinaryData field) {
   return (Bytes){field.data ? (const char *)field.data : "", field.len};

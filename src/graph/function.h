@@ -5,14 +5,42 @@
 
 typedef struct Function Function;
 
-// NULL when absent. Takes a NULL library.
-const Function *library_find(Library *library, const char *name);
+Library *library_create(OpFinder find_op, Error *error);
+Library *library_retain(Library *library);
+void library_release(Library *library);  // Takes NULL.
+
+// The graph's library, made on first use.
+Library *graph_library(Graph *graph, Error *error);
+
+// Adds a serialized FunctionDef, and reads only its signature. It is copied unless `storage`, which
+// may be NULL, holds it. Adding the same function again gives the first; another of the same name
+// is an error.
+const Function *library_add(Library *library, Bytes function_def, Storage *storage, Error *error);
+
+// Adds every function of `source`, which may be NULL.
+bool library_add_all(Library *library, Library *source, Error *error);
+
+// Says which function computes the gradient of another. Changing that is an error.
+bool library_set_gradient(Library *library, const char *name, const char *gradient, Error *error);
+
+// These four take a NULL library. A function that is removed stays valid until the library goes.
+const Function *library_find(Library *library, const char *name);  // NULL when absent.
+int library_count(Library *library);
+const Function *library_at(Library *library, int index);  // NULL past the last.
+void library_truncate(Library *library, int count);       // To undo a failed import.
+
+// False when there is no such function.
+bool library_remove(Library *library, const char *name);
 
 // Its arguments and attributes as an op's, with the flag OP_IS_FUNCTION.
 const OpDef *function_signature(const Function *function);
 
+// The serialized FunctionDef.
+Bytes function_definition(const Function *function);
+
+// The name of its gradient function, or NULL.
+const char *function_gradient(const Function *function);
+
 // The body for these attribute values, built on first use. It lives as long as the library and
 // never changes. Its `effects` are the nodes that every call must run.
 const Graph *function_body(const Function *function, Attrs attrs, Error *error);
-
-void library_release(Library *library);  // Takes NULL.

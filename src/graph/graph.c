@@ -18,6 +18,7 @@ Graph *graph_create(OpFinder find_op, Error *error) {
   atomic_init(&graph->references, 1);
   mutex_init(&graph->lock);
   graph->find_op = find_op;
+  graph->producer = GRAPH_DEF_VERSION;
   return graph;
 }
 
@@ -116,6 +117,7 @@ static bool find_definition(Node *node, const NodeSpec *spec, Error *error) {
   node->def = spec->def ? spec->def : graph->find_op(bytes_of(spec->type));
   const Function *function = node->def ? NULL : library_find(graph->library, spec->type);
   if (function) node->def = function_signature(function);
+  if (spec->is_unsupported) node->def = NULL;
   if (!node->def && spec->unknown_op_outputs <= 0) {
     return FAIL(error, CODE_NOT_FOUND, "Beck has no op of this type");
   }

@@ -12,6 +12,9 @@ typedef struct Graph Graph;
 typedef struct Node Node;
 typedef struct Library Library;
 
+// The version of GraphDef that Beck reads and writes: that of TensorFlow 2.19.
+enum { GRAPH_DEF_VERSION = 2129 };
+
 // One output of a node.
 typedef struct {
   Node *node;
@@ -64,6 +67,7 @@ struct Graph {
   OpFinder find_op;
   NodeList nodes;     // Each after its inputs, but for the back edges of TF1 loops.
   Map nodes_by_name;  // Empty in the engine's graphs.
+  Map name_suffixes;  // See names.h.
   Library *library;   // The functions that nodes may call, or NULL. See function.h.
   int producer;       // The GraphDef version.
   // The engine's graphs are private, and short-lived beside the graphs that they are made from.
@@ -96,6 +100,7 @@ typedef struct {
   Attrs attrs;
   // Above 0, lets the op be one that Beck lacks, with this many outputs of type DT_INVALID.
   int unknown_op_outputs;
+  bool is_unsupported;  // Counts as an op that Beck lacks, whatever its type.
   // Whether a failed shape rule leaves the shapes unknown, for a run to report, or fails the call.
   bool defers_shape_errors;
 } NodeSpec;
