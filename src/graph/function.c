@@ -144,6 +144,12 @@ const Function *library_find(Library *library, const char *name) {
   return function;
 }
 
+const OpDef *library_find_op(Library *library, OpFinder find_op, const char *name) {
+  const OpDef *def = find_op(bytes_of(name));
+  const Function *function = def ? NULL : library_find(library, name);
+  return function ? function->signature : def;
+}
+
 int library_count(Library *library) {
   if (!library) return 0;
   mutex_lock(&library->lock);

@@ -29,6 +29,9 @@ int library_count(Library *library);
 const Function *library_at(Library *library, int index);  // NULL past the last.
 void library_truncate(Library *library, int count);       // To undo a failed import.
 
+// The op of this name, or else the signature of the function, or else NULL. Takes a NULL library.
+const OpDef *library_find_op(Library *library, OpFinder find_op, const char *name);
+
 // False when there is no such function.
 bool library_remove(Library *library, const char *name);
 

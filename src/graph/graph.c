@@ -114,9 +114,7 @@ static bool check_spec(const Graph *graph, const NodeSpec *spec, Error *error) {
 
 static bool find_definition(Node *node, const NodeSpec *spec, Error *error) {
   const Graph *graph = node->graph;
-  node->def = spec->def ? spec->def : graph->find_op(bytes_of(spec->type));
-  const Function *function = node->def ? NULL : library_find(graph->library, spec->type);
-  if (function) node->def = function_signature(function);
+  node->def = spec->def ? spec->def : library_find_op(graph->library, graph->find_op, spec->type);
   if (spec->is_unsupported) node->def = NULL;
   if (!node->def && spec->unknown_op_outputs <= 0) {
     return FAIL(error, CODE_NOT_FOUND, "Beck has no op of this type");

@@ -1,0 +1,300 @@
+// The part of TensorFlow's C ABI that the drop-in exports. Programs go on using TensorFlow's own
+// headers, which say what each function does and who owns what.
+//
+// The ABI's opaque types are Beck's own where one fits, so that nothing is wrapped or converted.
+#pragma once
+
+#include "graph/graph.h"
+#include "tensor/string_element.h"
+
+typedef Error TF_Status;
+typedef Tensor TF_Tensor;
+typedef String TF_TString;
+typedef Graph TF_Graph;
+typedef Node TF_Operation;
+typedef Value TF_Output;
+
+typedef struct {
+  TF_Operation *node;
+  int index;
+} TF_Input;
+
+typedef struct {
+  const void *data;
+  size_t length;
+  void (*deallocator)(void *data, size_t length);
+} TF_Buffer;
+
+typedef enum {
+  TF_ATTR_STRING,
+  TF_ATTR_INT,
+  TF_ATTR_FLOAT,
+  TF_ATTR_BOOL,
+  TF_ATTR_TYPE,
+  TF_ATTR_SHAPE,
+  TF_ATTR_TENSOR,
+  TF_ATTR_PLACEHOLDER,
+  TF_ATTR_FUNC,
+} TF_AttrType;
+
+typedef struct {
+  unsigned char is_list;
+  int64_t list_size;
+  TF_AttrType type;
+  int64_t total_size;
+} TF_AttrMetadata;
+
+typedef struct TF_OperationDescription TF_OperationDescription;
+typedef struct TF_ImportGraphDefOptions TF_ImportGraphDefOptions;
+typedef struct TF_ImportGraphDefResults TF_ImportGraphDefResults;
+typedef struct TF_Function TF_Function;
+typedef struct TF_SessionOptions TF_SessionOptions;
+typedef struct TF_Session TF_Session;
+typedef struct TF_DeviceList TF_DeviceList;
+typedef struct TFE_ContextOptions TFE_ContextOptions;
+typedef struct TFE_Context TFE_Context;
+typedef struct TFE_TensorHandle TFE_TensorHandle;
+typedef struct TFE_Op TFE_Op;
+
+#pragma GCC visibility push(default)
+
+// status.c
+const char *TF_Version(void);
+TF_Status *TF_NewStatus(void);
+void TF_DeleteStatus(TF_Status *status);
+void TF_SetStatus(TF_Status *status, Code code, const char *message);
+Code TF_GetCode(const TF_Status *status);
+const char *TF_Message(const TF_Status *status);
+TF_Buffer *TF_NewBuffer(void);
+TF_Buffer *TF_NewBufferFromString(const void *data, size_t length);
+void TF_DeleteBuffer(TF_Buffer *buffer);
+TF_Buffer TF_GetBuffer(TF_Buffer *buffer);
+
+// tensor.c
+size_t TF_DataTypeSize(DType type);
+size_t TF_TensorDefaultAlignment(void);
+TF_Tensor *TF_AllocateTensor(DType type, const int64_t *dims, int rank, size_t length);
+TF_Tensor *TF_NewTensor(DType type, const int64_t *dims, int rank, void *data, size_t length,
+                        StorageRelease deallocator, void *context);
+void TF_DeleteTensor(TF_Tensor *tensor);
+TF_Tensor *TF_TensorMaybeMove(TF_Tensor *tensor);
+DType TF_TensorType(const TF_Tensor *tensor);
+int TF_NumDims(const TF_Tensor *tensor);
+int64_t TF_Dim(const TF_Tensor *tensor, int index);
+size_t TF_TensorByteSize(const TF_Tensor *tensor);
+void *TF_TensorData(const TF_Tensor *tensor);
+int64_t TF_TensorElementCount(const TF_Tensor *tensor);
+bool TF_TensorIsAligned(const TF_Tensor *tensor);
+void TF_SetShape(TF_Tensor *tensor, const int64_t *dims, int rank);
+void TF_TensorBitcastFrom(const TF_Tensor *from, DType type, TF_Tensor *to, const int64_t *dims,
+                          int rank, TF_Status *status);
+void TF_StringInit(TF_TString *string);
+void TF_StringCopy(TF_TString *string, const char *data, size_t size);
+void TF_StringAssignView(TF_TString *string, const char *data, size_t size);
+const char *TF_StringGetDataPointer(const TF_TString *string);
+StringKind TF_StringGetType(const TF_TString *string);
+size_t TF_StringGetSize(const TF_TString *string);
+size_t TF_StringGetCapacity(const TF_TString *string);
+void TF_StringDealloc(TF_TString *string);
+
+// graph.c
+TF_Graph *TF_NewGraph(void);
+void TF_DeleteGraph(TF_Graph *graph);
+TF_Operation *TF_GraphOperationByName(TF_Graph *graph, const char *name);
+TF_Operation *TF_GraphNextOperation(TF_Graph *graph, size_t *position);
+int TF_GraphGetTensorNumDims(TF_Graph *graph, TF_Output output, TF_Status *status);
+void TF_GraphGetTensorShape(TF_Graph *graph, TF_Output output, int64_t *dims, int rank,
+                            TF_Status *status);
+void TF_GraphSetTensorShape(TF_Graph *graph, TF_Output output, const int64_t *dims, int rank,
+                            TF_Status *status);
+TF_OperationDescription *TF_NewOperationLocked(TF_Graph *graph, const char *type, const char *name);
+TF_OperationDescription *TF_NewOperation(TF_Graph *graph, const char *type, const char *name);
+void TF_SetDevice(TF_OperationDescription *description, const char *device);
+void TF_AddInput(TF_OperationDescription *description, TF_Output input);
+void TF_AddInputList(TF_OperationDescription *description, const TF_Output *inputs, int count);
+void TF_AddControlInput(TF_OperationDescription *description, TF_Operation *input);
+void TF_ColocateWith(TF_OperationDescription *description, TF_Operation *other);
+TF_Operation *TF_FinishOperationLocked(TF_OperationDescription *description, TF_Status *status);
+TF_Operation *TF_FinishOperation(TF_OperationDescription *description, TF_Status *status);
+
+// set_attr.c
+void TF_SetAttrString(TF_OperationDescription *op, const char *name, const void *value,
+                      size_t length);
+void TF_SetAttrStringList(TF_OperationDescription *op, const char *name, const void *const *values,
+                          const size_t *lengths, int count);
+void TF_SetAttrInt(TF_OperationDescription *op, const char *name, int64_t value);
+void TF_SetAttrIntList(TF_OperationDescription *op, const char *name, const int64_t *values,
+                       int count);
+void TF_SetAttrFloat(TF_OperationDescription *op, const char *name, float value);
+void TF_SetAttrFloatList(TF_OperationDescription *op, const char *name, const float *values,
+                         int count);
+void TF_SetAttrBool(TF_OperationDescription *op, const char *name, unsigned char value);
+void TF_SetAttrBoolList(TF_OperationDescription *op, const char *name, const unsigned char *values,
+                        int count);
+void TF_SetAttrType(TF_OperationDescription *op, const char *name, DType value);
+void TF_SetAttrTypeList(TF_OperationDescription *op, const char *name, const DType *values,
+                        int count);
+void TF_SetAttrFuncName(TF_OperationDescription *op, const char *name, const char *value,
+                        size_t length);
+void TF_SetAttrShape(TF_OperationDescription *op, const char *name, const int64_t *dims, int rank);
+void TF_SetAttrShapeList(TF_OperationDescription *op, const char *name, const int64_t *const *dims,
+                         const int *ranks, int count);
+void TF_SetAttrTensorShapeProto(TF_OperationDescription *op, const char *name, const void *proto,
+                                size_t length, TF_Status *status);
+void TF_SetAttrTensorShapeProtoList(TF_OperationDescription *op, const char *name,
+                                    const void *const *protos, const size_t *lengths, int count,
+                                    TF_Status *status);
+void TF_SetAttrTensor(TF_OperationDescription *op, const char *name, TF_Tensor *value,
+                      TF_Status *status);
+void TF_SetAttrTensorList(TF_OperationDescription *op, const char *name, TF_Tensor *const *values,
+                          int count, TF_Status *status);
+void TF_SetAttrValueProto(TF_OperationDescription *op, const char *name, const void *proto,
+                          size_t length, TF_Status *status);
+void TFE_OpSetAttrString(TFE_Op *op, const char *name, const void *value, size_t length);
+void TFE_OpSetAttrStringList(TFE_Op *op, const char *name, const void *const *values,
+                             const size_t *lengths, int count);
+void TFE_OpSetAttrInt(TFE_Op *op, const char *name, int64_t value);
+void TFE_OpSetAttrIntList(TFE_Op *op, const char *name, const int64_t *values, int count);
+void TFE_OpSetAttrFloat(TFE_Op *op, const char *name, float value);
+void TFE_OpSetAttrFloatList(TFE_Op *op, const char *name, const float *values, int count);
+void TFE_OpSetAttrBool(TFE_Op *op, const char *name, unsigned char value);
+void TFE_OpSetAttrBoolList(TFE_Op *op, const char *name, const unsigned char *values, int count);
+void TFE_OpSetAttrType(TFE_Op *op, const char *name, DType value);
+void TFE_OpSetAttrTypeList(TFE_Op *op, const char *name, const DType *values, int count);
+void TFE_OpSetAttrShape(TFE_Op *op, const char *name, const int64_t *dims, int rank,
+                        TF_Status *status);
+void TFE_OpSetAttrShapeList(TFE_Op *op, const char *name, const int64_t *const *dims,
+                            const int *ranks, int count, TF_Status *status);
+void TFE_OpSetAttrTensor(TFE_Op *op, const char *name, TF_Tensor *value, TF_Status *status);
+void TFE_OpSetAttrFunctionName(TFE_Op *op, const char *name, const char *value, size_t length);
+void TFE_OpSetAttrFunction(TFE_Op *op, const char *name, const TFE_Op *value);
+void TFE_OpSetAttrFunctionList(TFE_Op *op, const char *name, const TFE_Op *const *values,
+                               int count);
+void TFE_OpSetAttrValueProto(TFE_Op *op, const char *name, const void *proto, size_t length,
+                             TF_Status *status);
+
+// operation.c
+const char *TF_OperationName(TF_Operation *node);
+const char *TF_OperationOpType(TF_Operation *node);
+const char *TF_OperationDevice(TF_Operation *node);
+int TF_OperationNumOutputs(TF_Operation *node);
+int TF_OperationNumInputs(TF_Operation *node);
+DType TF_OperationOutputType(TF_Output output);
+TF_Output TF_OperationInput(TF_Input input);
+DType TF_OperationInputType(TF_Input input);
+void TF_OperationAllInputs(TF_Operation *node, TF_Output *inputs, int capacity);
+int TF_OperationInputListLength(TF_Operation *node, const char *name, TF_Status *status);
+int TF_OperationOutputListLength(TF_Operation *node, const char *name, TF_Status *status);
+int TF_OperationNumControlInputs(TF_Operation *node);
+int TF_OperationGetControlInputs(TF_Operation *node, TF_Operation **controls, int capacity);
+
+// import.c
+TF_ImportGraphDefOptions *TF_NewImportGraphDefOptions(void);
+void TF_DeleteImportGraphDefOptions(TF_ImportGraphDefOptions *options);
+void TF_ImportGraphDefOptionsSetPrefix(TF_ImportGraphDefOptions *options, const char *prefix);
+void TF_ImportGraphDefOptionsSetDefaultDevice(TF_ImportGraphDefOptions *options,
+                                              const char *device);
+void TF_ImportGraphDefOptionsSetUniquifyNames(TF_ImportGraphDefOptions *options,
+                                              unsigned char enable);
+void TF_ImportGraphDefOptionsSetUniquifyPrefix(TF_ImportGraphDefOptions *options,
+                                               unsigned char enable);
+void TF_ImportGraphDefOptionsSetValidateColocationConstraints(TF_ImportGraphDefOptions *options,
+                                                              unsigned char enable);
+void TF_ImportGraphDefOptionsAddInputMapping(TF_ImportGraphDefOptions *options, const char *node,
+                                             int index, TF_Output replacement);
+void TF_ImportGraphDefOptionsRemapControlDependency(TF_ImportGraphDefOptions *options,
+                                                    const char *node, TF_Operation *replacement);
+void TF_ImportGraphDefOptionsAddControlDependency(TF_ImportGraphDefOptions *options,
+                                                  TF_Operation *control);
+void TF_ImportGraphDefOptionsAddReturnOutput(TF_ImportGraphDefOptions *options, const char *node,
+                                             int index);
+int TF_ImportGraphDefOptionsNumReturnOutputs(const TF_ImportGraphDefOptions *options);
+void TF_ImportGraphDefOptionsAddReturnOperation(TF_ImportGraphDefOptions *options,
+                                                const char *node);
+int TF_ImportGraphDefOptionsNumReturnOperations(const TF_ImportGraphDefOptions *options);
+TF_ImportGraphDefResults *TF_GraphImportGraphDefWithResults(TF_Graph *graph,
+                                                            const TF_Buffer *graph_def,
+                                                            const TF_ImportGraphDefOptions *options,
+                                                            TF_Status *status);
+void TF_GraphImportGraphDefWithReturnOutputs(TF_Graph *graph, const TF_Buffer *graph_def,
+                                             const TF_ImportGraphDefOptions *options,
+                                             TF_Output *outputs, int count, TF_Status *status);
+void TF_GraphImportGraphDef(TF_Graph *graph, const TF_Buffer *graph_def,
+                            const TF_ImportGraphDefOptions *options, TF_Status *status);
+void TF_ImportGraphDefResultsReturnOutputs(TF_ImportGraphDefResults *results, int *count,
+                                           TF_Output **outputs);
+void TF_ImportGraphDefResultsReturnOperations(TF_ImportGraphDefResults *results, int *count,
+                                              TF_Operation ***operations);
+void TF_ImportGraphDefResultsMissingUnusedInputMappings(TF_ImportGraphDefResults *results,
+                                                        int *count, const char ***nodes,
+                                                        int **indexes);
+void TF_DeleteImportGraphDefResults(TF_ImportGraphDefResults *results);
+
+// session.c
+TF_SessionOptions *TF_NewSessionOptions(void);
+void TF_DeleteSessionOptions(TF_SessionOptions *options);
+void TF_SetTarget(TF_SessionOptions *options, const char *target);
+void TF_SetConfig(TF_SessionOptions *options, const void *proto, size_t length, TF_Status *status);
+TF_Session *TF_NewSession(TF_Graph *graph, const TF_SessionOptions *given, TF_Status *status);
+TF_Session *TF_LoadSessionFromSavedModel(const TF_SessionOptions *given,
+                                         const TF_Buffer *run_options, const char *folder,
+                                         const char *const *tags, int tag_count, TF_Graph *graph,
+                                         TF_Buffer *meta_graph_def, TF_Status *status);
+void TF_CloseSession(TF_Session *session, TF_Status *status);
+void TF_DeleteSession(TF_Session *session, TF_Status *status);
+void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options, const TF_Output *inputs,
+                   TF_Tensor *const *input_values, int input_count, const TF_Output *outputs,
+                   TF_Tensor **output_values, int output_count, TF_Operation *const *targets,
+                   int target_count, TF_Buffer *run_metadata, TF_Status *status);
+
+// devices.c
+TF_DeviceList *TF_SessionListDevices(TF_Session *session, TF_Status *status);
+TF_DeviceList *TFE_ContextListDevices(TFE_Context *context, TF_Status *status);
+void TF_DeleteDeviceList(TF_DeviceList *list);
+int TF_DeviceListCount(const TF_DeviceList *list);
+const char *TF_DeviceListName(const TF_DeviceList *list, int index, TF_Status *status);
+const char *TF_DeviceListType(const TF_DeviceList *list, int index, TF_Status *status);
+int64_t TF_DeviceListMemoryBytes(const TF_DeviceList *list, int index, TF_Status *status);
+uint64_t TF_DeviceListIncarnation(const TF_DeviceList *list, int index, TF_Status *status);
+
+// handle.c
+TFE_TensorHandle *TFE_NewTensorHandle(const TF_Tensor *tensor, TF_Status *status);
+void TFE_DeleteTensorHandle(TFE_TensorHandle *handle);
+DType TFE_TensorHandleDataType(TFE_TensorHandle *handle);
+int TFE_TensorHandleNumDims(TFE_TensorHandle *handle, TF_Status *status);
+int64_t TFE_TensorHandleNumElements(TFE_TensorHandle *handle, TF_Status *status);
+int64_t TFE_TensorHandleDim(TFE_TensorHandle *handle, int index, TF_Status *status);
+const char *TFE_TensorHandleDeviceName(TFE_TensorHandle *handle, TF_Status *status);
+const char *TFE_TensorHandleBackingDeviceName(TFE_TensorHandle *handle, TF_Status *status);
+TFE_TensorHandle *TFE_TensorHandleCopySharingTensor(TFE_TensorHandle *handle, TF_Status *status);
+TFE_TensorHandle *TFE_TensorHandleCopyToDevice(TFE_TensorHandle *handle, TFE_Context *context,
+                                               const char *device, TF_Status *status);
+TF_Tensor *TFE_TensorHandleResolve(TFE_TensorHandle *handle, TF_Status *status);
+
+// eager.c
+TFE_ContextOptions *TFE_NewContextOptions(void);
+void TFE_DeleteContextOptions(TFE_ContextOptions *options);
+void TFE_ContextOptionsSetConfig(TFE_ContextOptions *options, const void *proto, size_t length,
+                                 TF_Status *status);
+TFE_Context *TFE_NewContext(const TFE_ContextOptions *options, TF_Status *status);
+void TFE_DeleteContext(TFE_Context *context);
+TFE_Op *TFE_NewOp(TFE_Context *context, const char *name, TF_Status *status);
+void TFE_DeleteOp(TFE_Op *op);
+void TFE_OpReset(TFE_Op *op, const char *name, const char *device, TF_Status *status);
+const char *TFE_OpGetName(const TFE_Op *op, TF_Status *status);
+TFE_Context *TFE_OpGetContext(const TFE_Op *op, TF_Status *status);
+void TFE_OpSetDevice(TFE_Op *op, const char *device, TF_Status *status);
+const char *TFE_OpGetDevice(const TFE_Op *op, TF_Status *status);
+void TFE_OpAddInput(TFE_Op *op, TFE_TensorHandle *input, TF_Status *status);
+void TFE_OpAddInputList(TFE_Op *op, TFE_TensorHandle **inputs, int count, TF_Status *status);
+int TFE_OpGetFlatInputCount(const TFE_Op *op, TF_Status *status);
+TFE_TensorHandle *TFE_OpGetFlatInput(const TFE_Op *op, int index, TF_Status *status);
+TF_AttrType TFE_OpGetAttrType(TFE_Op *op, const char *name, unsigned char *is_list,
+                              TF_Status *status);
+TF_AttrType TFE_OpNameGetAttrType(TFE_Context *context, const char *op_name, const char *name,
+                                  unsigned char *is_list, TF_Status *status);
+int TFE_OpGetInputLength(TFE_Op *op, const char *name, TF_Status *status);
+int TFE_OpGetOutputLength(TFE_Op *op, const char *name, TF_Status *status);
+void TFE_Execute(TFE_Op *op, TFE_TensorHandle **results, int *count, TF_Status *status);
+
+#pragma GCC visibility pop

@@ -1,0 +1,77 @@
+// Devices, of which there is one.
+#include <strings.h>
+
+#include "base/macros.h"
+#include "compat/internal.h"
+
+struct TF_DeviceList {
+  int count;
+};
+
+// What TensorFlow reports for a processor, whatever the machine has.
+enum { NOMINAL_MEMORY = 256 << 20 };
+
+// A name is parts such as "job:localhost" and "device:CPU:0" between slashes, and may omit any.
+bool device_check(const char *name, Error *error) {
+  static const char *const parts[] = {
+      "",      "job:localhost", "replica:0",  "task:0",       "cpu",
+      "cpu:0", "cpu:*",         "device:cpu", "device:cpu:0", "device:cpu:*"};
+  for (const char *part = name; part && *part;) {
+    const size_t length = strcspn(part, "/");
+    bool fits = false;
+    for (int i = 0; i < COUNT_OF(parts); i++) {
+      fits |= strlen(parts[i]) == length && strncasecmp(part, parts[i], length) == 0;
+    }
+    if (!fits) {
+      return FAIL(error, CODE_INVALID_ARGUMENT, "there is no device '%s', only " CPU_DEVICE_NAME,
+                  name);
+    }
+    part += length + (part[length] == '/');
+  }
+  return true;
+}
+
+static TF_DeviceList *list_devices(TF_Status *status) {
+  error_clear(status);
+  TF_DeviceList *list = MEM_NEW(TF_DeviceList, 1);
+  if (!list) return out_of_memory(status), NULL;
+  list->count = 1;
+  return list;
+}
+
+TF_DeviceList *TF_SessionListDevices(TF_Session *session, TF_Status *status) {
+  (void)session;
+  return list_devices(status);
+}
+
+TF_DeviceList *TFE_ContextListDevices(TFE_Context *context, TF_Status *status) {
+  (void)context;
+  return list_devices(status);
+}
+
+void TF_DeleteDeviceList(TF_DeviceList *list) { mem_free(list); }
+
+int TF_DeviceListCount(const TF_DeviceList *list) { return list->count; }
+
+static bool check_index(const TF_DeviceList *list, int index, TF_Status *status) {
+  error_clear(status);
+  return (list && index >= 0 && index < list->count) ||
+         FAIL(status, CODE_INVALID_ARGUMENT, "the list has no device %d", index);
+}
+
+const char *TF_DeviceListName(const TF_DeviceList *list, int index, TF_Status *status) {
+  return check_index(list, index, status) ? CPU_DEVICE_NAME : NULL;
+}
+
+const char *TF_DeviceListType(const TF_DeviceList *list, int index, TF_Status *status) {
+  return check_index(list, index, status) ? "CPU" : NULL;
+}
+
+int64_t TF_DeviceListMemoryBytes(const TF_DeviceList *list, int index, TF_Status *status) {
+  return check_index(list, index, status) ? NOMINAL_MEMORY : -1;
+}
+
+// The device is never made anew, and 0 would mean that it is unknown.
+uint64_t TF_DeviceListIncarnation(const TF_DeviceList *list, int index, TF_Status *status) {
+  return check_index(list, index, status);
+}

@@ -1,0 +1,173 @@
+// Graphs, static shapes, and adding operations.
+#include "compat/internal.h"
+#include "graph/function.h"
+#include "graph/infer.h"
+#include "graph/names.h"
+#include "ops/registry.h"
+
+TF_Graph *TF_NewGraph(void) {
+  Error error;
+  return graph_create(op_find, &error);
+}
+
+void TF_DeleteGraph(TF_Graph *graph) { graph_release(graph); }
+
+TF_Operation *TF_GraphOperationByName(TF_Graph *graph, const char *name) {
+  mutex_lock(&graph->lock);
+  Node *node = graph_find(graph, bytes_of(name));
+  mutex_unlock(&graph->lock);
+  return node;
+}
+
+TF_Operation *TF_GraphNextOperation(TF_Graph *graph, size_t *position) {
+  mutex_lock(&graph->lock);
+  Node *node = *position < (size_t)graph->nodes.count ? graph->nodes.items[(*position)++] : NULL;
+  mutex_unlock(&graph->lock);
+  return node;
+}
+
+bool output_check(const Graph *graph, TF_Output output, Error *error) {
+  if (!output.node || output.node->graph != graph) {
+    return FAIL(error, CODE_INVALID_ARGUMENT, "the operation '%s' is not in the graph",
+                output.node ? output.node->name : "(null)");
+  }
+  return (output.index >= 0 && output.index < output.node->output_count) ||
+         FAIL(error, CODE_OUT_OF_RANGE, "'%s' has %d outputs, so no output %d", output.node->name,
+              output.node->output_count, output.index);
+}
+
+static bool get_shape(TF_Graph *graph, TF_Output output, Shape *shape, TF_Status *status) {
+  error_clear(status);
+  if (!output_check(graph, output, status)) return false;
+  mutex_lock(&graph->lock);
+  *shape = *value_shape(output);
+  mutex_unlock(&graph->lock);
+  return true;
+}
+
+int TF_GraphGetTensorNumDims(TF_Graph *graph, TF_Output output, TF_Status *status) {
+  Shape shape;
+  return get_shape(graph, output, &shape, status) ? shape.rank : UNKNOWN;
+}
+
+void TF_GraphGetTensorShape(TF_Graph *graph, TF_Output output, int64_t *dims, int rank,
+                            TF_Status *status) {
+  Shape shape;
+  if (!get_shape(graph, output, &shape, status)) return;
+  if (rank != shape.rank) {
+    error_set(status, CODE_INVALID_ARGUMENT, "'%s:%d' has rank %d, not %d", output.node->name,
+              output.index, shape.rank, rank);
+    return;
+  }
+  for (int i = 0; i < rank; i++) dims[i] = shape.dims[i];
+}
+
+void TF_GraphSetTensorShape(TF_Graph *graph, TF_Output output, const int64_t *dims, int rank,
+                            TF_Status *status) {
+  error_clear(status);
+  Shape shape;
+  if (!output_check(graph, output, status) || !shape_from_abi(&shape, dims, rank, status)) return;
+  mutex_lock(&graph->lock);
+  if (!shape_merge(&shape, value_shape(output))) {
+    error_set(status, CODE_INVALID_ARGUMENT, "'%s:%d' has the shape %s, which cannot be %s",
+              output.node->name, output.index, shape_text(value_shape(output)).text,
+              shape_text(&shape).text);
+  } else if (shape_check_size(&shape, status)) {
+    value_tensor(output)->shape = shape;
+  }
+  mutex_unlock(&graph->lock);
+}
+
+TF_OperationDescription *TF_NewOperationLocked(TF_Graph *graph, const char *type,
+                                               const char *name) {
+  TF_OperationDescription *description = MEM_NEW(TF_OperationDescription, 1);
+  if (!description) return NULL;
+  OpDraft *draft = &description->draft;
+  draft->def = library_find_op(graph->library, op_find, type);
+  description->graph = graph;
+  description->type = arena_text(&draft->arena, bytes_of(type));
+  description->name = arena_text(&draft->arena, bytes_of(name));
+  draft_allocated(draft, description->type && description->name);
+  return description;
+}
+
+TF_OperationDescription *TF_NewOperation(TF_Graph *graph, const char *type, const char *name) {
+  mutex_lock(&graph->lock);
+  TF_OperationDescription *description = TF_NewOperationLocked(graph, type, name);
+  mutex_unlock(&graph->lock);
+  return description;
+}
+
+void TF_SetDevice(TF_OperationDescription *description, const char *device) {
+  description->device = arena_text(&description->draft.arena, bytes_of(device));
+  draft_allocated(&description->draft, description->device);
+}
+
+static bool add_input(TF_OperationDescription *description, TF_Output input) {
+  OpDraft *draft = &description->draft;
+  Error error;
+  if (output_check(description->graph, input, &error)) {
+    return draft_allocated(draft, ARRAY_PUSH(&draft->arena, &description->inputs, input));
+  }
+  error.code = CODE_INVALID_ARGUMENT;
+  draft_fail(draft, &error);
+  return false;
+}
+
+void TF_AddInput(TF_OperationDescription *description, TF_Output input) {
+  if (add_input(description, input)) draft_note_input(&description->draft);
+}
+
+void TF_AddInputList(TF_OperationDescription *description, const TF_Output *inputs, int count) {
+  OpDraft *draft = &description->draft;
+  for (int i = 0; i < count; i++) {
+    if (!add_input(description, inputs[i])) return;
+  }
+  const Tensor **tensors = input_tensors((Values){inputs, count}, &draft->arena);
+  if (draft_allocated(draft, tensors)) draft_note_input_list(draft, tensors, count);
+}
+
+void TF_AddControlInput(TF_OperationDescription *description, TF_Operation *input) {
+  OpDraft *draft = &description->draft;
+  draft_allocated(draft, ARRAY_PUSH(&draft->arena, &description->controls, input));
+}
+
+void TF_ColocateWith(TF_OperationDescription *description, TF_Operation *other) {
+  OpDraft *draft = &description->draft;
+  const char *group = arena_format(&draft->arena, "loc:@%s", other->name);
+  if (draft_allocated(
+          draft, group && ARRAY_PUSH(&draft->arena, &description->colocations, bytes_of(group)))) {
+    draft_set_attr(draft, (Attr){"_class", ATTR_STRING, true, description->colocations.count,
+                                 .strings = description->colocations.items});
+  }
+}
+
+static Node *add_operation(const TF_OperationDescription *description, Error *error) {
+  const OpDraft *draft = &description->draft;
+  if (!draft_check(draft, error) || !name_check(description->name, error)) return NULL;
+  const NodeSpec spec = {.type = description->type,
+                         .def = draft->def,
+                         .name = description->name,
+                         .device = description->device,
+                         .inputs = {description->inputs.items, description->inputs.count},
+                         .controls = description->controls.items,
+                         .control_count = description->controls.count,
+                         .attrs = draft_attrs(draft)};
+  return graph_add(description->graph, &spec, error);
+}
+
+TF_Operation *TF_FinishOperationLocked(TF_OperationDescription *description, TF_Status *status) {
+  error_clear(status);
+  Node *node = add_operation(description, status);
+  arena_free(&description->draft.arena);
+  mem_free(description);
+  return node;
+}
+
+TF_Operation *TF_FinishOperation(TF_OperationDescription *description, TF_Status *status) {
+  Graph *graph = description->graph;
+  mutex_lock(&graph->lock);
+  Node *node = TF_FinishOperationLocked(description, status);
+  mutex_unlock(&graph->lock);
+  return node;
+}

@@ -1,0 +1,86 @@
+// What the drop-in's files share. A function that takes a status starts by clearing it.
+#pragma once
+
+#include "base/memory.h"
+#include "compat/abi.h"
+#include "graph/draft.h"
+#include "runtime/config.h"
+#include "runtime/eager.h"
+
+struct TF_OperationDescription {
+  OpDraft draft;
+  Graph *graph;
+  const char *type, *name, *device;
+  ValueList inputs;
+  NodeList controls;
+  Array(Bytes) colocations;
+};
+
+struct TF_SessionOptions {
+  SessionConfig config;
+  bool is_remote;
+};
+
+struct TFE_ContextOptions {
+  SessionConfig config;
+};
+
+struct TFE_Context {
+  Eager *eager;
+  Library *library;
+};
+
+struct TFE_TensorHandle {
+  Tensor tensor;
+  RefCount references;
+};
+
+struct TFE_Op {
+  OpDraft draft;
+  TFE_Context *context;
+  const char *device;
+  Array(const Tensor *) inputs;  // Each is the start of a handle that the op holds.
+  const Tensor *first_inputs[8];
+  uint64_t room[104];  // The arena's first memory, enough for most ops.
+};
+
+static inline Bytes buffer_bytes(const TF_Buffer *buffer) {
+  return (Bytes){buffer->data, buffer->length};
+}
+
+// Fails unless the buffer is empty, as one that is to be filled must be.
+bool buffer_check_empty(const TF_Buffer *buffer, Error *error);
+
+// Hands bytes from mem_alloc to an empty buffer, or frees them and fails.
+bool buffer_fill(TF_Buffer *buffer, Bytes bytes, Error *error);
+
+// Takes over the tensor's reference, even on failure. The caller may then write to the elements at
+// any time, so the engine is told to copy whatever of them it keeps.
+TF_Tensor *tensor_hand_over(Tensor *tensor, Error *error);
+
+// Takes over the tensor's reference, even on failure.
+TFE_TensorHandle *handle_create(Tensor *tensor, Error *error);
+
+// Clears the status unless the handle is NULL.
+static inline bool handle_check(const TFE_TensorHandle *handle, TF_Status *status) {
+  error_clear(status);
+  return handle || FAIL(status, CODE_INVALID_ARGUMENT, "the tensor handle is NULL");
+}
+
+// Fails unless the name, which may be partial or NULL, fits the one device.
+bool device_check(const char *name, Error *error);
+
+// The one of `args`, the op's inputs or outputs, that has this name.
+const ArgDef *argument_find(const OpDef *def, const ArgDef *args, int count, const char *name,
+                            Error *error);
+
+// A rank of -1 is unknown, and so is any negative dimension.
+bool shape_from_abi(Shape *shape, const int64_t *dims, int rank, Error *error);
+
+// Fails unless the output is one of the graph's.
+bool output_check(const Graph *graph, TF_Output output, Error *error);
+
+// For the kinds other than ATTR_NONE.
+static inline TF_AttrType attr_kind_to_abi(AttrKind kind) {
+  return kind == ATTR_FUNCTION ? TF_ATTR_FUNC : (TF_AttrType)(kind - ATTR_STRING);
+}

@@ -1,0 +1,152 @@
+// Sessions.
+#include "runtime/session.h"
+
+#include "base/macros.h"
+#include "compat/internal.h"
+#include "models/saved_model.h"
+
+#pragma weak saved_model_load
+
+struct TF_Session {
+  Session *session;
+  int64_t timeout;
+  atomic_bool is_closed;
+};
+
+TF_SessionOptions *TF_NewSessionOptions(void) { return MEM_NEW(TF_SessionOptions, 1); }
+
+void TF_DeleteSessionOptions(TF_SessionOptions *options) { mem_free(options); }
+
+void TF_SetTarget(TF_SessionOptions *options, const char *target) {
+  options->is_remote = *target && !same_text(target, "local");
+}
+
+void TF_SetConfig(TF_SessionOptions *options, const void *proto, size_t length, TF_Status *status) {
+  error_clear(status);
+  session_config_unpack(&options->config, (Bytes){proto, length}, status);
+}
+
+// All but its engine's session, and the options for that.
+static TF_Session *begin_session(const TF_SessionOptions *given, SessionOptions *options,
+                                 TF_Status *status) {
+  error_clear(status);
+  if (given && given->is_remote) {
+    error_set(status, CODE_NOT_FOUND, "Beck runs sessions in this process: leave the target empty");
+    return NULL;
+  }
+  TF_Session *session = MEM_NEW(TF_Session, 1);
+  if (!session) return out_of_memory(status), NULL;
+  *options = (SessionOptions){.threads = given ? given->config.threads : 0};
+  session->timeout = given ? given->config.timeout : 0;
+  return session;
+}
+
+static TF_Session *finish_session(TF_Session *session, Session *engine_session) {
+  if (!engine_session) {
+    mem_free(session);
+    return NULL;
+  }
+  session->session = engine_session;
+  return session;
+}
+
+TF_Session *TF_NewSession(TF_Graph *graph, const TF_SessionOptions *given, TF_Status *status) {
+  SessionOptions options;
+  TF_Session *session = begin_session(given, &options, status);
+  return session ? finish_session(session, session_create(graph, &options, status)) : NULL;
+}
+
+TF_Session *TF_LoadSessionFromSavedModel(const TF_SessionOptions *given,
+                                         const TF_Buffer *run_options, const char *folder,
+                                         const char *const *tags, int tag_count, TF_Graph *graph,
+                                         TF_Buffer *meta_graph_def, TF_Status *status) {
+  if (TF_GraphNextOperation(graph, &(size_t){0})) {
+    error_set(status, CODE_INVALID_ARGUMENT, "a SavedModel needs a new, empty graph");
+    return NULL;
+  }
+  RunConfig unused;
+  if ((run_options && !run_config_unpack(&unused, buffer_bytes(run_options), status)) ||
+      (meta_graph_def && !buffer_check_empty(meta_graph_def, status))) {
+    return NULL;
+  }
+  SessionOptions options;
+  TF_Session *session = begin_session(given, &options, status);
+  if (!session) return NULL;
+  Bytes bytes = {0};
+  Session *loaded = saved_model_load(folder, (Names){tags, tag_count}, &options, graph,
+                                     meta_graph_def ? &bytes : NULL, status);
+  if (loaded && meta_graph_def) buffer_fill(meta_graph_def, bytes, status);
+  return finish_session(session, loaded);
+}
+
+void TF_CloseSession(TF_Session *session, TF_Status *status) {
+  error_clear(status);
+  session->is_closed = true;
+  session_cancel(session->session);
+}
+
+void TF_DeleteSession(TF_Session *session, TF_Status *status) {
+  error_clear(status);
+  if (session) session_destroy(session->session);
+  mem_free(session);
+}
+
+static bool run_program(Program *program, TF_Tensor *const *feeds, TF_Tensor **results, int count,
+                        const RunOptions *options, Error *error) {
+  Tensor buffer[8];
+  Arena arena = arena_over(buffer, sizeof buffer);
+  Tensor *fetches = count <= COUNT_OF(buffer) ? buffer : ARENA_NEW(&arena, Tensor, count);
+  if (!fetches) return out_of_memory(error);
+  for (int i = 0; i < count; i++) fetches[i].data = fetches[i].storage = NULL;
+  const bool ran = program_run(program, (const Tensor *const *)feeds, fetches, options, error);
+  bool ok = ran;
+  for (int i = 0; ran && i < count; i++) {
+    results[i] = tensor_hand_over(&fetches[i], error);
+    ok &= results[i] != NULL;
+  }
+  if (fetches != buffer) arena_free(&arena);
+  return ok;
+}
+
+static bool run(TF_Session *session, const TF_Buffer *run_options, const Endpoints *endpoints,
+                TF_Tensor *const *feeds, TF_Tensor **results, TF_Buffer *run_metadata,
+                Error *error) {
+  if (session->is_closed) return FAIL(error, CODE_CANCELLED, "the session has been closed");
+  for (int i = 0; i < endpoints->feeds.count; i++) {
+    if (!feeds[i]) return FAIL(error, CODE_INVALID_ARGUMENT, "input tensor %d is NULL", i);
+  }
+  RunConfig config = {0};
+  if ((run_options && !run_config_unpack(&config, buffer_bytes(run_options), error)) ||
+      (run_metadata && !buffer_check_empty(run_metadata, error))) {
+    return false;
+  }
+  Program *program = session_program(session->session, endpoints, error);
+  if (!program) return false;
+  RunOptions options = {.timeout = config.timeout ? config.timeout : session->timeout};
+  if (!config.traces || !run_metadata) {
+    return run_program(program, feeds, results, endpoints->fetches.count, &options, error);
+  }
+  Trace trace = {0};
+  options.trace = &trace;
+  Bytes bytes;
+  const bool ok = run_program(program, feeds, results, endpoints->fetches.count, &options, error) &&
+                  trace_pack(&trace, &bytes, error) && buffer_fill(run_metadata, bytes, error);
+  arena_free(&trace.arena);
+  return ok;
+}
+
+void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options, const TF_Output *inputs,
+                   TF_Tensor *const *input_values, int input_count, const TF_Output *outputs,
+                   TF_Tensor **output_values, int output_count, TF_Operation *const *targets,
+                   int target_count, TF_Buffer *run_metadata, TF_Status *status) {
+  error_clear(status);
+  for (int i = 0; i < output_count; i++) output_values[i] = NULL;
+  const Endpoints endpoints = {
+      {inputs, input_count}, {outputs, output_count}, targets, target_count};
+  if (run(session, run_options, &endpoints, input_values, output_values, run_metadata, status))
+    return;
+  for (int i = 0; i < output_count; i++) {
+    TF_DeleteTensor(output_values[i]);
+    output_values[i] = NULL;
+  }
+}

@@ -1,0 +1,156 @@
+// Tensors and their strings.
+#include "base/macros.h"
+#include "compat/internal.h"
+
+bool shape_from_abi(Shape *shape, const int64_t *dims, int rank, Error *error) {
+  int64_t known[MAX_RANK] = {0};
+  for (int i = 0; i < MIN(rank, MAX_RANK); i++) known[i] = MAX(dims[i], UNKNOWN);
+  *shape = shape_unknown(UNKNOWN);
+  return rank < 0 || shape_from_dims(shape, known, rank, error);
+}
+
+TF_Tensor *tensor_hand_over(Tensor *tensor, Error *error) {
+  TF_Tensor *result = mem_alloc(sizeof *result);
+  if (!result) {
+    tensor_release(tensor);
+    return out_of_memory(error), NULL;
+  }
+  if (storage_is_private(tensor->storage)) tensor->storage->is_wrapped = true;
+  *result = *tensor;
+  return result;
+}
+
+size_t TF_DataTypeSize(DType type) { return dtype_is_plain(type) ? dtype_size(type) : 0; }
+
+size_t TF_TensorDefaultAlignment(void) { return CACHE_LINE; }
+
+// Objects come only from ops, since their elements are pointers.
+static bool describe(Tensor *tensor, DType type, const int64_t *dims, int rank, Error *error) {
+  *tensor = (Tensor){.type = type};
+  if (!dtype_is_valid(type) || dtype_in(type, DTYPES_OBJECT)) {
+    return FAIL(error, CODE_INVALID_ARGUMENT, "a tensor cannot be made of the type with code %d",
+                (int)type);
+  }
+  return shape_from_abi(&tensor->shape, dims, rank, error) &&
+         (shape_is_known(&tensor->shape) ||
+          FAIL(error, CODE_INVALID_ARGUMENT, "a tensor needs a whole shape, not %s",
+               shape_text(&tensor->shape).text));
+}
+
+// Strings that the caller puts in stay the caller's to free, as they do in TensorFlow.
+TF_Tensor *TF_AllocateTensor(DType type, const int64_t *dims, int rank, size_t length) {
+  Tensor tensor;
+  Error error;
+  if (!describe(&tensor, type, dims, rank, &error)) return NULL;
+  if (type == DT_STRING) length = MAX(length, tensor_size(&tensor));
+  tensor.storage = length >= tensor_size(&tensor) ? storage_create(NULL, DT_UINT8, length) : NULL;
+  if (!tensor.storage) return NULL;
+  tensor.data = tensor.storage->data;
+  if (type == DT_STRING) memset(tensor.data, 0, length);
+  return tensor_hand_over(&tensor, &error);
+}
+
+static bool is_aligned(const void *data, DType type) {
+  const size_t size = dtype_size(type) / (dtype_in(type, DTYPES_COMPLEX) ? 2 : 1);
+  return (uintptr_t)data % MIN(size, sizeof(void *)) == 0;
+}
+
+TF_Tensor *TF_NewTensor(DType type, const int64_t *dims, int rank, void *data, size_t length,
+                        StorageRelease deallocator, void *context) {
+  Tensor tensor;
+  Error error;
+  TF_Tensor *copy = NULL;
+  if (describe(&tensor, type, dims, rank, &error) && length >= tensor_size(&tensor)) {
+    tensor.data = data;
+    if (data && is_aligned(data, type)) {
+      tensor.storage = storage_wrap(data, length, deallocator, context);
+      if (tensor.storage) return tensor_hand_over(&tensor, &error);
+    } else if (data || length == 0) {
+      copy = TF_AllocateTensor(type, dims, rank, length);
+      if (copy && length) memcpy(copy->data, data, length);
+    }
+  }
+  if (deallocator) deallocator(data, length, context);
+  return copy;
+}
+
+void TF_DeleteTensor(TF_Tensor *tensor) {
+  if (!tensor) return;
+  storage_release(tensor->storage);
+  mem_free(tensor);
+}
+
+TF_Tensor *TF_TensorMaybeMove(TF_Tensor *tensor) {
+  return ref_is_only(&tensor->storage->references) && !tensor->storage->release ? tensor : NULL;
+}
+
+DType TF_TensorType(const TF_Tensor *tensor) { return tensor->type; }
+
+int TF_NumDims(const TF_Tensor *tensor) { return tensor->shape.rank; }
+
+int64_t TF_Dim(const TF_Tensor *tensor, int index) {
+  return index >= 0 && index < tensor->shape.rank ? tensor->shape.dims[index] : UNKNOWN;
+}
+
+size_t TF_TensorByteSize(const TF_Tensor *tensor) { return tensor_size(tensor); }
+
+void *TF_TensorData(const TF_Tensor *tensor) { return tensor->data; }
+
+int64_t TF_TensorElementCount(const TF_Tensor *tensor) { return tensor_count(tensor); }
+
+bool TF_TensorIsAligned(const TF_Tensor *tensor) {
+  return (uintptr_t)tensor->data % CACHE_LINE == 0;
+}
+
+// There is no status to fail with, so a shape that the elements do not fill changes nothing.
+void TF_SetShape(TF_Tensor *tensor, const int64_t *dims, int rank) {
+  Tensor shaped;
+  Error error;
+  if (describe(&shaped, tensor->type, dims, rank, &error) &&
+      tensor_count(&shaped) == tensor_count(tensor)) {
+    tensor->shape = shaped.shape;
+  }
+}
+
+void TF_TensorBitcastFrom(const TF_Tensor *from, DType type, TF_Tensor *to, const int64_t *dims,
+                          int rank, TF_Status *status) {
+  error_clear(status);
+  Tensor view;
+  if (!describe(&view, type, dims, rank, status)) return;
+  if (!dtype_is_plain(type) || !dtype_is_plain(from->type) ||
+      tensor_size(&view) != tensor_size(from) || !is_aligned(from->data, type)) {
+    error_set(status, CODE_INVALID_ARGUMENT, "%s %s cannot be seen as %s %s",
+              dtype_name(from->type), shape_text(&from->shape).text, dtype_name(type),
+              shape_text(&view.shape).text);
+    return;
+  }
+  view.data = from->data;
+  view.storage = storage_retain(from->storage);
+  tensor_release(to);
+  *to = view;
+}
+
+void TF_StringInit(TF_TString *string) { memset(string, 0, sizeof *string); }
+
+void TF_StringCopy(TF_TString *string, const char *data, size_t size) {
+  if (!string_set(string, (Bytes){data, size})) string_free(string);
+}
+
+void TF_StringAssignView(TF_TString *string, const char *data, size_t size) {
+  string_free(string);
+  string->view.tagged_size = size << 2 | STRING_VIEW;
+  string->view.data = data;
+}
+
+const char *TF_StringGetDataPointer(const TF_TString *string) { return string_bytes(string).data; }
+
+StringKind TF_StringGetType(const TF_TString *string) { return string_kind(string); }
+
+size_t TF_StringGetSize(const TF_TString *string) { return string_bytes(string).size; }
+
+size_t TF_StringGetCapacity(const TF_TString *string) {
+  if (string_kind(string) == STRING_LARGE) return string->large.capacity;
+  return string_kind(string) == STRING_SMALL ? STRING_SMALL_CAPACITY : 0;
+}
+
+void TF_StringDealloc(TF_TString *string) { string_free(string); }
