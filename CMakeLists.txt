@@ -14,6 +14,7 @@ if(BECK_KERNELS_ONLY)
 else()
   include(cmake/core.cmake)
   include(cmake/products.cmake)
+  include(cmake/bench.cmake)
 endif()
 
 if(BECK_TESTS)
