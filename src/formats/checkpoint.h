@@ -12,9 +12,6 @@ typedef struct {
   Bytes part;
 } CheckpointKey;
 
-// The shape of the part that a key's non-empty `part` describes.
-bool checkpoint_part_shape(Bytes part, Shape *shape, Error *error);
-
 // Fills `tensors`, which come with the expected types or DT_INVALID, and verifies all checksums.
 // Tensors with equal bytes share their storage. After a failure none has any.
 bool checkpoint_read(const FileSet *files, const char *prefix, const CheckpointKey *keys,

@@ -4,6 +4,7 @@
 
 #include "formats/file_set.h"
 #include "models/saved_model.h"
+#include "ops/variable.h"
 
 typedef struct Model Model;
 
@@ -35,8 +36,8 @@ typedef struct {
   Names inputs, outputs;
 } ModelOptions;
 
-// The path is a SavedModel's folder or its saved_model.pb, or a GraphDef file. Binary and text
-// forms are told apart by their contents. `options` may be NULL.
+// The path is a SavedModel's folder or its saved_model.pb, or a GraphDef file. `options` may be
+// NULL.
 Model *model_load(const char *path, const ModelOptions *options, Error *error);
 
 // The contents of a GraphDef file, or of the saved_model.pb of a model without variables. Both
@@ -95,3 +96,6 @@ typedef struct {
 // graph's order. The list is in the arena.
 bool model_list_weights(const Model *model, Arena *arena, const Weight **weights, int *count,
                         Error *error);
+
+// By the name that model_list_weights gives, or by its node's. A failure lists the names.
+Variable *model_find_variable(const Model *model, const char *name, Error *error);

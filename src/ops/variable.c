@@ -2,6 +2,7 @@
 #include "ops/variable.h"
 
 #include "base/memory.h"
+#include "graph/resources.h"
 
 static _Atomic uint64_t epoch;
 
@@ -23,6 +24,32 @@ Variable *variable_create(const char *name, DType type) {
   variable->value.type = type;
   memcpy(variable->name, name, name_size);
   return variable;
+}
+
+typedef struct {
+  const char *name;
+  DType type;
+} Declaration;
+
+static Object *make_variable(const void *context) {
+  const Declaration *declaration = context;
+  return (Object *)variable_create(declaration->name, declaration->type);
+}
+
+Variable *variable_find(Resources *resources, const char *node_name, Attrs attrs, Error *error) {
+  const Bytes shared_name = attrs_find(attrs, "shared_name")->string;
+  const Bytes container = attrs_find(attrs, "container")->string;
+  int64_t buffer[32];
+  Arena arena = arena_over(buffer, sizeof buffer);
+  const Declaration declaration = {shared_name.size ? arena_text(&arena, shared_name) : node_name,
+                                   attrs_find(attrs, "dtype")->type};
+  const char *container_name = container.size ? arena_text(&arena, container) : "";
+  Object *object = declaration.name && container_name
+                       ? resources_get(resources, &variable_kind, container_name, declaration.name,
+                                       make_variable, &declaration, error)
+                       : (out_of_memory(error), NULL);
+  arena_free(&arena);
+  return (Variable *)object;
 }
 
 Variable *variable_of(const Tensor *handle, Error *error) {

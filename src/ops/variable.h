@@ -20,6 +20,10 @@ extern const ObjectKind variable_kind;
 // With one reference. NULL when out of memory.
 Variable *variable_create(const char *name, DType type);
 
+// The variable that a VarHandleOp, Variable or VariableV2 node stands for, borrowed. It is made on
+// first use.
+Variable *variable_find(Resources *resources, const char *node_name, Attrs attrs, Error *error);
+
 // The variable that a resource tensor points to, borrowed.
 Variable *variable_of(const Tensor *handle, Error *error);
 

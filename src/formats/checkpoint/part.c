@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/macros.h"
-#include "formats/checkpoint.h"
 #include "formats/message.h"
 
 Part part_covering(const Shape *whole) {
@@ -68,13 +67,6 @@ bool part_parse(Part *part, Bytes text, Error *error) {
   }
   return FAIL(error, CODE_INVALID_ARGUMENT,
               "'%s' is not a shape and a slice within it, such as '10 4 0,5:-'", line);
-}
-
-bool checkpoint_part_shape(Bytes part, Shape *shape, Error *error) {
-  Part parsed;
-  if (!part_parse(&parsed, part, error)) return false;
-  *shape = part_shape(&parsed);
-  return true;
 }
 
 bool part_from_proto(Part *part, const Shape *whole, const Pb__TensorSliceProto *proto,

@@ -1,0 +1,191 @@
+// Loads a model of either kind, and answers questions about it.
+#include "models/model.h"
+
+#include "base/macros.h"
+#include "base/memory.h"
+#include "graph/import.h"
+#include "models/meta_graph.h"
+#include "models/signature.h"
+#include "ops/registry.h"
+
+struct Model {
+  Arena arena;
+  const char *format;
+  Names tags;
+  FileSet files;  // The session points to it, but it has files only during the load.
+  Graph *graph;
+  Session *session;
+  SignatureSet signatures;
+};
+
+// Where a model comes from.
+typedef struct {
+  Bytes contents;
+  const char *folder;
+  const FileSet *files;
+  bool is_saved_model;
+} Origin;
+
+static bool starts_with(Bytes contents, size_t offset, const char *mark) {
+  const size_t size = strlen(mark);
+  return contents.size >= offset + size && memcmp(contents.data + offset, mark, size) == 0;
+}
+
+// Names the files that people most often give in place of a model.
+static bool check_kind(Bytes contents, Error *error) {
+  static const struct {
+    size_t offset;
+    const char *mark, *description;
+  } others[] = {
+      {0, "PK\3\4", "a zip archive: unzip it or, for a .keras file, call model.export() in Keras"},
+      {0, "\x89HDF", "an HDF5 file: load it in Keras and call model.export()"},
+      {4, "TFL3", "a TensorFlow Lite model: use the SavedModel that it was converted from"},
+      {0, "\x1f\x8b", "a gzip archive: unpack it first"},
+      {0, "version https://git-lfs", "a Git LFS pointer: fetch the real file with git lfs pull"},
+      {0, "node {", "in text form: save the graph in binary form"},
+      {0, "saved_model_schema_version", "in text form: save the model in binary form"},
+      {0, "\x93NUMPY", "a NumPy array"},
+  };
+  if (!contents.size) return FAIL(error, CODE_DATA_LOSS, "the file is empty");
+  for (int i = 0; i < COUNT_OF(others); i++) {
+    if (!starts_with(contents, others[i].offset, others[i].mark)) continue;
+    return FAIL(error, CODE_INVALID_ARGUMENT,
+                "the file is not a binary SavedModel or GraphDef, but %s", others[i].description);
+  }
+  return true;
+}
+
+// A SavedModel begins with its version, field 1 as an integer. In a GraphDef that field is a node.
+static bool looks_like_saved_model(Bytes contents) { return starts_with(contents, 0, "\x08"); }
+
+static bool keep_tags(Model *model, Names tags) {
+  const char **kept = ARENA_NEW(&model->arena, const char *, tags.count);
+  for (int i = 0; kept && i < tags.count; i++) {
+    kept[i] = arena_text(&model->arena, bytes_of(tags.items[i]));
+    if (!kept[i]) return false;
+  }
+  model->tags = (Names){kept, tags.count};
+  return kept;
+}
+
+static bool load_graph_def(Model *model, Bytes contents, const SessionOptions *options,
+                           Error *error) {
+  model->format = "GraphDef";
+  if (!graph_import(model->graph, contents, NULL, NULL, error)) return false;
+  if (!model->graph->nodes.count) {
+    return FAIL(error, CODE_DATA_LOSS, "the file holds no nodes: it is not a GraphDef");
+  }
+  model->session = session_create(model->graph, options, error);
+  Node *tables = graph_find(model->graph, bytes_of("init_all_tables"));
+  return model->session &&
+         (!tables || run_initializer(model->session, tables, NO_VALUES, NULL, error));
+}
+
+static bool fill_model(Model *model, const Origin *origin, const ModelOptions *options,
+                       Arena *temporary, Error *error) {
+  if (origin->files) model->files = *origin->files;
+  const SessionOptions session_options = {options->threads, origin->files ? &model->files : NULL};
+  model->graph = graph_create(op_find, error);
+  if (!model->graph || !check_kind(origin->contents, error)) return false;
+  MetaGraph picked = {0};
+  if (origin->is_saved_model) {
+    model->format = "SavedModel";
+    const Names *tags = options->tags.count ? &options->tags : NULL;
+    if (!meta_graph_pick(origin->contents, tags, temporary, &picked, error)) return false;
+    if (!keep_tags(model, picked.tags)) return out_of_memory(error);
+    model->session = meta_graph_load(&picked, origin->folder, &session_options, model->graph, error);
+    if (!model->session) return false;
+  } else if (!load_graph_def(model, origin->contents, &session_options, error)) {
+    return false;
+  }
+  model->files = (FileSet){0};
+  model->signatures = (SignatureSet){&model->arena, model->graph, model->session, {0}};
+  return picked.def && !options->inputs.count && !options->outputs.count
+             ? signatures_add_declared(&model->signatures, picked.def, error)
+             : signatures_add_default(&model->signatures, options->inputs, options->outputs, error);
+}
+
+static Model *load(const Origin *origin, const ModelOptions *options, Error *error) {
+  Model *model = MEM_NEW(Model, 1);
+  Arena temporary = {0};
+  const bool ok =
+      model ? fill_model(model, origin, options ? options : &(ModelOptions){0}, &temporary, error)
+            : out_of_memory(error);
+  arena_free(&temporary);
+  if (ok) return model;
+  model_destroy(model);
+  return NULL;
+}
+
+static bool read_origin(const char *path, Arena *arena, Origin *origin, Error *error) {
+  if (path_kind(path) == PATH_FOLDER) {
+    *origin = (Origin){.folder = path, .is_saved_model = true};
+    return saved_model_read(NULL, path, arena, &origin->contents, error);
+  }
+  *origin = (Origin){.folder = path_folder(arena, path)};
+  if (!origin->folder) return out_of_memory(error);
+  if (!file_read_all(path, arena, &origin->contents, error)) return false;
+  origin->is_saved_model = looks_like_saved_model(origin->contents);
+  return true;
+}
+
+Model *model_load(const char *path, const ModelOptions *options, Error *error) {
+  Arena arena = {0};
+  Origin origin;
+  Model *model = NULL;
+  if (read_origin(path, &arena, &origin, error)) {
+    model = load(&origin, options, error);
+    if (!model) error_add_context(error, "loading '%s'", path);
+  }
+  arena_free(&arena);
+  return model;
+}
+
+Model *model_load_bytes(Bytes contents, const ModelOptions *options, Error *error) {
+  const Origin origin = {contents, "", &(FileSet){0}, looks_like_saved_model(contents)};
+  return load(&origin, options, error);
+}
+
+Model *model_load_files(const FileSet *files, const ModelOptions *options, Error *error) {
+  Arena arena = {0};
+  Origin origin = {.folder = "", .files = files, .is_saved_model = true};
+  Model *model =
+      saved_model_read(files, "", &arena, &origin.contents, error) ? load(&origin, options, error) : NULL;
+  arena_free(&arena);
+  return model;
+}
+
+void model_destroy(Model *model) {
+  if (!model) return;
+  if (model->session) session_destroy(model->session);
+  graph_release(model->graph);
+  arena_free(&model->arena);
+  mem_free(model);
+}
+
+const char *model_format(const Model *model) { return model->format; }
+Names model_tags(const Model *model) { return model->tags; }
+Graph *model_graph(const Model *model) { return model->graph; }
+Session *model_session(const Model *model) { return model->session; }
+int model_signature_count(const Model *model) { return model->signatures.list.count; }
+
+const Signature *model_signature_at(const Model *model, int index) {
+  return &model->signatures.list.items[index]->signature;
+}
+
+const Signature *model_find_signature(const Model *model, const char *name, Error *error) {
+  const int count = model_signature_count(model);
+  if (!name || !*name) {
+    if (count == 1) return model_signature_at(model, 0);
+    name = "serving_default";
+  }
+  for (int i = 0; i < count; i++) {
+    if (same_text(model_signature_at(model, i)->name, name)) return model_signature_at(model, i);
+  }
+  error_set(error, CODE_NOT_FOUND, "the model has no signature '%s'; %s", name,
+            count ? "it has" : "it has none, so name its input and output tensors when loading it");
+  for (int i = 0; i < count; i++) {
+    error_append(error, "%s '%s'", i ? "," : "", model_signature_at(model, i)->name);
+  }
+  return NULL;
+}

@@ -1,0 +1,281 @@
+// Finds a SavedModel's MetaGraph, and brings it to life.
+#include "models/saved_model.h"
+
+#include "base/memory.h"
+#include "formats/message.h"
+#include "graph/import.h"
+#include "models/meta_graph.h"
+#include "tensor/string_element.h"
+
+bool saved_model_read(const FileSet *files, const char *folder, Arena *arena, Bytes *contents,
+                      Error *error) {
+  const char *path = path_join(arena, folder, "saved_model.pb");
+  const char *text_path = path_join(arena, folder, "saved_model.pbtxt");
+  if (!path || !text_path) return out_of_memory(error);
+  if (file_set_read_all(files, path, arena, contents, error)) return true;
+  if (error->code != CODE_NOT_FOUND) return false;
+  if (file_set_has(files, text_path)) {
+    return FAIL(error, CODE_UNIMPLEMENTED,
+                "'%s' is in text form: save the model in binary form, as saved_model.pb", text_path);
+  }
+  if (files) return false;
+  const PathKind kind = path_kind(*folder ? folder : ".");
+  return FAIL(error, CODE_NOT_FOUND, "'%s' is not a SavedModel's folder: %s", folder,
+              kind == PATH_MISSING ? "it does not exist"
+              : kind == PATH_FILE  ? "it is a file"
+                                   : "it has no saved_model.pb");
+}
+
+static bool damaged(Error *error) {
+  if (error->code != CODE_INVALID_ARGUMENT) return false;
+  error->code = CODE_DATA_LOSS;
+  error_add_context(error, "the file is truncated or corrupt");
+  return false;
+}
+
+bool meta_graph_parse(Bytes bytes, Arena *arena, MetaGraph *meta_graph, Error *error) {
+  const Pb__MetaGraphDef *def = message_unpack(&pb__meta_graph_def__descriptor, bytes, arena, error);
+  if (!def) return damaged(error);
+  const Pb__MetaGraphDef__MetaInfoDef *info = def->meta_info_def;
+  *meta_graph = (MetaGraph){.bytes = bytes, .def = def};
+  if (info) meta_graph->tags = (Names){(const char *const *)info->tags, (int)info->n_tags};
+  return true;
+}
+
+static bool has_all(Names names, Names wanted) {
+  for (int i = 0; i < wanted.count; i++) {
+    int place = 0;
+    while (place < names.count && !same_text(names.items[place], wanted.items[i])) place++;
+    if (place == names.count) return false;
+  }
+  return true;
+}
+
+static void append_tags(Error *error, const char *before, Names tags) {
+  error_append(error, "%s{", before);
+  for (int i = 0; i < tags.count; i++) error_append(error, "%s%s", i ? ", " : "", tags.items[i]);
+  error_append(error, "}");
+}
+
+bool meta_graph_pick(Bytes saved_model, const Names *tags, Arena *arena, MetaGraph *meta_graph,
+                     Error *error) {
+  const Pb__SavedModel *model =
+      message_unpack(&pb__saved_model__descriptor, saved_model, arena, error);
+  if (!model) return damaged(error);
+  if (!model->n_meta_graphs) {
+    return FAIL(error, CODE_DATA_LOSS,
+                "the file holds no MetaGraph: it is truncated, or is not a SavedModel");
+  }
+  const Names wanted = tags ? *tags : (Names){(const char *const[]){"serve"}, 1};
+  Names *offered = ARENA_NEW(arena, Names, model->n_meta_graphs);
+  if (!offered) return out_of_memory(error);
+  for (size_t i = 0; i < model->n_meta_graphs; i++) {
+    if (!meta_graph_parse(field_bytes(model->meta_graphs[i]), arena, meta_graph, error)) {
+      return false;
+    }
+    offered[i] = meta_graph->tags;
+    if (!tags && model->n_meta_graphs == 1) return true;
+    if (has_all(offered[i], wanted) && has_all(wanted, offered[i])) return true;
+  }
+  error_set(error, CODE_NOT_FOUND, "no MetaGraph has the tags");
+  append_tags(error, " ", wanted);
+  for (size_t i = 0; i < model->n_meta_graphs; i++) {
+    append_tags(error, i ? " and " : "; the model has ", offered[i]);
+  }
+  return false;
+}
+
+bool is_variable_node(const Node *node) {
+  return node_is(node, "VarHandleOp") || node_is(node, "VariableV2") || node_is(node, "Variable");
+}
+
+bool run_initializer(Session *session, Node *node, Values feeds, const Tensor *const *values,
+                     Error *error) {
+  Arena arena = {0};
+  NodeList pending = {0};
+  Map seen = {0};
+  bool ok = ARRAY_PUSH(&arena, &pending, node) || out_of_memory(error);
+  for (int i = 0; ok && i < pending.count; i++) {
+    Node *next = pending.items[i];
+    const bool is_group = node_is(next, "NoOp");
+    if (is_group && !next->control_count) continue;
+    Error problem;
+    const Endpoints endpoints = {.feeds = feeds, .targets = &next, .target_count = 1};
+    if (session_run_once(session, &endpoints, values, NULL, &problem)) continue;
+    ok = problem.code == CODE_UNIMPLEMENTED ||
+         FAIL(error, problem.code, "running the initializer '%s': %s", next->name, problem.message);
+    for (int j = 0; ok && is_group && j < next->control_count; j++) {
+      Node *member = next->controls[j];
+      if (map_get(&seen, bytes_of(member->name))) continue;
+      ok = (map_put(&seen, &arena, bytes_of(member->name), member) &&
+            ARRAY_PUSH(&arena, &pending, member)) ||
+           out_of_memory(error);
+    }
+  }
+  arena_free(&arena);
+  return ok;
+}
+
+// The paths that restoring and initializing are fed.
+typedef struct {
+  Arena arena;
+  const Pb__MetaGraphDef *def;
+  const char *folder;
+  const FileSet *files;
+  Graph *graph;
+  Session *session;
+  ValueList feeds;
+  Array(const Tensor *) paths;
+  Error *error;
+} Loader;
+
+static bool feed_path(Loader *loader, const char *tensor_name, const char *path) {
+  Value feed;
+  if (!graph_find_value(loader->graph, tensor_name, &feed, loader->error)) return false;
+  for (int i = 0; i < loader->feeds.count; i++) {
+    if (value_equal(loader->feeds.items[i], feed)) return true;
+  }
+  Tensor *tensor = ARENA_NEW(&loader->arena, Tensor, 1);
+  if (!tensor || !path) return out_of_memory(loader->error);
+  if (!tensor_create(tensor, DT_STRING, &(Shape){0}, loader->error)) return false;
+  return (tensor_give_to(tensor, &loader->arena) && string_set(tensor->data, bytes_of(path)) &&
+          ARRAY_PUSH(&loader->arena, &loader->feeds, feed) &&
+          ARRAY_PUSH(&loader->arena, &loader->paths, tensor)) ||
+         out_of_memory(loader->error);
+}
+
+static const Pb__CollectionDef *find_collection(const Pb__MetaGraphDef *def, const char *name,
+                                                Pb__CollectionDef__KindCase kind) {
+  for (size_t i = 0; i < def->n_collection_def; i++) {
+    const Pb__CollectionDef *collection = def->collection_def[i]->value;
+    if (same_text(def->collection_def[i]->key, name) && collection) {
+      return collection->kind_case == kind ? collection : NULL;
+    }
+  }
+  return NULL;
+}
+
+static const char *tensor_name_of(const Pb__TensorInfo *info) {
+  return info && info->encoding_case == PB__TENSOR_INFO__ENCODING_NAME ? info->name : "";
+}
+
+static bool feed_asset(Loader *loader, const Pb__AssetFileDef *asset) {
+  const char *name = arena_format(&loader->arena, "assets/%s", asset->filename);
+  return feed_path(loader, tensor_name_of(asset->tensor_info),
+                   name ? path_join(&loader->arena, loader->folder, name) : NULL);
+}
+
+// TensorFlow 1 lists the assets in a collection.
+static bool feed_assets(Loader *loader) {
+  const Pb__MetaGraphDef *def = loader->def;
+  for (size_t i = 0; i < def->n_asset_file_def; i++) {
+    if (!feed_asset(loader, def->asset_file_def[i])) return false;
+  }
+  const Pb__CollectionDef *listed =
+      find_collection(def, "saved_model_assets", PB__COLLECTION_DEF__KIND_ANY_LIST);
+  for (size_t i = 0; listed && i < listed->any_list->n_value; i++) {
+    const Pb__AssetFileDef *asset =
+        message_unpack(&pb__asset_file_def__descriptor, field_bytes(listed->any_list->value[i]->value),
+                       &loader->arena, loader->error);
+    if (!asset || !feed_asset(loader, asset)) return false;
+  }
+  return true;
+}
+
+static Node *find_target(const Loader *loader, const char *name) {
+  Node *node = graph_find(loader->graph, (Bytes){name, strcspn(name, ":")});
+  if (!node) error_set(loader->error, CODE_DATA_LOSS, "the graph lacks the node '%s'", name);
+  return node;
+}
+
+static bool has_variables(const Graph *graph) {
+  for (int i = 0; i < graph->nodes.count; i++) {
+    if (is_variable_node(graph->nodes.items[i])) return true;
+  }
+  return false;
+}
+
+static bool restore(Loader *loader) {
+  const Pb__SaverDef *saver = loader->def->saver_def;
+  if (!saver || !*saver->restore_op_name) return true;
+  const char *prefix = path_join(&loader->arena, loader->folder, "variables/variables");
+  const char *index = path_join(&loader->arena, loader->folder, "variables/variables.index");
+  if (!index) return out_of_memory(loader->error);
+  if (!file_set_has(loader->files, index)) {
+    return !has_variables(loader->graph) ||
+           FAIL(loader->error, CODE_NOT_FOUND, "the model has variables, but '%s' is missing", index);
+  }
+  Node *target = find_target(loader, saver->restore_op_name);
+  const int asset_count = loader->feeds.count;
+  if (!target || !feed_path(loader, saver->filename_tensor_name, prefix)) return false;
+  const Endpoints endpoints = {
+      .feeds = {loader->feeds.items, loader->feeds.count}, .targets = &target, .target_count = 1};
+  loader->feeds.count = asset_count;
+  return session_run_once(loader->session, &endpoints, loader->paths.items, NULL, loader->error);
+}
+
+// NULL when there is none.
+static const char *initializer_name(const Pb__MetaGraphDef *def) {
+  for (size_t i = 0; i < def->n_signature_def; i++) {
+    const Pb__SignatureDef *signature = def->signature_def[i]->value;
+    if (same_text(def->signature_def[i]->key, "__saved_model_init_op") && signature &&
+        signature->n_outputs) {
+      return tensor_name_of(signature->outputs[0]->value);
+    }
+  }
+  const Pb__CollectionDef *listed =
+      find_collection(def, "saved_model_main_op", PB__COLLECTION_DEF__KIND_NODE_LIST);
+  if (!listed) listed = find_collection(def, "legacy_init_op", PB__COLLECTION_DEF__KIND_NODE_LIST);
+  return listed && listed->node_list->n_value ? listed->node_list->value[0] : NULL;
+}
+
+static bool initialize(Loader *loader) {
+  const char *name = initializer_name(loader->def);
+  if (!name) return true;
+  Node *target = find_target(loader, name);
+  const Values feeds = {loader->feeds.items, loader->feeds.count};
+  return target && run_initializer(loader->session, target, feeds, loader->paths.items, loader->error);
+}
+
+Session *meta_graph_load(const MetaGraph *meta_graph, const char *folder,
+                         const SessionOptions *options, Graph *graph, Error *error) {
+  Loader loader = {.def = meta_graph->def,
+                   .folder = folder,
+                   .files = options ? options->files : NULL,
+                   .graph = graph,
+                   .error = error};
+  // The model may keep the path of an asset, and the program may change its working folder.
+  if (!loader.files) loader.folder = path_absolute(&loader.arena, folder, error);
+  const bool ok = loader.folder &&
+                  graph_import(graph, field_bytes(loader.def->graph_def), NULL, NULL, error);
+  if (ok) loader.session = session_create(graph, options, error);
+  if (loader.session && !(feed_assets(&loader) && restore(&loader) && initialize(&loader))) {
+    session_destroy(loader.session);
+    loader.session = NULL;
+  }
+  if (!loader.session) graph_truncate(graph, 0);
+  arena_free(&loader.arena);
+  return loader.session;
+}
+
+Session *saved_model_load(const char *folder, Names tags, const SessionOptions *options,
+                          Graph *graph, Bytes *meta_graph_def, Error *error) {
+  Arena arena = {0};
+  Bytes contents;
+  MetaGraph picked;
+  Session *session = NULL;
+  if (saved_model_read(options ? options->files : NULL, folder, &arena, &contents, error)) {
+    bool ok = meta_graph_pick(contents, &tags, &arena, &picked, error);
+    char *copy = ok && meta_graph_def ? mem_alloc(picked.bytes.size) : NULL;
+    ok = ok && (copy || !meta_graph_def || out_of_memory(error));
+    session = ok ? meta_graph_load(&picked, folder, options, graph, error) : NULL;
+    if (session && copy) {
+      *meta_graph_def = (Bytes){memcpy(copy, picked.bytes.data, picked.bytes.size), picked.bytes.size};
+    } else {
+      mem_free(copy);
+    }
+    if (!session) error_add_context(error, "the SavedModel '%s'", folder);
+  }
+  arena_free(&arena);
+  return session;
+}

@@ -1,0 +1,30 @@
+// Makes signatures, for the files of this folder. All that they hold is in the set's arena.
+#pragma once
+
+#include "models/model.h"
+#include "proto/saved_model.pb-c.h"
+
+// What a Signature pointer really points to.
+typedef struct {
+  Signature signature;
+  Graph *graph;
+  Session *session;
+  _Atomic(Program *) program;
+} BoundSignature;
+
+typedef struct {
+  Arena *arena;
+  Graph *graph;
+  Session *session;
+  Array(BoundSignature *) list;  // Sorted by name.
+} SignatureSet;
+
+// Adds those that a MetaGraph declares.
+bool signatures_add_declared(SignatureSet *set, const Pb__MetaGraphDef *def, Error *error);
+
+// Adds "serving_default", made from tensor names: see ModelOptions.
+bool signatures_add_default(SignatureSet *set, Names inputs, Names outputs, Error *error);
+
+// Sets, in flags indexed by node, those of all nodes that the flagged ones need. False when out of
+// memory.
+bool flag_needed_nodes(const Graph *graph, bool *flags);

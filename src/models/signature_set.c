@@ -1,0 +1,237 @@
+// Works out a model's signatures, from what it declares or from its graph.
+#include <stdlib.h>
+
+#include "formats/tensor_proto.h"
+#include "models/meta_graph.h"
+#include "models/signature.h"
+
+typedef Array(Port) PortList;
+
+static int compare_ports(const void *first, const void *second) {
+  return strcmp(((const Port *)first)->name, ((const Port *)second)->name);
+}
+
+static void sort_ports(PortList *ports) {
+  if (ports->count) qsort(ports->items, (size_t)ports->count, sizeof(Port), compare_ports);
+}
+
+static bool add_signature(SignatureSet *set, const char *name, const PortList *inputs,
+                          const PortList *outputs, Error *error) {
+  BoundSignature *bound = ARENA_NEW(set->arena, BoundSignature, 1);
+  name = arena_text(set->arena, bytes_of(name));
+  if (!bound || !name || !ARRAY_PUSH(set->arena, &set->list, bound)) return out_of_memory(error);
+  bound->signature =
+      (Signature){name, {inputs->items, inputs->count}, {outputs->items, outputs->count}};
+  bound->graph = set->graph;
+  bound->session = set->session;
+  return true;
+}
+
+// `port` comes with what is declared, and the graph adds what it knows. A tensor that the graph
+// lacks is reported only if the signature is used.
+static bool add_port(SignatureSet *set, PortList *ports, Port port, Error *error) {
+  Error ignored;
+  Value value;
+  if (graph_find_value(set->graph, port.tensor_name, &value, &ignored) && value.node->def) {
+    port.type = value_type(value);
+    // Early versions of TensorFlow declared an unknown shape as a scalar's.
+    const bool may_be_unknown = port.shape.rank == 0 && set->graph->producer <= 21;
+    if (may_be_unknown || !shape_merge(&port.shape, value_shape(value))) {
+      port.shape = *value_shape(value);
+    }
+  }
+  port.tensor_name = arena_text(set->arena, bytes_of(port.tensor_name));
+  return (port.name && port.tensor_name && ARRAY_PUSH(set->arena, ports, port)) ||
+         out_of_memory(error);
+}
+
+static bool add_component(SignatureSet *set, PortList *ports, const char *key, const char *component,
+                          const char *tensor_name, Error *error) {
+  const Port port = {arena_format(set->arena, "%s/%s", key, component), tensor_name,
+                     .shape.rank = UNKNOWN};
+  return add_port(set, ports, port, error);
+}
+
+// A sparse or ragged tensor has a port for each of the tensors that it is made of.
+static bool add_declared_port(SignatureSet *set, PortList *ports, const char *key,
+                              const Pb__TensorInfo *info, Error *error) {
+  if (info->encoding_case == PB__TENSOR_INFO__ENCODING_COO_SPARSE) {
+    const Pb__TensorInfo__CooSparse *sparse = info->coo_sparse;
+    return add_component(set, ports, key, "indices", sparse->indices_tensor_name, error) &&
+           add_component(set, ports, key, "values", sparse->values_tensor_name, error) &&
+           add_component(set, ports, key, "dense_shape", sparse->dense_shape_tensor_name, error);
+  }
+  if (info->encoding_case == PB__TENSOR_INFO__ENCODING_COMPOSITE_TENSOR) {
+    for (size_t i = 0; i < info->composite_tensor->n_components; i++) {
+      const char *name = arena_format(set->arena, "%s/%zu", key, i);
+      if (!name) return out_of_memory(error);
+      if (!add_declared_port(set, ports, name, info->composite_tensor->components[i], error)) {
+        return false;
+      }
+    }
+    return true;
+  }
+  Port port = {arena_text(set->arena, bytes_of(key)), info->encoding_case ? info->name : "",
+               dtype_from_proto(info->dtype), .shape.rank = UNKNOWN};
+  return (!info->tensor_shape || shape_from_proto(&port.shape, info->tensor_shape, error)) &&
+         add_port(set, ports, port, error);
+}
+
+static bool add_declared_ports(SignatureSet *set, PortList *ports,
+                               Pb__TensorInfoEntry *const *entries, size_t count, Error *error) {
+  for (size_t i = 0; i < count; i++) {
+    const Pb__TensorInfo *info = entries[i]->value;
+    if (info && !add_declared_port(set, ports, entries[i]->key, info, error)) return false;
+  }
+  sort_ports(ports);
+  return true;
+}
+
+static int compare_signatures(const void *first, const void *second) {
+  return strcmp((*(BoundSignature *const *)first)->signature.name,
+                (*(BoundSignature *const *)second)->signature.name);
+}
+
+bool signatures_add_declared(SignatureSet *set, const Pb__MetaGraphDef *def, Error *error) {
+  static const char internal[] = "__saved_model_";
+  for (size_t i = 0; i < def->n_signature_def; i++) {
+    const char *name = def->signature_def[i]->key;
+    const Pb__SignatureDef *declared = def->signature_def[i]->value;
+    if (!declared || strncmp(name, internal, sizeof internal - 1) == 0) continue;
+    PortList inputs = {0}, outputs = {0};
+    if (!add_declared_ports(set, &inputs, declared->inputs, declared->n_inputs, error) ||
+        !add_declared_ports(set, &outputs, declared->outputs, declared->n_outputs, error) ||
+        !add_signature(set, name, &inputs, &outputs, error)) {
+      error_add_context(error, "signature '%s'", name);
+      return false;
+    }
+  }
+  if (set->list.count) {
+    qsort((void *)set->list.items, (size_t)set->list.count, sizeof *set->list.items,
+          compare_signatures);
+  }
+  return true;
+}
+
+static Node *source_of(const Node *node, int index) {
+  return index < node->input_count ? node->inputs[index].node
+                                   : node->controls[index - node->input_count];
+}
+
+bool flag_needed_nodes(const Graph *graph, bool *flags) {
+  Arena arena = {0};
+  const Node **pending = ARENA_NEW(&arena, const Node *, graph->nodes.count);
+  if (!pending) return false;
+  int count = 0;
+  for (int i = 0; i < graph->nodes.count; i++) {
+    if (flags[i]) pending[count++] = graph->nodes.items[i];
+  }
+  while (count) {
+    const Node *node = pending[--count];
+    for (int i = 0; i < node->input_count + node->control_count; i++) {
+      const Node *source = source_of(node, i);
+      if (!source || flags[source->id]) continue;
+      flags[source->id] = true;
+      pending[count++] = source;
+    }
+  }
+  arena_free(&arena);
+  return true;
+}
+
+// Flags indexed by node.
+typedef struct {
+  bool *is_input, *is_needed, *is_used, *follows_input;
+} Survey;
+
+static bool add_value(SignatureSet *set, PortList *ports, Value value, const char *name,
+                      Error *error) {
+  const char *tensor_name = arena_format(set->arena, "%s:%d", value.node->name, value.index);
+  if (!tensor_name) return out_of_memory(error);
+  if (!name) name = value.index ? tensor_name : value.node->name;
+  const Port port = {arena_text(set->arena, bytes_of(name)), tensor_name, value_type(value),
+                     *value_shape(value)};
+  return add_port(set, ports, port, error);
+}
+
+static bool add_named(SignatureSet *set, PortList *ports, Names names, bool *flags, Error *error) {
+  for (int i = 0; i < names.count; i++) {
+    Value value;
+    if (!graph_find_value(set->graph, names.items[i], &value, error) ||
+        !add_value(set, ports, value, names.items[i], error)) {
+      return false;
+    }
+    flags[value.node->id] = true;
+  }
+  return true;
+}
+
+static bool is_placeholder(const Node *node) {
+  return node_is(node, "Placeholder") || node_is(node, "PlaceholderV2");
+}
+
+// Whether it is only what is left over of a variable's update, a branch or a loop.
+static bool is_leftover(const Node *node) {
+  return node_has(node, OP_HAS_EFFECT) || node_is(node, "Switch") || node_is(node, "Exit") ||
+         node_is(node, "Const") || is_placeholder(node) || is_variable_node(node);
+}
+
+// Where the graph has inputs, what does not depend on them is no result: an initializer, a saver.
+static bool add_terminals(SignatureSet *set, PortList *ports, const Survey *survey,
+                          bool has_named_inputs, Error *error) {
+  const NodeList *nodes = &set->graph->nodes;
+  bool has_inputs = false;
+  for (int id = 0; id < nodes->count; id++) {
+    const Node *node = nodes->items[id];
+    survey->follows_input[id] = has_named_inputs ? survey->is_input[id] : is_placeholder(node);
+    has_inputs |= survey->follows_input[id];
+    for (int i = 0; i < node->input_count + node->control_count; i++) {
+      const Node *source = source_of(node, i);
+      if (!source) continue;
+      survey->is_used[source->id] = true;
+      survey->follows_input[id] |= survey->follows_input[source->id];
+    }
+  }
+  for (int id = 0; id < nodes->count; id++) {
+    Node *node = nodes->items[id];
+    if (survey->is_used[id] || is_leftover(node) || (has_inputs && !survey->follows_input[id])) {
+      continue;
+    }
+    for (int i = 0; i < node->output_count; i++) {
+      if (!add_value(set, ports, node_output(node, i), NULL, error)) return false;
+      survey->is_needed[id] = true;
+    }
+  }
+  sort_ports(ports);
+  return true;
+}
+
+static bool add_placeholders(SignatureSet *set, PortList *ports, const Survey *survey,
+                             Error *error) {
+  if (!flag_needed_nodes(set->graph, survey->is_needed)) return out_of_memory(error);
+  for (int id = 0; id < set->graph->nodes.count; id++) {
+    Node *node = set->graph->nodes.items[id];
+    if (survey->is_needed[id] && is_placeholder(node) &&
+        !add_value(set, ports, node_output(node, 0), NULL, error)) {
+      return false;
+    }
+  }
+  sort_ports(ports);
+  return true;
+}
+
+bool signatures_add_default(SignatureSet *set, Names inputs, Names outputs, Error *error) {
+  Arena arena = {0};
+  const size_t count = (size_t)set->graph->nodes.count;
+  bool *flags = ARENA_NEW(&arena, bool, 4 * count);
+  if (!flags) return out_of_memory(error);
+  const Survey survey = {flags, flags + count, flags + 2 * count, flags + 3 * count};
+  PortList in = {0}, out = {0};
+  const bool ok = add_named(set, &in, inputs, survey.is_input, error) &&
+                  add_named(set, &out, outputs, survey.is_needed, error) &&
+                  (outputs.count || add_terminals(set, &out, &survey, inputs.count, error)) &&
+                  (inputs.count || add_placeholders(set, &in, &survey, error)) &&
+                  add_signature(set, "serving_default", &in, &out, error);
+  arena_free(&arena);
+  return ok;
+}

@@ -1,0 +1,39 @@
+// Handles and references, as inputs and outputs.
+#include "ops/state/handle.h"
+
+Shape variable_input_shape(const OpCall *call) {
+  if (call->inputs[0]->type != DT_RESOURCE) return *input_shape(call, 0);
+  const Held *held = input_held(call, 0);
+  return held ? held->shape : shape_unknown(UNKNOWN);
+}
+
+void output_variable(OpCall *call, DType type, const Shape *shape) {
+  if (call->outputs[0].type != DT_RESOURCE) {
+    call->outputs[0].shape = *shape;
+    return;
+  }
+  call->outputs[0].shape.rank = 0;
+  output_hold(call, 0, &(Held){.type = type, .shape = *shape, .length = UNKNOWN});
+}
+
+Variable *variable_input(OpCall *call, DType type) {
+  Variable *variable = variable_of(call->inputs[0], call->error);
+  if (!variable || variable->value.type == type) return variable;
+  error_set(call->error, CODE_INVALID_ARGUMENT, "variable '%s' holds %s, not %s", variable->name,
+            dtype_name(variable->value.type), dtype_name(type));
+  return NULL;
+}
+
+bool pass_variable_on(OpCall *call) {
+  return !call->output_count ||
+         tensor_keep(&call->outputs[0], call->inputs[0], op_pool(call), call->error);
+}
+
+bool output_object(OpCall *call, int index, Object *object) {
+  if (!output_allocate(call, index, &(Shape){0})) {
+    object_release(object);
+    return false;
+  }
+  *(Object **)call->outputs[index].data = object;
+  return true;
+}

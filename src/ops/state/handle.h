@@ -1,0 +1,20 @@
+// What the ops on variables share. Input 0 of each is the variable: a resource or, in a user's
+// graph, a TF1 reference with the variable's own type and shape.
+#pragma once
+
+#include "ops/variable.h"
+
+// For `infer`: what is known of the variable's shape.
+Shape variable_input_shape(const OpCall *call);
+
+// For `infer`: sets output 0, a resource or a reference, to stand for a variable of this shape.
+void output_variable(OpCall *call, DType type, const Shape *shape);
+
+// For `run`: the variable, which must hold this type.
+Variable *variable_input(OpCall *call, DType type);
+
+// For `run`: gives the variable as the output, if the op has one.
+bool pass_variable_on(OpCall *call);
+
+// For `run`: makes an output that points to the object, and takes over the reference.
+bool output_object(OpCall *call, int index, Object *object);
