@@ -11,6 +11,7 @@
 typedef struct Graph Graph;
 typedef struct Node Node;
 typedef struct Library Library;
+typedef struct UseIndex UseIndex;
 
 // The version of GraphDef that Beck reads and writes: that of TensorFlow 2.19.
 enum { GRAPH_DEF_VERSION = 2129 };
@@ -68,6 +69,8 @@ struct Graph {
   NodeList nodes;                   // Each after its inputs, but for the back edges of TF1 loops.
   Map nodes_by_name;                // Empty in the engine's graphs.
   Map name_suffixes;                // See names.h.
+  UseIndex *use_index;              // See uses.h.
+  uint64_t edit_count;              // Of all changes to edges, other than adding a node.
   Library *library;                 // The functions that nodes may call, or NULL. See function.h.
   int producer;                     // The GraphDef version.
   struct Collection *collections;   // See collections.h.

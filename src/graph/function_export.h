@@ -1,0 +1,27 @@
+// Turns part of a graph into a function. The caller holds the graph's lock if others share it.
+#pragma once
+
+#include "graph/function.h"
+
+typedef struct {
+  const char *name;
+  bool appends_hash;        // Of the definition, to the name.
+  const char *description;  // Optional.
+  // The body. NULL stands for all the nodes but those of the inputs, which must have one output.
+  Node *const *nodes;
+  int node_count;
+  Values inputs, outputs;
+  Node *const *effects;  // Nodes of the body that every call runs.
+  int effect_count;
+  const char *const *output_names, *const *effect_names;  // Optional.
+  bool orders_stateful_nodes;  // Has each wait for the one before, as it does in Beck anyway.
+} FunctionSpec;
+
+// A serialized FunctionDef, for mem_free.
+bool function_export(const Graph *graph, const FunctionSpec *spec, Bytes *function_def,
+                     Error *error);
+
+// Adds a function made of the body's parameters, results and effects, and all that the body's own
+// library has. Its name is `name` and a hash, so equal bodies share one function.
+const Function *library_add_graph(Library *library, const Graph *body, const char *name,
+                                  Error *error);
