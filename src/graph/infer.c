@@ -19,13 +19,6 @@ const Tensor **input_tensors(Values inputs, Arena *arena) {
   return tensors;
 }
 
-static bool has_functions(const OpDef *def) {
-  for (int i = 0; i < def->attr_count; i++) {
-    if (def->attrs[i].kind == ATTR_FUNCTION) return true;
-  }
-  return op_has(def, OP_IS_FUNCTION);
-}
-
 // Objects are never constant: a list is changed in place, and a handle belongs to a session.
 static bool is_constant(const Node *node, const OpCall *call) {
   const Op *op = &node->def->op;
@@ -40,7 +33,7 @@ static bool is_constant(const Node *node, const OpCall *call) {
   for (int i = 0; i < node->output_count; i++) {
     if (dtype_in(node->outputs[i].type, DTYPES_OBJECT) || node->facts[i].is_ref) return false;
   }
-  return (op->run || call->is_view) && !has_functions(node->def);
+  return (op->run || call->is_view) && !op_calls_functions(node->def);
 }
 
 static bool is_cheap(const OpCall *call) {
@@ -75,7 +68,7 @@ static bool is_spelled_out(const Node *node) {
   const Held *held = node->output_count == 1 ? node->facts[0].held : NULL;
   const Tensor *output = node->outputs;
   return held && (output->type == DT_INT32 || output->type == DT_INT64) &&
-         !node_has(node, OP_STATEFUL) && !has_functions(node->def) &&
+         !node_has(node, OP_STATEFUL) && !op_calls_functions(node->def) &&
          shape_is_known(&held->shape) && tensor_count(output) == held->shape.rank;
 }
 

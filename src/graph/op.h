@@ -93,6 +93,13 @@ static inline bool op_has(const OpDef *def, OpFlags flags) {
 
 static inline int op_viewed_input(const OpDef *def) { return op_has(def, OP_VIEWS_SECOND_INPUT); }
 
+static inline bool op_calls_functions(const OpDef *def) {
+  for (int i = 0; i < def->attr_count; i++) {
+    if (def->attrs[i].kind == ATTR_FUNCTION) return true;
+  }
+  return op_has(def, OP_IS_FUNCTION);
+}
+
 // NULL when the declaration is malformed.
 const OpDef *op_parse(const Op *op, Arena *arena, Error *error);
 

@@ -68,7 +68,7 @@ int op_count(void) {
   return entry_count;
 }
 
-const OpDef *op_find(Bytes name) {
+const OpDef *op_find_any(Bytes name) {
   if (!op_count() || !name.size) return NULL;
   for (unsigned bucket = first_bucket(name); buckets[bucket % BUCKET_COUNT]; bucket++) {
     Entry *entry = &entries[buckets[bucket % BUCKET_COUNT] - 1];
@@ -76,6 +76,11 @@ const OpDef *op_find(Bytes name) {
       return definition(entry);
   }
   return NULL;
+}
+
+const OpDef *op_find(Bytes name) {
+  const bool is_private = name.size && name.data[0] == '_' && !bytes_equal(name, bytes_of("_Arg"));
+  return is_private ? NULL : op_find_any(name);
 }
 
 const OpDef *op_at(int index) { return index < op_count() ? definition(&entries[index]) : NULL; }

@@ -3,8 +3,9 @@
 
 #include "graph/op.h"
 
-// An OpFinder.
+// Two OpFinders. Only the second gives the engine's own ops, which trust their attributes.
 const OpDef *op_find(Bytes name);
+const OpDef *op_find_any(Bytes name);
 
 // For listing them, family by family. The engine's own ops are among them.
 int op_count(void);

@@ -1,8 +1,10 @@
 // Making the engine's graphs, and the nodes that hold them as bodies.
 #include "optimize/bodies.h"
 
-Graph *engine_graph_create(const Graph *like, Graph *owner, Error *error) {
-  Graph *graph = graph_create(like->find_op, error);
+#include "ops/registry.h"
+
+Graph *engine_graph_create(Graph *owner, Error *error) {
+  Graph *graph = graph_create(op_find_any, error);
   if (!graph) return NULL;
   graph->is_engine_graph = true;
   graph->skips_inference = owner && owner->skips_inference;

@@ -7,7 +7,7 @@
 enum { DEEPEST_NESTING = 100, MOST_ENGINE_NODES = 4 << 20 };
 
 // An empty engine graph that lives as long as `owner`. With no owner, the caller releases it.
-Graph *engine_graph_create(const Graph *like, Graph *owner, Error *error);
+Graph *engine_graph_create(Graph *owner, Error *error);
 
 // The values' types as a list attribute, held by the graph's arena. It has no items if memory ran
 // out, which the rewriter then knows.

@@ -151,8 +151,8 @@ static Graph *copy_body(Inliner *inliner, Rewriter *outer, const Node *node, int
   outer->current = node;
   const Graph *called = body_source(inliner, outer, node, index);
   if (!fit_arguments(outer, called, arguments, count)) return NULL;
-  Rewriter into = {engine_graph_create(outer->graph, outer->graph, outer->error), node,
-                   outer->error, false, false};
+  Rewriter into = {engine_graph_create(outer->graph, outer->error), node, outer->error, false,
+                   false};
   if (!rewriter_check(outer, into.graph)) return NULL;
   ValueList parameters = {0};
   for (int i = 0; i < count; i++) {
@@ -364,7 +364,7 @@ static void find_obstacles(Rewriter *root, const Graph *graph, NameList *missing
                            const Node **unfed) {
   for (int n = graph->parameters.count; n < graph->nodes.count; n++) {
     const Node *node = graph->nodes.items[n];
-    if (!node->def || (node->type[0] == '_' && !node->body_count)) {
+    if (!node->def || node_is(node, "_Arg")) {
       note_missing_op(root, node->type, missing);
     } else if (!*unfed && node_has(node, OP_IS_PLACEHOLDER)) {
       *unfed = node;
@@ -411,7 +411,7 @@ static bool fill_root(Rewriter *root, const Graph *source, const Endpoints *endp
 }
 
 Graph *inline_graph(const Graph *source, const Endpoints *endpoints, Error *error) {
-  Rewriter root = {.graph = engine_graph_create(source, NULL, error), .error = error};
+  Rewriter root = {.graph = engine_graph_create(NULL, error), .error = error};
   if (!root.graph) return NULL;
   root.graph->skips_inference = true;
   Arena temporary = {0};

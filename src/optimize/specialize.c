@@ -71,8 +71,7 @@ static Value add_parameter(Rewriter *into, const Node *original, const Summary *
 static Graph *copy_body(Specializer *specializer, Rewriter *outer, const Graph *source,
                         const Value *arguments, const Summary *states, int state_count) {
   if (outer->failed) return NULL;
-  Rewriter into = {.graph = engine_graph_create(source, outer->graph, outer->error),
-                   .error = outer->error};
+  Rewriter into = {.graph = engine_graph_create(outer->graph, outer->error), .error = outer->error};
   if (!rewriter_check(outer, into.graph)) return NULL;
   Value *inner = REWRITER_NEW(&into, Value, source->parameters.count);
   for (int i = 0; i < source->parameters.count && !into.failed; i++) {
@@ -182,7 +181,7 @@ static Values copy_graph(Specializer *specializer, Rewriter *into, const Graph *
 
 Graph *specialize_graph(const Graph *graph, const Tensor *const *feeds, Freezer *freezer,
                         Error *error) {
-  Rewriter root = {.graph = engine_graph_create(graph, NULL, error), .error = error};
+  Rewriter root = {.graph = engine_graph_create(NULL, error), .error = error};
   if (!root.graph) return NULL;
   Value *parameters = REWRITER_NEW(&root, Value, graph->parameters.count);
   for (int i = 0; parameters && i < graph->parameters.count; i++) {

@@ -1,31 +1,32 @@
 // Runs ops one by one.
 #include "runtime/eager.h"
 
-#include "base/cpu.h"
 #include "base/memory.h"
 #include "graph/execute.h"
-#include "graph/resources.h"
+#include "runtime/eager_calls.h"
 
 struct Eager {
-  OpHost host;
-  int threads;
+  Context context;
+  OpHost host;  // With a pool.
+  EagerCalls calls;
 };
 
 Eager *eager_create(int threads, Error *error) {
   Eager *eager = MEM_NEW(Eager, 1);
-  if (eager) {
-    eager->threads = threads > 0 ? threads : cpu_count();
-    eager->host = (OpHost){.resources = resources_create(), .pool = storage_pool_create()};
-    if (eager->host.resources && eager->host.pool) return eager;
-  }
+  if (!eager) return out_of_memory(error), NULL;
+  const bool is_open = context_open(&eager->context, threads, NULL, error);
+  eager->host = eager->context.host;
+  eager->host.pool = storage_pool_create();
+  eager_calls_open(&eager->calls, &eager->context);
+  if (is_open && (eager->host.pool || out_of_memory(error))) return eager;
   eager_destroy(eager);
-  out_of_memory(error);
   return NULL;
 }
 
 void eager_destroy(Eager *eager) {
   if (!eager) return;
-  resources_destroy(eager->host.resources);
+  eager_calls_close(&eager->calls);
+  context_close(&eager->context);
   storage_pool_close(eager->host.pool);
   mem_free(eager);
 }
@@ -41,7 +42,8 @@ static bool own_outputs(OpCall *call) {
   return true;
 }
 
-static bool bind_and_execute(const EagerOp *op, OpCall *call, int *output_count, Arena *arena) {
+static bool bind_and_execute(Eager *eager, const EagerOp *op, OpCall *call, int *output_count,
+                             Arena *arena) {
   const OpDef *def = op->def;
   Attr *bound = arena_alloc_raw(arena, (size_t)def->attr_count * sizeof *bound);
   if (!bound) return out_of_memory(call->error);
@@ -57,6 +59,7 @@ static bool bind_and_execute(const EagerOp *op, OpCall *call, int *output_count,
     REQUIRE(call, call->outputs[i].type != DT_INVALID, "the type of output %d is not set", i);
     call->outputs[i].data = NULL;
   }
+  if (!def->op.run && op_calls_functions(def)) return eager_call(&eager->calls, op->library, call);
   return op_execute(call) && own_outputs(call);
 }
 
@@ -68,13 +71,13 @@ bool eager_execute(Eager *eager, const EagerOp *op, Tensor *outputs, int *output
       .host = &eager->host,
       .error = error,
       .input_count = op->input_count,
-      .threads = eager->threads,
+      .threads = eager->context.threads,
       .def = op->def,
       .name = "",
   };
   Attr buffer[24];
   Arena arena = arena_over(buffer, sizeof buffer);
-  const bool ok = bind_and_execute(op, &call, output_count, &arena);
+  const bool ok = bind_and_execute(eager, op, &call, output_count, &arena);
   arena_free(&arena);
   if (!ok) op_blame(&call);
   return ok;

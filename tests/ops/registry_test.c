@@ -14,7 +14,7 @@ static int check_family(const OpFamily *family) {
     const OpDef *def = op_parse(op, test_arena(), &error);
     assert_ok(def, &error);
     if (!op->summary) FAIL_TEST("%s has no summary", def->name);
-    const OpDef *found = op_find(bytes_of(def->name));
+    const OpDef *found = op_find_any(bytes_of(def->name));
     if (!found || found->op.signature != op->signature) FAIL_TEST("%s stands twice", def->name);
   }
   return family->count;
@@ -27,6 +27,7 @@ static void all_declarations_parse_and_are_found(void **state) {
   assert_int_equal(op_count(), count);
   assert_null(op_find(bytes_of("NoSuchOp")));
   assert_null(op_find(bytes_of("")));
+  assert_null(op_find(bytes_of("_Scan")));
 }
 
 static void declarations_give_arguments_and_defaults(void **state) {

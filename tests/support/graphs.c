@@ -7,7 +7,7 @@
 static Error error;
 
 Graph *test_graph(void) {
-  Graph *graph = graph_create(op_find, &error);
+  Graph *graph = graph_create(op_find_any, &error);
   assert_ok(graph, &error);
   assert_true(graph_give_to(graph, test_arena()));
   return graph;
