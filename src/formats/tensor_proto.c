@@ -40,6 +40,8 @@ static NumberList listed_numbers(const Pb__TensorProto *proto, DType type) {
     case DT_UINT32: return NUMBER_LIST(proto, uint32_val);
     case DT_UINT64: return NUMBER_LIST(proto, uint64_val);
     case DT_BOOL: return NUMBER_LIST(proto, bool_val);
+    case DT_FLOAT8_E5M2:
+    case DT_FLOAT8_E4M3FN: return (NumberList){proto->float8_val.data, proto->float8_val.len, 1};
     case DT_HALF:
     case DT_BFLOAT16: return NUMBER_LIST(proto, half_val);
     default: return NUMBER_LIST(proto, int_val);

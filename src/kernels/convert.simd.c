@@ -4,6 +4,7 @@
 #include <complex.h>
 
 #include "kernels/simd/simd.h"
+#include "tensor/float8.h"
 #include "tensor/half.h"
 
 typedef void Conversion(void *target, const void *source, int64_t count);
@@ -25,6 +26,13 @@ CONVERSION(widen_uint32, int64_t, uint32_t, x)
 CONVERSION(widen_half, float, uint16_t, half_to_float(x))
 CONVERSION(widen_bfloat16, float, uint16_t, bfloat16_to_float(x))
 CONVERSION(widen_complex64, double complex, float complex, x)
+CONVERSION(widen_int4, int32_t, uint8_t, ((x & 15) ^ 8) - 8)
+CONVERSION(widen_uint4, int32_t, uint8_t, x & 15)
+CONVERSION(widen_e5m2, double, uint8_t, float8_to_double(DT_FLOAT8_E5M2, x))
+CONVERSION(widen_e4m3fn, double, uint8_t, float8_to_double(DT_FLOAT8_E4M3FN, x))
+CONVERSION(narrow_to_e5m2, uint8_t, double, float8_from_double(DT_FLOAT8_E5M2, x))
+CONVERSION(narrow_to_e4m3fn, uint8_t, double, float8_from_double(DT_FLOAT8_E4M3FN, x))
+CONVERSION(narrow_to_4, uint8_t, int32_t, x & 15)
 CONVERSION(narrow_to_8, uint8_t, int32_t, x)
 CONVERSION(narrow_to_16, uint16_t, int32_t, x)
 CONVERSION(narrow_to_32, uint32_t, int64_t, x)
@@ -76,6 +84,8 @@ static const struct {
   Conversion *widen, *narrow;
 } routes[DT_COUNT] = {
     [DT_BOOL] = {INT32, widen_bool, NULL},
+    [DT_INT4] = {INT32, widen_int4, narrow_to_4},
+    [DT_UINT4] = {INT32, widen_uint4, narrow_to_4},
     [DT_INT8] = {INT32, widen_int8, narrow_to_8},
     [DT_QINT8] = {INT32, widen_int8, narrow_to_8},
     [DT_UINT8] = {INT32, widen_uint8, narrow_to_8},
@@ -92,6 +102,8 @@ static const struct {
     [DT_HALF] = {FLOAT, widen_half, narrow_to_half},
     [DT_BFLOAT16] = {FLOAT, widen_bfloat16, narrow_to_bfloat16},
     [DT_FLOAT] = {FLOAT, NULL, NULL},
+    [DT_FLOAT8_E5M2] = {DOUBLE, widen_e5m2, narrow_to_e5m2},
+    [DT_FLOAT8_E4M3FN] = {DOUBLE, widen_e4m3fn, narrow_to_e4m3fn},
     [DT_DOUBLE] = {DOUBLE, NULL, NULL},
     [DT_COMPLEX64] = {COMPLEX, widen_complex64, narrow_to_complex64},
     [DT_COMPLEX128] = {COMPLEX, NULL, NULL},

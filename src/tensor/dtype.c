@@ -27,13 +27,19 @@ const uint8_t dtype_sizes[DT_COUNT] = {
     [DT_VARIANT] = sizeof(void *),
     [DT_UINT32] = 4,
     [DT_UINT64] = 8,
+    [DT_FLOAT8_E5M2] = 1,
+    [DT_FLOAT8_E4M3FN] = 1,
+    [DT_INT4] = 1,
+    [DT_UINT4] = 1,
 };
 
 const char *dtype_name(DType type) {
   static const char *const names[DT_COUNT] = {
-      "invalid",   "float32", "float64",    "int32",   "uint8",    "int16",   "int8",     "string",
-      "complex64", "int64",   "bool",       "qint8",   "quint8",   "qint32",  "bfloat16", "qint16",
-      "quint16",   "uint16",  "complex128", "float16", "resource", "variant", "uint32",   "uint64"};
+      "invalid",     "float32",       "float64",          "int32",   "uint8",   "int16",
+      "int8",        "string",        "complex64",        "int64",   "bool",    "qint8",
+      "quint8",      "qint32",        "bfloat16",         "qint16",  "quint16", "uint16",
+      "complex128",  "float16",       "resource",         "variant", "uint32",  "uint64",
+      "float8_e5m2", "float8_e4m3fn", [DT_INT4] = "int4", "uint4"};
   return names[dtype_is_valid(type) ? type : DT_INVALID];
 }
 
@@ -42,7 +48,7 @@ DType dtype_from_name(Bytes name) {
   if (bytes_equal(name, bytes_of("double"))) return DT_DOUBLE;
   if (bytes_equal(name, bytes_of("half"))) return DT_HALF;
   for (DType type = DT_FLOAT; type < DT_COUNT; type++) {
-    if (bytes_equal(name, bytes_of(dtype_name(type)))) return type;
+    if (dtype_is_valid(type) && bytes_equal(name, bytes_of(dtype_name(type)))) return type;
   }
   return DT_INVALID;
 }

@@ -33,15 +33,21 @@ typedef enum {
   DT_VARIANT = 21,
   DT_UINT32 = 22,
   DT_UINT64 = 23,
+  DT_FLOAT8_E5M2 = 24,  // These four can be moved and cast, and have no arithmetic.
+  DT_FLOAT8_E4M3FN = 25,
+  DT_INT4 = 29,  // In the low half of a byte each.
+  DT_UINT4 = 30,
   DT_COUNT
 } DType;
-
-static inline bool dtype_is_valid(int64_t code) { return code > DT_INVALID && code < DT_COUNT; }
 
 // 0 for an invalid type.
 static inline size_t dtype_size(DType type) {
   extern const uint8_t dtype_sizes[DT_COUNT];
   return (unsigned)type < DT_COUNT ? dtype_sizes[type] : 0;
+}
+
+static inline bool dtype_is_valid(int64_t code) {
+  return code > DT_INVALID && code < DT_COUNT && dtype_size((DType)code) > 0;
 }
 
 // As Python spells it: "float32", "float16", "string".
@@ -57,6 +63,7 @@ typedef uint32_t DTypeSet;
 enum {
   DTYPES_FLOAT =
       DTYPE_BIT(DT_HALF) | DTYPE_BIT(DT_BFLOAT16) | DTYPE_BIT(DT_FLOAT) | DTYPE_BIT(DT_DOUBLE),
+  DTYPES_FLOAT8 = DTYPE_BIT(DT_FLOAT8_E5M2) | DTYPE_BIT(DT_FLOAT8_E4M3FN),
   DTYPES_SIGNED =
       DTYPE_BIT(DT_INT8) | DTYPE_BIT(DT_INT16) | DTYPE_BIT(DT_INT32) | DTYPE_BIT(DT_INT64),
   DTYPES_UNSIGNED =

@@ -5,7 +5,7 @@
 #include <math.h>
 
 Number tensor_number(const Tensor *tensor, int64_t index) {
-  if (dtype_in(tensor->type, DTYPES_FLOAT)) {
+  if (dtype_in(tensor->type, DTYPES_FLOAT | DTYPES_FLOAT8)) {
     return (Number){NUMBER_REAL, .real = tensor_real(tensor, index)};
   }
   return (Number){tensor->type == DT_UINT64 ? NUMBER_UNSIGNED : NUMBER_SIGNED,
@@ -44,7 +44,7 @@ static bool set_integer(const Tensor *tensor, int64_t index, Number number) {
 }
 
 bool tensor_set_number(const Tensor *tensor, int64_t index, Number number, Error *error) {
-  if (dtype_in(tensor->type, DTYPES_FLOAT | DTYPES_COMPLEX)
+  if (dtype_in(tensor->type, DTYPES_FLOAT | DTYPES_FLOAT8 | DTYPES_COMPLEX)
           ? set_float(tensor, index, number)
           : dtype_is_plain(tensor->type) && set_integer(tensor, index, number)) {
     return true;

@@ -1,6 +1,7 @@
 // Tensors and their elements.
 #include "tensor/tensor.h"
 
+#include "tensor/float8.h"
 #include "tensor/half.h"
 #include "tensor/object.h"
 #include "tensor/string_element.h"
@@ -59,6 +60,8 @@ int64_t tensor_int(const Tensor *tensor, int64_t index) {
     case DT_UINT32: return ((const uint32_t *)data)[index];
     case DT_UINT16:
     case DT_QUINT16: return ((const uint16_t *)data)[index];
+    case DT_INT4: return ((((const uint8_t *)data)[index] & 15) ^ 8) - 8;
+    case DT_UINT4: return ((const uint8_t *)data)[index] & 15;
     case DT_BOOL: return ((const uint8_t *)data)[index] != 0;
     default: return ((const uint8_t *)data)[index];
   }
@@ -71,6 +74,8 @@ double tensor_real(const Tensor *tensor, int64_t index) {
     case DT_DOUBLE: return ((const double *)data)[index];
     case DT_HALF: return half_to_float(((const uint16_t *)data)[index]);
     case DT_BFLOAT16: return bfloat16_to_float(((const uint16_t *)data)[index]);
+    case DT_FLOAT8_E5M2:
+    case DT_FLOAT8_E4M3FN: return float8_to_double(tensor->type, ((const uint8_t *)data)[index]);
     case DT_UINT64: return (double)((const uint64_t *)data)[index];
     default: return (double)tensor_int(tensor, index);
   }
@@ -92,6 +97,8 @@ void tensor_set_real(const Tensor *tensor, int64_t index, double value) {
     case DT_COMPLEX128: *(double *)element = value; break;
     case DT_HALF: *(uint16_t *)element = half_from_float((float)value); break;
     case DT_BFLOAT16: *(uint16_t *)element = bfloat16_from_float((float)value); break;
+    case DT_FLOAT8_E5M2:
+    case DT_FLOAT8_E4M3FN: *(uint8_t *)element = float8_from_double(tensor->type, value); break;
     case DT_BOOL: *(uint8_t *)element = value != 0; break;
     case DT_STRING:
     case DT_RESOURCE:

@@ -30,7 +30,9 @@ static bool infer_pad(OpCall *call) {
     changes |= border > 0;
     if (dim < 0) continue;
     const int64_t inner = op_variant(call) == PADS ? dim : dim - border;
-    REQUIRE(call, !mirrors || (inner >= 0 && MAX(before, after) + params->skipped <= inner),
+    REQUIRE(call, inner > 0 || op_variant(call) == PADS,
+            "the border leaves nothing of axis %" PRId64, i);
+    REQUIRE(call, !mirrors || MAX(before, after) <= inner - params->skipped,
             "%" PRId64 " elements of axis %" PRId64 " are too few to mirror %" PRId64
             " and %" PRId64,
             inner, i, before, after);

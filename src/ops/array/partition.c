@@ -45,6 +45,7 @@ ALWAYS_INLINE void list_set(const Tensor *input, const Tensor *output, int64_t s
 }
 
 static bool infer_where(OpCall *call) {
+  REQUIRE(call, input_shape(call, 0)->rank != 0, "a scalar has no coordinates");
   call->outputs[0].shape = SHAPE(UNKNOWN, input_shape(call, 0)->rank);
   return true;
 }
@@ -54,7 +55,7 @@ static bool run_where(OpCall *call) {
   const int64_t size = (int64_t)dtype_size(input->type);
   const int64_t found = WITH_CONSTANT_SIZE(size, count_set, input);
   if (!output_allocate(call, 0, &SHAPE(found, input->shape.rank))) return false;
-  if (input->shape.rank > 0) WITH_CONSTANT_SIZE(size, list_set, input, &call->outputs[0]);
+  WITH_CONSTANT_SIZE(size, list_set, input, &call->outputs[0]);
   return true;
 }
 

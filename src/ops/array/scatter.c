@@ -129,6 +129,7 @@ static bool infer_scatter(OpCall *call, int indices_input) {
           "indices of shape %s cannot scatter into %s: they need two axes, and it needs one",
           shape_text(indices).text, shape_text(target).text);
   const int last = indices->rank - 1;
+  REQUIRE(call, indices->dims[last] != 0, "each index must have at least one coordinate");
   return indices->dims[last] < 0 || check_updates(call, target, indices, last, indices->dims[last],
                                                   input_shape(call, indices_input + 1));
 }

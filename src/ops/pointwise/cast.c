@@ -4,14 +4,15 @@
 #include "tensor/string_element.h"
 
 static const int mantissa_bits[DT_COUNT] = {
-    [DT_BFLOAT16] = 8, [DT_HALF] = 11,      [DT_FLOAT] = 24,
-    [DT_DOUBLE] = 53,  [DT_COMPLEX64] = 24, [DT_COMPLEX128] = 53};
+    [DT_BFLOAT16] = 8,   [DT_HALF] = 11,       [DT_FLOAT] = 24,      [DT_DOUBLE] = 53,
+    [DT_COMPLEX64] = 24, [DT_COMPLEX128] = 53, [DT_FLOAT8_E5M2] = 3, [DT_FLOAT8_E4M3FN] = 4};
 
 // Zeroing the bits that the target lacks leaves the conversion nothing to round.
 static void plan_truncation(OpCall *call, DType from, DType to) {
   int dropped = mantissa_bits[from] - mantissa_bits[to];
-  if (from == DT_HALF || from == DT_COMPLEX64) {  // These are worked on as the next wider type.
-    dropped = mantissa_bits[from == DT_HALF ? DT_FLOAT : DT_DOUBLE] - mantissa_bits[to];
+  if (from == DT_HALF || from == DT_BFLOAT16 ||
+      from == DT_COMPLEX64) {  // These are worked on as the next wider type.
+    dropped = mantissa_bits[from == DT_COMPLEX64 ? DT_DOUBLE : DT_FLOAT] - mantissa_bits[to];
   }
   Chain *chain = new_chain(call, 2);
   chain->steps[0] = (ChainStep){
@@ -33,7 +34,8 @@ static bool infer_cast(OpCall *call) {
                 "cannot cast %s to %s; only numbers and bools convert", dtype_name(from),
                 dtype_name(to));
   }
-  const bool loses_bits = mantissa_bits[to] > 0 && mantissa_bits[to] < mantissa_bits[from];
+  const bool loses_bits = mantissa_bits[to] > 0 && mantissa_bits[to] < mantissa_bits[from] &&
+                          !dtype_in(from, DTYPES_FLOAT8);
   if (loses_bits && op_flag(call, "Truncate") && shape_is_known(input_shape(call, 0))) {
     plan_truncation(call, from, to);
   } else {
