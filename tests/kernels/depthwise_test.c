@@ -169,7 +169,7 @@ static void check_solved(const DepthwiseProblem *problem) {
 }
 
 static void every_result_type_layout_and_multiplier(void **state) {
-  const Window window = {2, 37, UNIT_AXIS, axis_of((AxisCase){13, 3, 1, 2, 2, 1}),
+  const Window window = {2, 85, UNIT_AXIS, axis_of((AxisCase){13, 3, 1, 2, 2, 1}),
                          axis_of((AxisCase){21, 4, 2, 1, 1, 3})};
   for (int i = 0; i < 3 * 8; i++) {
     check_solved(&(DepthwiseProblem){window, i & 1 ? 3 : 1, i & 2, i & 4, (DepthwiseRole)(i / 8)});

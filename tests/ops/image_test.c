@@ -59,6 +59,23 @@ static void depthwise_gradients(void **state) {
                   CODE_INVALID_ARGUMENT, "2 channels");
 }
 
+static const Tensor *cast(const Tensor *tensor, DType type) {
+  return run_op("Cast", TENSORS(tensor), ATTRS(type_attr("DstT", type)));
+}
+
+static void input_gradient_is_the_same_in_float32_and_float64(void **state) {
+  const Attrs attrs =
+      ATTRS(UNIT_STRIDES, LIST("dilations", 1, 1, 2, 1), EXPLICIT(0, 0, 4, 0, 1, 2, 0, 0));
+  const Tensor *shape = INTS(SHAPE(4), 2, 4, 11, 19);
+  const Tensor *filter = random_tensor(DT_FLOAT, SHAPE(2, 3, 19, 1));
+  const Tensor *gradient = random_tensor(DT_FLOAT, SHAPE(2, 7, 10, 19));
+  const char *op = "DepthwiseConv2dNativeBackpropInput";
+  const Tensor *wide =
+      run_op(op, TENSORS(shape, cast(filter, DT_DOUBLE), cast(gradient, DT_DOUBLE)), attrs);
+  assert_tensor_near(run_op(op, TENSORS(shape, filter, gradient), attrs), cast(wide, DT_FLOAT),
+                     1e-6);
+}
+
 static void max_pool_is_exact_for_every_type(void **state) {
   static const DType types[] = {DT_FLOAT, DT_DOUBLE, DT_HALF, DT_INT8,
                                 DT_INT16, DT_INT32,  DT_INT64};
@@ -71,6 +88,9 @@ static void max_pool_is_exact_for_every_type(void **state) {
                ATTRS(PAIRS, SAME)),
         TENSOR(types[i], ROW(5), 0, 1, 2, 0, 3));
   }
+  Tensor quantized = *TENSOR(DT_INT8, ROW(2), -3, 2);
+  quantized.type = DT_QINT8;
+  assert_int_equal(tensor_int(run_op("MaxPool", TENSORS(&quantized), ATTRS(PAIRS, VALID)), 0), 2);
   const Tensor *large = TENSOR(DT_INT64, ROW(2), 0x1p60, 0x1p60);
   ((int64_t *)large->data)[1]++;
   assert_int_equal(tensor_int(run_op("MaxPool", TENSORS(large), ATTRS(PAIRS, VALID)), 0),
@@ -153,7 +173,9 @@ static void local_response_takes_any_radius(void **state) {
 
 TEST_MAIN(cmocka_unit_test(depthwise_gives_each_channel_its_filters),
           cmocka_unit_test(fused_depthwise_pads_biases_and_activates),
-          cmocka_unit_test(depthwise_gradients), cmocka_unit_test(max_pool_is_exact_for_every_type),
+          cmocka_unit_test(depthwise_gradients),
+          cmocka_unit_test(input_gradient_is_the_same_in_float32_and_float64),
+          cmocka_unit_test(max_pool_is_exact_for_every_type),
           cmocka_unit_test(max_pool_treats_nan_as_tensorflow_does),
           cmocka_unit_test(windows_over_channels_planes_and_volumes),
           cmocka_unit_test(pooling_refuses_bad_windows),

@@ -8,7 +8,7 @@
 
 SIMD_DECLARE(const DepthwiseKernels, depthwise_kernels);
 
-enum { CHANNELS_PER_ITEM = 16, PRODUCTS_PER_CYCLE = 8 };
+enum { PRODUCTS_PER_CYCLE = 8 };
 
 // Rows are counted through the whole batch. A band's output is still in the second-level cache when
 // its activation is applied.
@@ -68,58 +68,57 @@ static Layout layout_of(int64_t height, int64_t width, int64_t channels, bool ha
 typedef struct {
   const DepthwiseProblem *problem;
   void *const *arrays;
-  Layout input, filter, output;
+  Layout input, output;
   int64_t element_size;
   MultiplyAdd *multiply_add;
+  int64_t items;
 } Solver;
 
-// Adds all products of one image, for some input channels and the `copy`th output of each.
-static void add_products(const Solver *solver, int64_t image, Span channels, int64_t copy) {
-  const WindowAxis *height = &solver->problem->window.height;
-  const WindowAxis *width = &solver->problem->window.width;
-  const Layout input = solver->input, filter = solver->filter, output = solver->output;
+// Adds the products of some taps over one image, for the `copy`th output of each channel.
+static void add_products(const Solver *solver, int64_t image, Span taps, int64_t copy) {
+  const Window *window = &solver->problem->window;
+  const WindowAxis *height = &window->height, *width = &window->width;
+  const Layout input = solver->input, output = solver->output;
   const int64_t multiplier = solver->problem->multiplier;
-  const int64_t output_channel = channels.begin * multiplier + copy;
   const DepthwiseRole result = solver->problem->result;
   PixelRun runs[3] = {{NULL, width->stride * input.column, input.channel},
                       {NULL, 0, multiplier},
                       {NULL, output.column, multiplier * output.channel}};
   for (int64_t y = 0; y < height->output; y++) {
     const Span rows = window_taps(height, y);
-    for (int64_t row = rows.begin; row < rows.end; row++) {
-      for (int64_t column = 0; column < width->size; column++) {
-        const int64_t left = column * width->dilation - width->padding;
-        const Span xs = span_inside(left, width->stride, width->output, width->input);
-        if (xs.begin == xs.end) continue;
-        const int64_t offsets[3] = {
-            image * input.image + (window_origin(height, y) + row * height->dilation) * input.row +
-                (left + xs.begin * width->stride) * input.column + channels.begin * input.channel,
-            row * filter.row + column * filter.column + output_channel,
-            image * output.image + y * output.row + xs.begin * output.column +
-                output_channel * output.channel};
-        for (int i = 0; i < 3; i++) {
-          runs[i].data = (char *)solver->arrays[i] + offsets[i] * solver->element_size;
-        }
-        solver->multiply_add(runs[result], runs[(result + 1) % 3], runs[(result + 2) % 3],
-                             xs.end - xs.begin, channels.end - channels.begin);
+    const int64_t end = MIN(taps.end, rows.end * width->size);
+    for (int64_t tap = MAX(taps.begin, rows.begin * width->size); tap < end; tap++) {
+      const int64_t row = window_origin(height, y) + tap / width->size * height->dilation;
+      const int64_t left = tap % width->size * width->dilation - width->padding;
+      const Span xs = span_inside(left, width->stride, width->output, width->input);
+      if (xs.begin == xs.end) continue;
+      const int64_t offsets[3] = {
+          image * input.image + row * input.row + (left + xs.begin * width->stride) * input.column,
+          tap * window->channels * multiplier + copy,
+          image * output.image + y * output.row + xs.begin * output.column + copy * output.channel};
+      for (int i = 0; i < 3; i++) {
+        runs[i].data = (char *)solver->arrays[i] + offsets[i] * solver->element_size;
       }
+      solver->multiply_add(runs[result], runs[(result + 1) % 3], runs[(result + 2) % 3],
+                           xs.end - xs.begin, window->channels);
     }
   }
 }
 
-// All images add to the filter's gradient, so its items are groups of channels, and not images.
+// All images add to the filter's gradient, so its items are groups of taps, and not images.
 static void solve_items(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const Solver *solver = context;
   const Window *window = &solver->problem->window;
-  Span images = {begin, end}, channels = {0, window->channels};
+  Span images = {begin, end}, taps = {0, window->height.size * window->width.size};
   if (solver->problem->result == DEPTHWISE_FILTER) {
+    const int64_t group = divide_up(taps.end, solver->items);
     images = (Span){0, window->batch};
-    channels = (Span){begin * CHANNELS_PER_ITEM, MIN(end * CHANNELS_PER_ITEM, window->channels)};
+    taps = (Span){begin * group, end * group};
   }
   for (int64_t image = images.begin; image < images.end; image++) {
     for (int64_t copy = 0; copy < solver->problem->multiplier; copy++) {
-      add_products(solver, image, channels, copy);
+      add_products(solver, image, taps, copy);
     }
   }
 }
@@ -132,21 +131,20 @@ void depthwise_solve(const DepthwiseProblem *problem, void *const arrays[3], int
   Solver solver = {problem,
                    arrays,
                    layout_of(height->input, width->input, window->channels, is_planar),
-                   layout_of(height->size, width->size, outputs, false),
                    layout_of(height->output, width->output, outputs, is_planar),
                    problem->is_double ? sizeof(double) : sizeof(float),
-                   problem->is_double ? multiply_add_doubles : multiply_add_floats};
+                   problem->is_double ? multiply_add_doubles : multiply_add_floats,
+                   problem->result == DEPTHWISE_FILTER ? threads : window->batch};
   if (!problem->is_double && !is_planar && problem->multiplier == 1) {
     solver.multiply_add = SIMD_SELECT(depthwise_kernels)->multiply_add;
   }
-  const int64_t counts[3] = {window->batch * solver.input.image, solver.filter.image,
+  const int64_t counts[3] = {window->batch * solver.input.image,
+                             height->size * width->size * outputs,
                              window->batch * solver.output.image};
   memset(arrays[problem->result], 0, (size_t)(counts[problem->result] * solver.element_size));
   if (counts[DEPTHWISE_INPUT] == 0 || counts[DEPTHWISE_OUTPUT] == 0) return;
 
-  const int64_t items = problem->result == DEPTHWISE_FILTER
-                            ? divide_up(window->channels, CHANNELS_PER_ITEM)
-                            : window->batch;
-  const int64_t cost = window_cost(window, counts[DEPTHWISE_OUTPUT] / items) / PRODUCTS_PER_CYCLE;
-  parallel_ranges(threads, items, cost, solve_items, &solver);
+  const int64_t cost =
+      window_cost(window, counts[DEPTHWISE_OUTPUT] / solver.items) / PRODUCTS_PER_CYCLE;
+  parallel_ranges(threads, solver.items, cost, solve_items, &solver);
 }

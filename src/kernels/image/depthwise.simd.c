@@ -7,7 +7,7 @@
 #include "kernels/image/depthwise_simd.h"
 #include "kernels/simd/vec_math.h"
 
-enum { TILE = VEC_REGISTERS / 2, MAX_TAPS = 7, BLOCK_BYTES = 24 * 1024 };
+enum { TILE = VEC_REGISTERS / 2, MAX_TAPS = 7, GROUP = 4, BLOCK_BYTES = 24 * 1024 };
 
 #define UNROLLED _Pragma("GCC unroll 64")
 
@@ -166,33 +166,35 @@ static void convolve_image(const Depthwise *convolution) {
   }
 }
 
-ALWAYS_INLINE void multiply_add_lanes(PixelRun sum, PixelRun a, PixelRun b, int64_t pixels,
-                                      int64_t channel, int64_t lanes) {
+// Takes `vectors` of channels at once, whose sums are independent. Only one may be narrow.
+ALWAYS_INLINE void multiply_add_vectors(PixelRun sum, PixelRun a, PixelRun b, int64_t pixels,
+                                        int64_t channel, int vectors, int64_t lanes) {
   const TileForm form = {.is_narrow = lanes < LANES};
-  float *target = (float *)sum.data + channel;
-  Vec total = vec_splat(0);
-  for (int64_t p = 0; p < pixels; p++) {
-    const Vec left =
-        load_channels((const float *)a.data + p * a.pixel_stride + channel, lanes, form);
-    const Vec right =
-        load_channels((const float *)b.data + p * b.pixel_stride + channel, lanes, form);
-    if (sum.pixel_stride == 0) {
-      total += left * right;
-    } else {
-      float *pixel = target + p * sum.pixel_stride;
-      vec_store_first(pixel, vec_fma(left, right, load_channels(pixel, lanes, form)), lanes);
+  const int64_t depth = sum.pixel_stride == 0 ? pixels : 1;  // Products in each sum.
+  for (int64_t first = 0; first < pixels; first += depth) {
+    Vec totals[GROUP] = {0};
+    for (int64_t p = first; p < first + depth; p++) {
+      const float *left = (const float *)a.data + p * a.pixel_stride + channel;
+      const float *right = (const float *)b.data + p * b.pixel_stride + channel;
+      UNROLLED for (int64_t i = 0; i < vectors; i++) {
+        totals[i] = vec_fma(load_channels(left + i * LANES, lanes, form),
+                            load_channels(right + i * LANES, lanes, form), totals[i]);
+      }
+    }
+    float *target = (float *)sum.data + first * sum.pixel_stride + channel;
+    UNROLLED for (int64_t i = 0; i < vectors; i++, target += LANES) {
+      vec_store_first(target, load_channels(target, lanes, form) + totals[i], lanes);
     }
   }
-  if (sum.pixel_stride == 0)
-    vec_store_first(target, load_channels(target, lanes, form) + total, lanes);
 }
 
 static void multiply_add(PixelRun sum, PixelRun a, PixelRun b, int64_t pixels, int64_t channels) {
-  int64_t channel = 0;
-  for (; channel + LANES <= channels; channel += LANES) {
-    multiply_add_lanes(sum, a, b, pixels, channel, LANES);
-  }
-  if (channel < channels) multiply_add_lanes(sum, a, b, pixels, channel, channels - channel);
+  const int64_t group = (int64_t)GROUP * LANES;
+  int64_t c = 0;
+  for (; c + group <= channels; c += group)
+    multiply_add_vectors(sum, a, b, pixels, c, GROUP, LANES);
+  for (; c + LANES <= channels; c += LANES) multiply_add_vectors(sum, a, b, pixels, c, 1, LANES);
+  if (c < channels) multiply_add_vectors(sum, a, b, pixels, c, 1, channels - c);
 }
 
 const DepthwiseKernels SIMD_NAME(depthwise_kernels) = {convolve_image, multiply_add};

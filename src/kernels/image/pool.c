@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 #include "kernels/dispatch.h"
-#include "kernels/image/accumulate.h"
+#include "kernels/image/combine.h"
 #include "kernels/image/pool_simd.h"
 #include "tensor/tensor.h"
 
@@ -34,38 +34,49 @@ static double reduce_doubles(const PoolRun *run, const double *window) {
   return run->kind == POOL_AVERAGE ? sum / (double)box_taps(&run->box) : best;
 }
 
-// Pools one channel of one window, or spreads its gradient.
-static void pool_element(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
+static void maximise_integers(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
   const DType type = job->input.type;
-  if (type == DT_DOUBLE && !job->gradient) {
-    ((double *)job->result)[output] = reduce_doubles(run, (const double *)job->input.data + input);
-    return;
+  const int64_t size = (int64_t)dtype_size(type);
+  const char *window = (const char *)job->input.data + input * size;
+  char *best = (char *)job->result + output * size;
+  memcpy(best, window, (size_t)(run->channels * size));
+  FOR_EACH_TAP(run->box, offset) {
+    if (offset > 0) combine(DO_MAXIMUM, type, best, window + offset * size, run->channels);
   }
+}
+
+static void spread_element(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
   if (run->kind == POOL_AVERAGE) {
     const double part = ((const double *)job->gradient)[output] / (double)box_taps(&run->box);
-    FOR_EACH_TAP(run->box, offset)((double *)job->result)[input + offset] += part;
+    FOR_EACH_TAP(run->box, offset) { ((double *)job->result)[input + offset] += part; }
     return;
   }
   int64_t best = input;
   FOR_EACH_TAP(run->box, offset) {
     if (is_greater(&job->input, input + offset, best)) best = input + offset;
   }
-  const int64_t size = (int64_t)dtype_size(type);
-  char *result = job->result;
+  const int64_t size = (int64_t)dtype_size(job->input.type);
+  combine(DO_ADD, job->input.type, (char *)job->result + best * size,
+          (const char *)job->gradient + output * size, 1);
+}
+
+static void pool_pixel(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
   if (job->gradient) {
-    accumulate(type, result + best * size, (const char *)job->gradient + output * size, 1);
+    for (int64_t c = 0; c < run->channels; c++) spread_element(job, run, input + c, output + c);
+  } else if (job->input.type == DT_DOUBLE) {
+    const double *window = (const double *)job->input.data + input;
+    double *results = (double *)job->result + output;
+    for (int64_t c = 0; c < run->channels; c++) results[c] = reduce_doubles(run, window + c);
   } else {
-    memcpy(result + output * size, (const char *)job->input.data + best * size, (size_t)size);
+    maximise_integers(job, run, input, output);
   }
 }
 
 static void pool_run(const Job *job, const PoolRun *run) {
   if (job->input.type != DT_FLOAT) {
     for (int64_t pixel = 0; pixel < run->pixels; pixel++) {
-      for (int64_t channel = 0; channel < run->channels; channel++) {
-        pool_element(job, run, run->input + pixel * run->window_stride + channel,
-                     run->output + pixel * run->channels + channel);
-      }
+      pool_pixel(job, run, run->input + pixel * run->window_stride,
+                 run->output + pixel * run->channels);
     }
   } else if (job->gradient) {
     SIMD_SELECT(pool_kernels)->spread(run, job->input.data, job->gradient, job->result);

@@ -8,7 +8,7 @@
 #include "base/parallel.h"
 #include "kernels/convert.h"
 #include "kernels/dispatch.h"
-#include "kernels/image/accumulate.h"
+#include "kernels/image/combine.h"
 #include "kernels/image/resize_simd.h"
 #include "kernels/strided.h"
 
@@ -16,18 +16,18 @@ SIMD_DECLARE(const ResizeKernels, resize_kernels);
 
 enum { FLOATS_PER_LINE = 16 };
 
-// In float32, because TensorFlow's rounding decides which inputs are read.
+// Rounds just as TensorFlow does, since that decides which inputs are read.
 static Sample sample_at(const Resize *resizing, const ResizeAxis *axis, int64_t output) {
-  const int64_t ends = resizing->aligns_corners && axis->output > 1;
+  const int64_t ends = resizing->aligns_corners && axis->input > 1 && axis->output > 1;
   const float scale = (float)(axis->input - ends) / (float)(axis->output - ends);
   const float half = resizing->has_half_pixel_centers ? 0.5F : 0;
-  const float center = ((float)output + half) * scale;
   const int64_t last = axis->input - 1;
   if (resizing->method == RESIZE_NEAREST) {
+    const float center = ((float)output + half) * scale;
     const int64_t nearest = (int64_t)(resizing->aligns_corners ? roundf(center) : center);
     return (Sample){MIN(nearest, last), MIN(nearest, last), 0};
   }
-  const float position = center - half, below = floorf(position);
+  const float position = fmaf((float)output + half, scale, -half), below = floorf(position);
   const int64_t low = (int64_t)below, high = low + (position > below);
   return (Sample){MIN(MAX(low, 0), last), MIN(high, last), position - below};
 }
@@ -126,7 +126,7 @@ static const float *sampled_row(const Job *job, RowCache *cache, int64_t row) {
     source = floats;
   }
   SIMD_SELECT(resize_kernels)
-      ->sample_row(sampled, source, job->columns, resizing->width.output, resizing->channels);
+      ->sample_row(sampled, source, job->columns, resizing->width, resizing->channels);
   return sampled;
 }
 
@@ -157,19 +157,6 @@ void resize(const Resize *resizing, const void *image, void *resized, void *scra
                   is_bilinear ? resize_bilinear_rows : resize_nearest_rows, &job);
 }
 
-// As in TensorFlow, each share is rounded to float32, whatever the type of the sums.
-static void add_shares(DType type, void *sums, const float *gradient, float row_weight,
-                       float column_weight, int64_t channels) {
-  for (int64_t c = 0; c < channels; c++) {
-    const float share = gradient[c] * row_weight * column_weight;
-    if (type == DT_FLOAT) {
-      ((float *)sums)[c] += share;
-    } else {
-      ((double *)sums)[c] += share;
-    }
-  }
-}
-
 static void spread_row(const Job *job, int64_t row) {
   const Resize *resizing = job->resizing;
   const int64_t size = pixel_size(resizing), width = resizing->width.output;
@@ -180,16 +167,18 @@ static void spread_row(const Job *job, int64_t row) {
     const Sample x = job->columns[column];
     const int64_t pixel = row * width + column;
     if (resizing->method == RESIZE_NEAREST) {
-      accumulate(resizing->type, rows[0] + x.low * size, job->source + pixel * size,
-                 resizing->channels);
+      combine(DO_ADD, resizing->type, rows[0] + x.low * size, job->source + pixel * size,
+              resizing->channels);
       continue;
     }
     for (int corner = 0; corner < 4; corner++) {
       const int is_below = corner / 2, is_right = corner % 2;
-      add_shares(resizing->type, rows[is_below] + (is_right ? x.high : x.low) * size,
-                 (const float *)job->source + pixel * resizing->channels,
-                 is_below ? y.fraction : 1 - y.fraction, is_right ? x.fraction : 1 - x.fraction,
-                 resizing->channels);
+      SIMD_SELECT(resize_kernels)
+          ->add_shares(resizing->type == DT_DOUBLE,
+                       rows[is_below] + (is_right ? x.high : x.low) * size,
+                       (const float *)job->source + pixel * resizing->channels,
+                       is_below ? y.fraction : 1 - y.fraction,
+                       is_right ? x.fraction : 1 - x.fraction, resizing->channels);
     }
   }
 }

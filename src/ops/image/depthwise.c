@@ -25,6 +25,13 @@ static bool is_tuned(const DepthwiseProblem *problem) {
   return problem->result == DEPTHWISE_OUTPUT && !problem->is_double && !problem->has_channels_first;
 }
 
+// At strides of 1, the input's gradient is a convolution with the filter turned around.
+static bool is_tuned_backward(const DepthwiseProblem *problem) {
+  return problem->result == DEPTHWISE_INPUT && !problem->is_double &&
+         !problem->has_channels_first && problem->multiplier == 1 &&
+         problem->window.height.stride == 1 && problem->window.width.stride == 1;
+}
+
 static bool infer_depthwise(OpCall *call) {
   DepthwiseProblem *problem = &NEW_PARAMS(call, Params)->problem;
   Window *window = &problem->window;
@@ -57,6 +64,7 @@ static bool infer_depthwise(OpCall *call) {
   if (!shape_is_known(input) || !shape_is_known(filter)) return true;
 
   call->flops = 2 * window_cost(window, shape_count(output));
+  if (is_tuned_backward(problem)) call->scratch_size = (size_t)shape_count(filter) * sizeof(float);
   if (is_tuned(problem) && problem->multiplier > 1) {
     const Shape repeated = SHAPE(shape_count(input), problem->multiplier);
     if (!shape_check_size(&repeated, call->error)) return false;
@@ -86,6 +94,26 @@ static void repeat_channels(const OpCall *call, int64_t multiplier, Depthwise *c
   convolution->window.channels *= multiplier;
 }
 
+static WindowAxis turned_around(WindowAxis axis) {
+  const int64_t padding = (axis.size - 1) * axis.dilation - axis.padding;
+  return (WindowAxis){axis.output, axis.input, axis.size, 1, axis.dilation, padding};
+}
+
+static void convolve_backward(const OpCall *call, Window window) {
+  const int64_t taps = window.height.size * window.width.size, channels = window.channels;
+  const float *filter = call->inputs[DEPTHWISE_FILTER]->data;
+  float *turned = call->scratch;
+  for (int64_t tap = 0; tap < taps; tap++) {
+    memcpy(turned + tap * channels, filter + (taps - 1 - tap) * channels,
+           (size_t)channels * sizeof(float));
+  }
+  window.height = turned_around(window.height);
+  window.width = turned_around(window.width);
+  depthwise(&(Depthwise){window, call->inputs[DEPTHWISE_OUTPUT]->data, turned,
+                         .output = call->outputs[0].data},
+            call->threads);
+}
+
 static bool run_depthwise(OpCall *call) {
   const Params *params = call->params;
   const DepthwiseProblem *problem = &params->problem;
@@ -97,6 +125,8 @@ static bool run_depthwise(OpCall *call) {
                              call->outputs[0].data, params->activation};
     if (problem->multiplier > 1) repeat_channels(call, problem->multiplier, &convolution);
     depthwise(&convolution, call->threads);
+  } else if (is_tuned_backward(problem)) {
+    convolve_backward(call, problem->window);
   } else {
     arrays[problem->result] = call->outputs[0].data;
     depthwise_solve(problem, arrays, call->threads);

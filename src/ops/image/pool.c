@@ -112,7 +112,7 @@ static int gradient_index(const OpCall *call) { return op_variant(call) & AVERAG
 static bool infer_pool(OpCall *call) {
   const int variant = op_variant(call);
   Pool *pooling = NEW_PARAMS(call, Pool);
-  pooling->type = call->outputs[0].type;
+  pooling->type = call->outputs[0].type == DT_QINT8 ? DT_INT8 : call->outputs[0].type;
   pooling->kind = variant & AVERAGES ? POOL_AVERAGE : variant & IS_3D ? POOL_MAX_TIES : POOL_MAX;
   Shape image, pooled;
   if (!read_image_shape(call, &image) ||
