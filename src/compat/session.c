@@ -5,8 +5,6 @@
 #include "compat/internal.h"
 #include "models/saved_model.h"
 
-#pragma weak saved_model_load
-
 struct TF_Session {
   Session *session;
   int64_t timeout;
