@@ -203,10 +203,10 @@ typedef struct {
 } Call;
 
 // Issues the op as a language binding does. `first_output` may be NULL.
-static void execute(const Library *library, Call *call, double *first_output) {
+static bool execute(const Library *library, Call *call, double *first_output) {
   const Case *spec = call->spec;
   void *status = library->status, *op = library->TFE_NewOp(library->context, call->type, status);
-  if (!op) require(false, spec->name, library->TF_Message(status));
+  if (!op) return false;
   if (spec->list_length) library->TFE_OpAddInputList(op, call->inputs, spec->list_length, status);
   for (int i = spec->list_length; i < call->input_count; i++) {
     library->TFE_OpAddInput(op, call->inputs[i], status);
@@ -215,10 +215,11 @@ static void execute(const Library *library, Call *call, double *first_output) {
   void *outputs[MAX_OUTPUTS];
   int count = MAX_OUTPUTS;
   library->TFE_Execute(op, outputs, &count, status);
-  if (library->TF_GetCode(status)) require(false, spec->name, library->TF_Message(status));
   library->TFE_DeleteOp(op);
+  if (library->TF_GetCode(status)) return false;
   if (first_output) *first_output = fingerprint(library, outputs[0]);
   for (int i = 0; i < count; i++) library->TFE_DeleteTensorHandle(outputs[i]);
+  return true;
 }
 
 static double seconds(void) {
@@ -240,9 +241,10 @@ static Result measure(const Library *library, const Case *spec) {
   for (int i = 0; i < MAX_INPUTS && spec->inputs[i].type; i++) {
     call.inputs[call.input_count++] = make_handle(library, &spec->inputs[i], (uint64_t)i + 1);
   }
-  Result result = {.time = INFINITY};
-  execute(library, &call, &result.fingerprint);
-  for (int round = 0, repeats = 1; round < ROUNDS; round++) {
+  Result result = {NAN, NAN};
+  const bool works = execute(library, &call, &result.fingerprint);
+  if (!works) fprintf(stderr, "%s: %s\n", spec->name, library->TF_Message(library->status));
+  for (int round = 0, repeats = 1; works && round < ROUNDS; round++) {
     const double start = seconds();
     for (int i = 0; i < repeats; i++) execute(library, &call, NULL);
     result.time = fmin(result.time, (seconds() - start) / repeats);
