@@ -3,13 +3,13 @@
 #include "kernels/strided.h"
 
 #include "base/parallel.h"
+#include "kernels/stream.h"
 
 enum {
   VECTOR_SIZE = 16,
-  SHORT_RUN = 64,             // Contiguous bytes that count as one element.
-  TRANSPOSED_TILE = 1 << 14,  // Bytes: its source and target both fit in the first cache.
+  SHORT_RUN = 64,       // Contiguous bytes that count as one element.
+  TILE_SIZE = 1 << 14,  // Its source and target both fit in the first cache.
   TRANSPOSED_SIDE = 256,
-  PLAIN_TILE = 1 << 16,
   BYTES_PER_CYCLE = 8,
 };
 
@@ -64,28 +64,34 @@ static void move_tile(char *target, const char *source, CopyAxis rows, CopyAxis 
   WITH_CONSTANT_SIZE(size, move_elements, target, source, outer, inner);
 }
 
-void copy_rows(void *target, const void *source, CopyAxis rows, int64_t size) {
-  move_tile(target, source, (CopyAxis){1, 0, 0}, rows, size);
-}
-
-ALWAYS_INLINE void repeat_element(char *target, const char *element, int64_t count, int64_t size) {
-  if (size > VECTOR_SIZE || VECTOR_SIZE % size != 0) {
-    move_bytes(target, element, size);
-    for (int64_t done = 1; done < count; done *= 2) {
-      memcpy(target + done * size, target, (size_t)(MIN(done, count - done) * size));
-    }
+void copy_rows(void *target, const void *source, CopyAxis rows, int64_t size, bool streams) {
+  if (rows.target_stride == size && rows.source_stride == size) {
+    size *= rows.count;
+    rows.count = 1;
+  }
+  if (!streams || size < CACHE_LINE) {
+    move_tile(target, source, (CopyAxis){1, 0, 0}, rows, size);
     return;
   }
-  char pattern[VECTOR_SIZE];
-#pragma GCC unroll 16
-  for (int64_t i = 0; i < VECTOR_SIZE; i += size) memcpy(pattern + i, element, (size_t)size);
-  const int64_t last = count * size - VECTOR_SIZE;
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < last; i += VECTOR_SIZE) memcpy(target + i, pattern, VECTOR_SIZE);
-  memcpy(target + last, pattern, VECTOR_SIZE);
+  for (int64_t row = 0; row < rows.count; row++) {
+    stream_bytes((char *)target + row * rows.target_stride,
+                 (const char *)source + row * rows.source_stride, size);
+  }
 }
 
 typedef uint8_t Vector __attribute__((vector_size(VECTOR_SIZE)));
+typedef uint16_t ShortVector __attribute__((vector_size(VECTOR_SIZE)));
+typedef uint32_t IntVector __attribute__((vector_size(VECTOR_SIZE)));
+typedef uint64_t WordVector __attribute__((vector_size(VECTOR_SIZE)));
+
+// In steps, since not every processor can shuffle single bytes.
+ALWAYS_INLINE Vector reverse_vector(Vector vector, int64_t size) {
+  IntVector ints = (IntVector)vector;
+  if (size == 8) return (Vector)__builtin_shufflevector(ints, ints, 2, 3, 0, 1);
+  ints = __builtin_shufflevector(ints, ints, 3, 2, 1, 0);
+  const ShortVector shorts = (ShortVector)(size < 4 ? ints << 16 | ints >> 16 : ints);
+  return (Vector)(size < 2 ? shorts << 8 | shorts >> 8 : shorts);
+}
 
 // Byte `i` of the interleaving of two vectors' elements, which starts at their byte `from`.
 #define ZIP_BYTE(size, from, i) \
@@ -123,36 +129,78 @@ ALWAYS_INLINE void transpose_square(char *target, int64_t target_stride, const c
   for (int64_t i = 0; i < side; i++) memcpy(target + i * target_stride, &rows[i], VECTOR_SIZE);
 }
 
-// Into a dense target. The last squares overlap those before them.
-ALWAYS_INLINE void transpose_squares(char *target, const char *source, int64_t rows,
-                                     CopyAxis columns, int64_t size) {
-  const int64_t side = VECTOR_SIZE / size, row_size = columns.count * size;
+// In these three the target's rows are dense, and at least a vector long. The last vector of each
+// overlaps the one before it.
+
+ALWAYS_INLINE void transpose_rows(char *target, const char *source, CopyAxis rows, CopyAxis columns,
+                                  int64_t size) {
+  const int64_t side = VECTOR_SIZE / size;
   for (int64_t next_column = 0; next_column < columns.count; next_column += side) {
     const int64_t column = MIN(next_column, columns.count - side);
-    for (int64_t next_row = 0; next_row < rows; next_row += side) {
-      const int64_t row = MIN(next_row, rows - side);
-      transpose_square(target + row * row_size + column * size, row_size,
+    for (int64_t next_row = 0; next_row < rows.count; next_row += side) {
+      const int64_t row = MIN(next_row, rows.count - side);
+      transpose_square(target + row * rows.target_stride + column * size, rows.target_stride,
                        source + column * columns.source_stride + row * size, columns.source_stride,
                        size);
     }
   }
 }
 
-// A target with gaps is reached through a buffer. Then each side's cache lines are used whole and
-// at once, which matters when strides are powers of two and the lines evict each other.
-static void transpose_tile(char *target, const char *source, CopyAxis rows, CopyAxis columns,
-                           int64_t size) {
-  _Alignas(64) char buffer[TRANSPOSED_TILE];
-  const int64_t row_size = columns.count * size;
-  char *dense = rows.target_stride == row_size ? target : buffer;
-  switch (size) {
-    case 1: transpose_squares(dense, source, rows.count, columns, 1); break;
-    case 2: transpose_squares(dense, source, rows.count, columns, 2); break;
-    case 4: transpose_squares(dense, source, rows.count, columns, 4); break;
-    default: transpose_squares(dense, source, rows.count, columns, 8); break;
+ALWAYS_INLINE void repeat_rows(char *target, const char *source, CopyAxis rows, CopyAxis columns,
+                               int64_t size) {
+  const int64_t last = columns.count * size - VECTOR_SIZE;
+  for (int64_t row = 0; row < rows.count; row++) {
+    char *to = target + row * rows.target_stride;
+    uint64_t element = 0;
+    memcpy(&element, source + row * rows.source_stride, (size_t)size);
+    const uint64_t word = element * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * size)));
+    const Vector pattern = (Vector)(WordVector){word, word};
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < last; i += VECTOR_SIZE) memcpy(to + i, &pattern, VECTOR_SIZE);
+    memcpy(to + last, &pattern, VECTOR_SIZE);
   }
-  if (dense == buffer) {
-    copy_rows(target, buffer, (CopyAxis){rows.count, rows.target_stride, row_size}, row_size);
+}
+
+ALWAYS_INLINE void reverse_rows(char *target, const char *source, CopyAxis rows, CopyAxis columns,
+                                int64_t size) {
+  const int64_t last = columns.count * size - VECTOR_SIZE;
+  for (int64_t row = 0; row < rows.count; row++) {
+    for (int64_t next = 0; next < last + VECTOR_SIZE; next += VECTOR_SIZE) {
+      const int64_t at = MIN(next, last);
+      Vector elements;
+      memcpy(&elements, source + row * rows.source_stride + size - VECTOR_SIZE - at, VECTOR_SIZE);
+      elements = reverse_vector(elements, size);
+      memcpy(target + row * rows.target_stride + at, &elements, VECTOR_SIZE);
+    }
+  }
+}
+
+ALWAYS_INLINE void shuffle_tile(char *target, const char *source, CopyAxis rows, CopyAxis columns,
+                                int64_t size) {
+  if (columns.source_stride == 0) {
+    repeat_rows(target, source, rows, columns, size);
+  } else if (columns.source_stride == -size) {
+    reverse_rows(target, source, rows, columns, size);
+  } else if (rows.source_stride == size && rows.count * size >= VECTOR_SIZE) {
+    transpose_rows(target, source, rows, columns, size);
+  } else {
+    move_tile(target, source, rows, columns, size);
+  }
+}
+
+static void copy_tile(char *target, const char *source, CopyAxis rows, CopyAxis columns,
+                      int64_t size) {
+  const bool is_dense = columns.target_stride == size;
+  if (is_dense && columns.source_stride == size) {
+    copy_rows(target, source, rows, columns.count * size, false);
+    return;
+  }
+  switch (is_dense && columns.count * size >= VECTOR_SIZE ? size : 0) {
+    case 1: shuffle_tile(target, source, rows, columns, 1); break;
+    case 2: shuffle_tile(target, source, rows, columns, 2); break;
+    case 4: shuffle_tile(target, source, rows, columns, 4); break;
+    case 8: shuffle_tile(target, source, rows, columns, 8); break;
+    default: move_tile(target, source, rows, columns, size);
   }
 }
 
@@ -163,26 +211,27 @@ typedef struct {
   CopyAxis rows, columns;
   int64_t tile_rows, tile_columns;
   bool transposes;  // The target is dense along columns, and the source along rows.
+  bool streams;
   int rank;
   CopyAxis loops[STRIDED_MAX_AXES + 2];  // The last two step from tile to tile.
 } Walk;
 
-static void copy_tile(const Walk *walk, char *target, const char *source, CopyAxis rows,
-                      CopyAxis columns) {
-  const int64_t size = walk->size;
-  const bool fills_rows = columns.target_stride == size;
-  if (fills_rows && columns.source_stride == size) {
-    copy_rows(target, source, rows, columns.count * size);
-  } else if (fills_rows && columns.source_stride == 0 && columns.count >= VECTOR_SIZE) {
-    for (int64_t row = 0; row < rows.count; row++) {
-      WITH_CONSTANT_SIZE(size, repeat_element, target + row * rows.target_stride,
-                         source + row * rows.source_stride, columns.count);
-    }
-  } else if (walk->transposes && size < VECTOR_SIZE && (size & (size - 1)) == 0 &&
-             MIN(rows.count, columns.count) * size >= VECTOR_SIZE) {
-    transpose_tile(target, source, rows, columns, size);
+// A tile is put together in a buffer if it is to be streamed, or is transposed into a target with
+// gaps. Then each side's cache lines are used whole and at once, which matters when strides are
+// powers of two and the lines evict each other.
+static void deliver_tile(const Walk *walk, char *target, const char *source, CopyAxis rows,
+                         CopyAxis columns) {
+  const int64_t size = walk->size, row_size = columns.count * size;
+  const bool has_gaps = rows.count > 1 && rows.target_stride != row_size;
+  if (walk->streams && columns.source_stride == size && row_size >= TRANSPOSED_SIDE) {
+    copy_rows(target, source, rows, row_size, true);
+  } else if (walk->streams || (walk->transposes && has_gaps && row_size <= TRANSPOSED_SIDE)) {
+    _Alignas(CACHE_LINE) char buffer[TILE_SIZE];
+    copy_tile(buffer, source, (CopyAxis){rows.count, row_size, rows.source_stride}, columns, size);
+    copy_rows(target, buffer, (CopyAxis){rows.count, rows.target_stride, row_size}, row_size,
+              walk->streams);
   } else {
-    move_tile(target, source, rows, columns, size);
+    copy_tile(target, source, rows, columns, size);
   }
 }
 
@@ -201,7 +250,7 @@ static void copy_tiles(void *context, int64_t begin, int64_t end, int worker) {
     CopyAxis rows = walk->rows, columns = walk->columns;
     rows.count = MIN(walk->tile_rows, rows.count - index[last - 1] * walk->tile_rows);
     columns.count = MIN(walk->tile_columns, columns.count - index[last] * walk->tile_columns);
-    copy_tile(walk, walk->target + target, walk->source + source, rows, columns);
+    deliver_tile(walk, walk->target + target, walk->source + source, rows, columns);
     for (int i = last; i >= 0; i--) {
       const CopyAxis *loop = &walk->loops[i];
       const int64_t step = index[i] + 1 < loop->count ? 1 : -index[i];
@@ -211,6 +260,7 @@ static void copy_tiles(void *context, int64_t begin, int64_t end, int worker) {
       if (step == 1) break;
     }
   }
+  if (walk->streams) stream_finish();
 }
 
 // Sets the walk's size, rows and columns, and leaves the other axes as its loops.
@@ -246,20 +296,22 @@ static void add_tile_loop(Walk *walk, CopyAxis axis, int64_t step) {
 
 void strided_copy(const StridedCopy *copy, void *target, const void *source, int threads) {
   const int64_t total = copy->count * copy->element_size;
-  if (copy->count <= 1 || (total <= PLAIN_TILE && strided_is_contiguous(copy))) {
+  if (copy->count <= 1 || (total <= 4 * TILE_SIZE && strided_is_contiguous(copy))) {
     move_bytes(target, source, total);
     return;
   }
   Walk walk;
   choose_plane(&walk, copy);
-  if (walk.rank == 0 && total <= TRANSPOSED_TILE) {
-    copy_tile(&walk, target, source, walk.rows, walk.columns);
+  if (walk.rank == 0 && total <= TILE_SIZE) {
+    copy_tile(target, source, walk.rows, walk.columns, walk.size);
     return;
   }
   walk.target = target;
   walk.source = source;
-  const int64_t capacity = divide_up(walk.transposes ? TRANSPOSED_TILE : PLAIN_TILE, walk.size);
-  const int64_t width = walk.transposes ? divide_up(TRANSPOSED_SIDE, walk.size) : capacity;
+  const bool fits_buffer = walk.size <= TRANSPOSED_SIDE;
+  walk.streams = worth_streaming(total) && walk.columns.target_stride == walk.size && fits_buffer;
+  const int64_t capacity = fits_buffer ? TILE_SIZE / walk.size : 1;
+  const int64_t width = walk.transposes && fits_buffer ? TRANSPOSED_SIDE / walk.size : capacity;
   walk.tile_rows = MIN(walk.rows.count, capacity / MIN(walk.columns.count, width));
   walk.tile_columns = MIN(walk.columns.count, capacity / walk.tile_rows);
   add_tile_loop(&walk, walk.rows, walk.tile_rows);

@@ -67,8 +67,8 @@ void fill_elements(void *target, const void *element, size_t element_size, int64
 void transpose_matrix(void *target, const void *source, size_t element_size, int64_t rows,
                       int64_t columns, int threads);
 
-// Copies `rows.count` runs of `size` bytes, on the calling thread.
-void copy_rows(void *target, const void *source, CopyAxis rows, int64_t size);
+// Copies `rows.count` runs of `size` bytes, on the calling thread. For `streams`, see stream.h.
+void copy_rows(void *target, const void *source, CopyAxis rows, int64_t size, bool streams);
 
 ALWAYS_INLINE void move_both_ends(char *target, const char *source, int64_t size, int64_t piece) {
   memcpy(target, source, (size_t)piece);

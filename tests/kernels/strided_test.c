@@ -2,6 +2,7 @@
 #include "kernels/strided.h"
 
 #include "base/memory.h"
+#include "kernels/stream.h"
 #include "support/test.h"
 
 static const size_t element_sizes[] = {1, 2, 3, 4, 8, 16, 24};
@@ -67,6 +68,18 @@ static void slices_reverses_and_repeats(void **state) {
   }
 }
 
+static void results_too_large_to_cache(void **state) {
+  static const int64_t dims[] = {1201, 1311}, strides[][2] = {{1400, 1}, {1, 1201}, {1400, -1}};
+  for (int i = 0; i < COUNT_OF(strides); i++) {
+    StridedCopy copy;
+    strided_begin(&copy, 8);
+    strided_add_axis(&copy, dims[0], dims[1], strides[i][0]);
+    strided_add_axis(&copy, dims[1], 1, strides[i][1]);
+    assert_true(worth_streaming(copy.count * 8));
+    check_copy(8, 2, dims, strides[i], 1311, 1202 * 1400, &copy);
+  }
+}
+
 static void leaves_gaps_in_the_target(void **state) {
   int16_t target[8] = {0};
   StridedCopy copy;
@@ -79,4 +92,4 @@ static void leaves_gaps_in_the_target(void **state) {
 }
 
 TEST_MAIN(cmocka_unit_test(transposes), cmocka_unit_test(slices_reverses_and_repeats),
-          cmocka_unit_test(leaves_gaps_in_the_target))
+          cmocka_unit_test(results_too_large_to_cache), cmocka_unit_test(leaves_gaps_in_the_target))

@@ -10,16 +10,11 @@ typedef struct {
   int64_t count;
 } Coordinates;
 
-// The number of the slice that index `position` names, or -1 if it is out of range.
-static inline int64_t slice_at(const Coordinates *coordinates, int64_t position) {
-  int64_t slice = 0;
-  for (int i = 0; i < coordinates->depth; i++) {
-    const int64_t index = index_at(coordinates->indices, position * coordinates->depth + i);
-    if (index < 0 || index >= coordinates->dims[i]) return -1;
-    slice = slice * coordinates->dims[i] + index;
-  }
-  return slice;
-}
+enum { SLICE_BATCH = 256 };
+
+// Gives the numbers of the slices that the indices from `first` on name, with -1 for those out of
+// range. Stops before `end`, or after SLICE_BATCH of them, and tells how many it gave.
+int64_t find_slices(const Coordinates *coordinates, int64_t first, int64_t end, int64_t *slices);
 
 // Fails, and names the first, if any is out of range.
 bool coordinates_check(const Coordinates *coordinates, Error *error);

@@ -2,6 +2,7 @@
 #include "ops/array/gather.h"
 
 #include "base/parallel.h"
+#include "kernels/stream.h"
 #include "kernels/strided.h"
 #include "ops/array/coordinates.h"
 #include "ops/family.h"
@@ -13,44 +14,73 @@ typedef struct {
   Coordinates coordinates;
   int64_t slice_size, table_size, picks;
   int64_t tables_per_batch;  // These share their indices.
+  bool streams;
   atomic_bool met_bad_index;
 } Gather;
 
-// A bad index gives zeros. With `index_size` 0 the indices may have any type and depth.
-ALWAYS_INLINE bool pick_slices(char *target, const char *table, const Coordinates *coordinates,
-                               int64_t begin, int64_t end, int index_size, int64_t size) {
-  const void *indices = coordinates->indices->data;
-  const uint64_t limit = index_size ? (uint64_t)coordinates->dims[0] : INT64_MAX;
+enum { LOOKAHEAD = 8, PREFETCHED_SIZE = 4 * CACHE_LINE };
+
+ALWAYS_INLINE uint64_t slice_number(const void *slices, bool is_wide, int64_t i) {
+  return (uint64_t)(is_wide ? ((const int64_t *)slices)[i] : ((const int32_t *)slices)[i]);
+}
+
+// A slice number that is not below `limit` gives zeros, and the result false.
+ALWAYS_INLINE bool pick_slices(char *target, const char *table, const void *slices, bool is_wide,
+                               int64_t count, uint64_t limit, bool streams, int64_t size) {
   bool all_good = true;
-  for (int64_t i = begin; i < end; i++, target += size) {
-    const int64_t slice = index_size == 4   ? ((const int32_t *)indices)[i]
-                          : index_size == 8 ? ((const int64_t *)indices)[i]
-                                            : slice_at(coordinates, i);
-    if (__builtin_expect((uint64_t)slice < limit, true)) {
-      move_bytes(target, table + slice * size, size);
-    } else {
+  for (int64_t i = 0; i < count; i++, target += size) {
+    // The processor looks far enough ahead on its own only past short copies.
+    if (size > 16 && i + LOOKAHEAD < count &&
+        slice_number(slices, is_wide, i + LOOKAHEAD) < limit) {
+      const char *next = table + (int64_t)slice_number(slices, is_wide, i + LOOKAHEAD) * size;
+      for (int64_t at = 0; at < MIN(size, PREFETCHED_SIZE); at += CACHE_LINE) {
+        __builtin_prefetch(next + at);
+      }
+    }
+    const uint64_t slice = slice_number(slices, is_wide, i);
+    if (__builtin_expect(slice >= limit, false)) {
       memset(target, 0, (size_t)size);
       all_good = false;
+    } else if (size >= PREFETCHED_SIZE && streams) {
+      stream_bytes(target, table + (int64_t)slice * size, size);
+    } else {
+      move_bytes(target, table + (int64_t)slice * size, size);
     }
   }
   return all_good;
 }
 
-ALWAYS_INLINE bool pick_from_tables(const Gather *job, int64_t begin, int64_t end, int64_t size) {
+ALWAYS_INLINE bool pick_from_table(const Gather *job, char *target, const char *table,
+                                   int64_t first, int64_t count, int64_t size) {
   const Coordinates *coordinates = &job->coordinates;
-  const size_t index_size = coordinates->depth == 1 ? dtype_size(coordinates->indices->type) : 0;
+  const Tensor *indices = coordinates->indices;
+  if (coordinates->depth == 1 && dtype_size(indices->type) >= 4) {
+    const uint64_t limit = (uint64_t)coordinates->dims[0];
+    return indices->type == DT_INT32
+               ? pick_slices(target, table, (const int32_t *)indices->data + first, false, count,
+                             limit, job->streams, size)
+               : pick_slices(target, table, (const int64_t *)indices->data + first, true, count,
+                             limit, job->streams, size);
+  }
+  bool all_good = true;
+  int64_t slices[SLICE_BATCH];
+  for (int64_t done = 0; done < count; done += SLICE_BATCH) {
+    const int64_t found = find_slices(coordinates, first + done, first + count, slices);
+    all_good &= pick_slices(target + done * size, table, slices, true, found, INT64_MAX,
+                            job->streams, size);
+  }
+  return all_good;
+}
+
+ALWAYS_INLINE bool pick_from_tables(const Gather *job, int64_t begin, int64_t end, int64_t size) {
   int64_t table = begin / job->picks, pick = begin % job->picks;
   int64_t batch = table / job->tables_per_batch;
   bool all_good = true;
   for (int64_t at = begin; at < end; table++, pick = 0) {
     batch += table == (batch + 1) * job->tables_per_batch;
     const int64_t first = batch * job->picks + pick, count = MIN(job->picks - pick, end - at);
-    char *target = job->target + at * size;
-    const char *source = job->source + table * job->table_size;
-    all_good &=
-        index_size == 4   ? pick_slices(target, source, coordinates, first, first + count, 4, size)
-        : index_size == 8 ? pick_slices(target, source, coordinates, first, first + count, 8, size)
-                          : pick_slices(target, source, coordinates, first, first + count, 0, size);
+    all_good &= pick_from_table(job, job->target + at * size, job->source + table * job->table_size,
+                                first, count, size);
     at += count;
   }
   return all_good;
@@ -62,6 +92,7 @@ static void gather_range(void *context, int64_t begin, int64_t end, int worker) 
   if (!WITH_CONSTANT_SIZE(job->slice_size, pick_from_tables, job, begin, end)) {
     atomic_store_explicit(&job->met_bad_index, true, memory_order_relaxed);
   }
+  if (job->streams) stream_finish();
 }
 
 // Whether all indices were in range. The result must not be empty.
@@ -75,6 +106,7 @@ static bool gather_slices(const OpCall *call, const Tensor *params, const Coordi
       .table_size = slice_size(params, axes.axis),
       .picks = coordinates->count / shape_product(&params->shape, 0, axes.batch_dims),
       .tables_per_batch = shape_product(&params->shape, axes.batch_dims, axes.axis),
+      .streams = worth_streaming((int64_t)tensor_size(result)),
   };
   const int64_t count = shape_product(&params->shape, 0, axes.axis) * job.picks;
   parallel_ranges(call->threads, count, job.slice_size / 8 + 3, gather_range, &job);

@@ -2,6 +2,7 @@
 // run of bytes from every piece.
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "kernels/stream.h"
 #include "kernels/strided.h"
 #include "ops/array/operands.h"
 #include "ops/family.h"
@@ -22,6 +23,7 @@ static void copy_block(const OpCall *call, int64_t row, int64_t rows, int64_t be
   const JoinParams *params = call->params;
   const Tensor *const *inputs = call->inputs + params->first_input;
   char *whole = (char *)(params->splits ? inputs[0] : call->outputs)->data + row * params->row_size;
+  const bool streams = worth_streaming(params->rows * params->row_size);
   int64_t start = 0;
   for (int i = 0; i < params->piece_count && start < end; i++) {
     const Tensor *piece = params->splits ? &call->outputs[i] : inputs[i];
@@ -30,9 +32,9 @@ static void copy_block(const OpCall *call, int64_t row, int64_t rows, int64_t be
     if (size > 0) {
       char *part = (char *)piece->data + row * width + (from - start);
       if (params->splits) {
-        copy_rows(part, whole + from, (CopyAxis){rows, width, params->row_size}, size);
+        copy_rows(part, whole + from, (CopyAxis){rows, width, params->row_size}, size, streams);
       } else {
-        copy_rows(whole + from, part, (CopyAxis){rows, params->row_size, width}, size);
+        copy_rows(whole + from, part, (CopyAxis){rows, params->row_size, width}, size, streams);
       }
     }
     start += width;
@@ -52,6 +54,7 @@ static void copy_lines(void *context, int64_t begin, int64_t end, int worker) {
     copy_block(call, at / width, rows, column, column + size);
     at += rows * size;
   }
+  stream_finish();
 }
 
 static bool run_join(OpCall *call) {

@@ -45,24 +45,37 @@ static bool combine_with_scalar(OpCall *call, ScatterKind kind, char *target, co
   return true;
 }
 
+static bool scatter_slice(OpCall *call, ScatterKind kind, char *target, const Tensor *updates,
+                          int64_t index, int64_t width) {
+  if (updates->shape.rank == 0) return combine_with_scalar(call, kind, target, updates, width);
+  const int64_t size = width * (int64_t)dtype_size(updates->type);
+  const char *update = (const char *)updates->data + index * size;
+  if (kind == SCATTER_UPDATE && dtype_is_plain(updates->type)) {
+    move_bytes(target, update, size);
+  } else if (kind == SCATTER_ADD && updates->type == DT_FLOAT && width < 8) {
+    // Too short to be worth looking up a loop for, and common: counts and gradients.
+    for (int64_t i = 0; i < width; i++) ((float *)target)[i] += ((const float *)update)[i];
+  } else {
+    return combine_elements(kind, updates->type, target, update, width, call->error);
+  }
+  return true;
+}
+
 // Skips the indices that are out of range.
 static bool scatter_slices(OpCall *call, const Tensor *target, const Coordinates *coordinates,
                            const Tensor *updates, ScatterKind kind) {
-  const DType type = target->type;
+  enum { LOOKAHEAD = 8 };
   const int64_t width = shape_product(&target->shape, coordinates->depth, target->shape.rank);
   const int64_t size = slice_size(target, coordinates->depth);
-  const bool moves_bytes = kind == SCATTER_UPDATE && dtype_is_plain(type);
-  for (int64_t i = 0; i < coordinates->count && width > 0; i++) {
-    const int64_t slice = slice_at(coordinates, i);
-    if (slice < 0) continue;
-    char *to = (char *)target->data + slice * size;
-    if (updates->shape.rank == 0) {
-      if (!combine_with_scalar(call, kind, to, updates, width)) return false;
-    } else if (moves_bytes) {
-      move_bytes(to, (const char *)updates->data + i * size, size);
-    } else if (!combine_elements(kind, type, to, (const char *)updates->data + i * size, width,
-                                 call->error)) {
-      return false;
+  char *data = target->data;
+  int64_t slices[SLICE_BATCH];
+  for (int64_t first = 0; first < coordinates->count && width > 0; first += SLICE_BATCH) {
+    const int64_t count = find_slices(coordinates, first, coordinates->count, slices);
+    for (int64_t i = 0; i < count; i++) {
+      if (i + LOOKAHEAD < count) __builtin_prefetch(data + MAX(slices[i + LOOKAHEAD], 0) * size, 1);
+      if (slices[i] < 0) continue;
+      if (!scatter_slice(call, kind, data + slices[i] * size, updates, first + i, width))
+        return false;
     }
   }
   return true;
