@@ -38,7 +38,9 @@ static void sample_row(float *target, const float *row, const Sample *columns, R
 static void add_shares(bool is_double, void *sums, const float *gradient, float row_weight,
                        float column_weight, int64_t channels) {
   if (is_double) {
-    FOR_EACH_LANE(channels) { ((double *)sums)[i] += gradient[i] * row_weight * column_weight; }
+    for (int64_t i = 0; i < channels; i++) {
+      ((double *)sums)[i] += gradient[i] * row_weight * column_weight;
+    }
   } else {
     FOR_EACH_LANE(channels) { ((float *)sums)[i] += gradient[i] * row_weight * column_weight; }
   }

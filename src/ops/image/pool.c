@@ -84,7 +84,7 @@ static bool infer_pooled_shape(OpCall *call, const Shape *image, Window *window,
   if (op_attr_is(call, "data_format", "NCHW_VECT_C")) {
     return FAIL(call->error, CODE_UNIMPLEMENTED, "NCHW_VECT_C is for GPUs: use NHWC or NCHW");
   }
-  List sizes, strides;
+  List sizes = {0}, strides = {0};
   if (!read_list(call, "ksize", call->input_count - 2, rank, &sizes) ||
       !read_list(call, "strides", call->input_count - 1, rank, &strides)) {
     return false;
