@@ -3,7 +3,8 @@
 #include "optimize/passes.h"
 
 static const Pass passes[] = {
-    graph_tidy, convert_loops_to_scans,
+    graph_tidy,
+    convert_loops_to_scans,
     // Remove what does nothing.
     drop_repeats,
     simplify,
@@ -17,6 +18,7 @@ static const Pass passes[] = {
     recognise_activations,
 
     // Fuse products and convolutions with their neighbours.
+    fuse_layers,
 
     // Fuse the element-wise work that is left.
     fuse_pointwise,

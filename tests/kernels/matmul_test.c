@@ -1,0 +1,80 @@
+// The float32 matrix product, against plain loops in double.
+#include "kernels/matmul.h"
+
+#include "kernels/products.h"
+
+// Varies the strides, the epilogue and the form of B from call to call.
+static void check_product(int64_t rows, int64_t depth, int64_t columns, int threads) {
+  static int turn;
+  turn++;
+  const int64_t a_stride = depth + turn % 3, c_stride = columns + turn % 2;
+  const bool is_transposed = turn % 5 == 1;
+  const bool is_unpacked = turn % 5 > 2 && columns == packed_columns(columns);
+  float *a = noise(rows * a_stride), *b = noise(depth * columns), *scale = noise(columns);
+  float *bias = noise(columns), *c = noise(rows * c_stride), *before = noise(rows * c_stride);
+  float *packed = noise(depth * packed_columns(columns));
+  memcpy(c, before, (size_t)(rows * c_stride) * sizeof *c);
+  const Matrix matrix = {b,
+                         depth,
+                         columns,
+                         is_transposed ? 1 : columns,
+                         is_transposed ? depth : 1,
+                         .scale = turn % 7 < 3 && !is_unpacked ? scale : NULL};
+  pack_matrix(packed, &matrix, threads);
+  Epilogue epilogue = {turn % 11 < 6 ? bias : NULL,
+                       turn % 13 < 6 ? c : NULL,
+                       {tested_activations[turn / 2 % 4], 0.25F}};
+  matmul(&(Matmul){rows, depth, columns, a, a_stride, is_unpacked ? b : packed,
+                   is_unpacked ? columns : 0, c, c_stride, epilogue},
+         threads);
+
+  if (epilogue.residual) epilogue.residual = before;
+  for (int64_t at = 0; at < rows * c_stride; at++) {
+    const int64_t row = at / c_stride, column = at % c_stride;
+    if (column >= columns) {
+      assert_true(c[at] == before[at]);
+      continue;
+    }
+    double sum = 0;
+    for (int64_t k = 0; k < depth; k++) {
+      sum +=
+          (double)a[row * a_stride + k] * b[k * matrix.row_stride + column * matrix.column_stride];
+    }
+    assert_sum(c[at], finish(sum * (matrix.scale ? scale[column] : 1), epilogue, column, at), depth,
+               at);
+  }
+  float *const all[] = {a, b, scale, bias, c, before, packed};
+  for (int i = 0; i < COUNT_OF(all); i++) mem_free(all[i]);
+}
+
+static void covers_every_tile(void **state) {
+  const int64_t widths[] = {0, 1, 4, 7, 8, 12, 16, 17, 31, 32, 48, 50, 64, 65, 128, 150};
+  const int64_t depths[] = {0, 1, 3, 4, 13};
+  for (int64_t rows = 0; rows <= 13; rows++) {
+    for (int i = 0; i < COUNT_OF(widths); i++) {
+      for (int j = 0; j < COUNT_OF(depths); j++) check_product(rows, depths[j], widths[i], 1);
+    }
+  }
+}
+
+static void divides_large_products(void **state) {
+  for (int threads = 1; threads <= 5; threads++) {
+    check_product(1, 300, 1024, threads);
+    check_product(7, 1100, 70, threads);
+    check_product(401, 40, 33, threads);
+    check_product(110, 20, 272, threads);
+    check_product(3, 70, 512, threads);
+  }
+}
+
+static void clamping_keeps_nan(void **state) {
+  float *packed = noise(packed_columns(1)), c = 0;
+  pack_matrix(packed, &(Matrix){&(float){1}, 1, 1, 1, .column_stride = 1}, 1);
+  const Epilogue epilogue = {.activation.kind = ACTIVATION_RELU6};
+  matmul(&(Matmul){1, 1, 1, &(float){NAN}, 1, packed, 0, &c, 1, epilogue}, 1);
+  assert_true(isnan(c));
+  mem_free(packed);
+}
+
+TEST_MAIN(cmocka_unit_test(covers_every_tile), cmocka_unit_test(divides_large_products),
+          cmocka_unit_test(clamping_keeps_nan))
