@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "graph/consumers.h"
 #include "graph/execute.h"
 #include "graph/function.h"
 #include "graph/infer.h"
@@ -255,13 +254,11 @@ bool graph_set_input(Node *node, int index, Value value, Error *error) {
   }
   node->inputs[index] = value;
   node->graph->edit_count++;
-  consumers_forget_past(node->graph, node->id);
   return true;
 }
 
 void graph_truncate(Graph *graph, int count) {
   graph->edit_count++;
-  consumers_forget_past(graph, count);
   while (graph->nodes.count > count) {
     const Node *node = graph->nodes.items[--graph->nodes.count];
     if (graph->is_engine_graph) continue;

@@ -66,15 +66,14 @@ struct Graph {
   Mutex lock;
   Arena arena;
   OpFinder find_op;
-  NodeList nodes;                   // Each after its inputs, but for the back edges of TF1 loops.
-  Map nodes_by_name;                // Empty in the engine's graphs.
-  Map name_suffixes;                // See names.h.
-  UseIndex *use_index;              // See uses.h.
-  uint64_t edit_count;              // Of all changes to edges, other than adding a node.
-  Library *library;                 // The functions that nodes may call, or NULL. See function.h.
-  int producer;                     // The GraphDef version.
-  struct Collection *collections;   // See collections.h.
-  struct ConsumerIndex *consumers;  // See consumers.h.
+  NodeList nodes;                  // Each after its inputs, but for the back edges of TF1 loops.
+  Map nodes_by_name;               // Empty in the engine's graphs.
+  Map name_suffixes;               // See names.h.
+  UseIndex *use_index;             // See uses.h.
+  uint64_t edit_count;             // Of all changes to edges, other than adding a node.
+  Library *library;                // The functions that nodes may call, or NULL. See function.h.
+  int producer;                    // The GraphDef version.
+  struct Collection *collections;  // See collections.h.
   // The engine's graphs are private, and short-lived beside the graphs that they are made from.
   // So they borrow the names and attributes of copied nodes, and names need not be unique.
   bool is_engine_graph;

@@ -1,0 +1,103 @@
+// Importing and exporting graphs.
+#include <beck/buffer.h>
+#include <beck/graph_file.h>
+
+#include "api/graph.h"
+#include "graph/export.h"
+#include "graph/function.h"
+#include "graph/import.h"
+
+typedef struct {
+  ImportOptions options;
+  ImportResults results;
+} Import;
+
+static bool read_options(Call *call, const Canvas *canvas, const beck_import_options *given,
+                         Import *import) {
+  check_array(call, given->inputs, given->input_count, "inputs");
+  check_array(call, given->outputs, given->output_count, "outputs");
+  check_array(call, given->nodes, given->node_count, "nodes");
+  InputMapping *mappings = CALL_NEW(call, InputMapping, given->input_count);
+  const char **values = CALL_NEW(call, const char *, given->output_count);
+  const char **nodes = CALL_NEW(call, const char *, given->node_count);
+  import->results = (ImportResults){CALL_NEW(call, Node *, given->node_count),
+                                    CALL_NEW(call, Value, given->output_count),
+                                    CALL_NEW(call, bool, given->input_count)};
+  if (!mappings || !values || !nodes) return false;
+  for (int i = 0; i < given->input_count; i++) {
+    const Value value = pin_value(call, given->inputs[i].tensor);
+    mappings[i] = (InputMapping){given->inputs[i].name, value};
+    if (value.node && check_given(call, mappings[i].name, "an input's name")) {
+      canvas_check_owns(canvas, value.node, call->error);
+    }
+  }
+  for (int i = 0; i < given->output_count; i++) values[i] = given->outputs[i].name;
+  for (int i = 0; i < given->node_count; i++) nodes[i] = given->nodes[i].name;
+  import->options = (ImportOptions){.prefix = given->prefix,
+                                    .uniquifies_names = given->renames,
+                                    .uniquifies_prefix = given->renames,
+                                    .mappings = mappings,
+                                    .mapping_count = given->input_count,
+                                    .wanted_nodes = nodes,
+                                    .wanted_values = values,
+                                    .wanted_node_count = given->node_count,
+                                    .wanted_value_count = given->output_count};
+  return check_texts(call, values, given->output_count, "outputs' names") &&
+         check_texts(call, nodes, given->node_count, "nodes' names");
+}
+
+// A mapping that matches nothing is most likely misspelled.
+static void import_checked(Graph *graph, Bytes bytes, const Import *import, Error *error) {
+  const int node_count = graph->nodes.count, function_count = library_count(graph->library);
+  if (!graph_import(graph, bytes, &import->options, &import->results, error)) return;
+  for (int i = 0; i < import->options.mapping_count; i++) {
+    if (!import->results.is_mapping_unknown[i]) continue;
+    graph_truncate(graph, node_count);
+    library_truncate(graph->library, function_count);
+    error_set(error, CODE_INVALID_ARGUMENT, "the input '%s' is not in the GraphDef",
+              import->options.mappings[i].name);
+    return;
+  }
+}
+
+void beck_graph_import(beck_scope scope, beck_graph graph, const void *data, size_t size,
+                       const beck_import_options *options) {
+  CALL(scope);
+  Canvas *canvas = pin_graph(call, graph);
+  const beck_import_options given = options ? *options : (beck_import_options){0};
+  Import import = {0};
+  if (canvas && check_bytes(call, data, size) && read_options(call, canvas, &given, &import) &&
+      canvas_lock_to_add(canvas, call->error)) {
+    import_checked(canvas->graph, borrow_bytes(data, size), &import, call->error);
+    canvas_unlock(canvas);
+  }
+  const ImportResults found = call_ok(call) ? import.results : (ImportResults){0};
+  for (int i = 0; given.outputs && i < given.output_count; i++) {
+    given.outputs[i].tensor = give_value(call, found.values ? found.values[i] : (Value){0});
+  }
+  for (int i = 0; given.nodes && i < given.node_count; i++) {
+    given.nodes[i].node = give_node(call, found.nodes ? found.nodes[i] : NULL);
+  }
+}
+
+void beck_graph_import_file(beck_scope scope, beck_graph graph, const char *path,
+                            const beck_import_options *options) {
+  CALL(scope);
+  const beck_buffer file = beck_buffer_load(scope, path);
+  const beck_bytes bytes = beck_buffer_view(scope, file);
+  const bool was_read = call_ok(call);
+  beck_graph_import(scope, graph, bytes.data, bytes.size, options);
+  if (was_read && !call_ok(call)) error_add_context(call->error, "%s", path);
+  beck_close(file);
+}
+
+beck_buffer beck_graph_export(beck_scope scope, beck_graph graph, bool with_shapes) {
+  CALL(scope);
+  const Canvas *canvas = pin_graph(call, graph);
+  if (!canvas) return (beck_buffer){0};
+  Bytes message;
+  canvas_lock(canvas);
+  const bool is_exported = graph_export(canvas->graph, with_shapes, &message, call->error);
+  canvas_unlock(canvas);
+  return is_exported ? give_buffer(call, message) : (beck_buffer){0};
+}

@@ -1,0 +1,92 @@
+// Scopes and their errors.
+#include "api/call.h"
+#include "runtime/eager_builder.h"
+
+const char *beck_version(void) { return BECK_VERSION_TEXT; }
+
+static void destroy_family(Object *object) {
+  object_release((Object *)((Family *)object)->eager);
+  mem_free(object);
+}
+
+static const ObjectKind family_kind = {"scope", destroy_family};
+
+static void start_scope(Slot *slot, Family *family, Builder *recorder, uint8_t shard) {
+  Scope *scope = &slot->scope;
+  slot->kind = KIND_SCOPE;
+  *scope = (Scope){family, recorder, scope->few_handles, .capacity = FEW_HANDLES, .shard = shard};
+}
+
+beck_scope beck_scope_open(const beck_scope_options *options) {
+  Family *family = mem_alloc(sizeof *family);
+  Slot *slot = family ? slot_allocate(0) : NULL;
+  if (!slot) {
+    mem_free(family);
+    return (beck_scope){0};
+  }
+  object_init(&family->object, &family_kind);
+  family->threads = options ? options->threads : 0;
+  family->eager = NULL;
+  error_clear(&family->error);
+  // Consecutive scopes' slots are often a fixed step apart, and an odd modulus spreads them.
+  start_scope(slot, family, NULL, (uint8_t)(1 + slot->index % (SHARD_COUNT - 1)));
+  slot->owner = 0;
+  const beck_scope scope = {slot_open(slot)};
+  if (options) {
+    CALL(scope);
+    check_threads(call, options->threads);
+  }
+  return scope;
+}
+
+beck_scope give_scope(Call *call, Builder *recorder) {
+  Slot *slot = new_slot(call, KIND_SCOPE);
+  if (!slot) {
+    object_release((Object *)recorder);
+    return (beck_scope){0};
+  }
+  const Scope *outer = &call->slot->scope;
+  object_retain(&outer->family->object);
+  start_scope(slot, outer->family, recorder, outer->shard);
+  return (beck_scope){give_slot(call, slot)};
+}
+
+beck_scope beck_scope_nest(beck_scope outer) {
+  CALL(outer);
+  if (!call_ok(call)) return (beck_scope){0};
+  return give_scope(call, (Builder *)object_retain((Object *)call->slot->scope.recorder));
+}
+
+Builder *call_builder(Call *call) {
+  if (!call_ok(call)) return NULL;
+  const Scope *scope = &call->slot->scope;
+  Family *family = scope->family;
+  if (scope->recorder) return scope->recorder;
+  if (!family->eager) family->eager = eager_builder_create(family->threads, call->error);
+  return family->eager;
+}
+
+void beck_scope_close(beck_scope scope) { beck_close(scope); }
+
+bool beck_failed(beck_scope scope) { return beck_error_code(scope) != BECK_OK; }
+
+beck_code beck_error_code(beck_scope scope) {
+  CALL(scope);
+  return (beck_code)call->error->code;
+}
+
+const char *beck_error_message(beck_scope scope) {
+  CALL(scope);
+  return call_ok(call) ? "" : call->error->message;
+}
+
+void beck_error_clear(beck_scope scope) {
+  CALL(scope);
+  if (call->slot) error_clear(call->error);
+}
+
+void beck_fail(beck_scope scope, beck_code code, const char *message) {
+  CALL(scope);
+  if (!call_ok(call)) return;
+  error_set(call->error, code == BECK_OK ? CODE_UNKNOWN : (Code)code, "%s", message ? message : "");
+}

@@ -1,0 +1,84 @@
+// The process's table of handles.
+#include "api/slots.h"
+
+enum { CHUNK_SIZE = 1024, CHUNK_COUNT = 1 << 16 };
+
+// Most programs never need a second chunk, and so leave nothing on the heap.
+static Slot first_chunk[CHUNK_SIZE];
+static Slot *_Atomic later_chunks[CHUNK_COUNT];
+static _Atomic uint32_t used = 1;
+
+// The first free slot's index, below a count of changes that tells a list from its earlier self.
+static struct { alignas(CACHE_LINE) _Atomic uint64_t head; } free_lists[SHARD_COUNT];
+
+Slot *slot_at(uint32_t index) {
+  if (index < CHUNK_SIZE) return &first_chunk[index];
+  if (index / CHUNK_SIZE >= CHUNK_COUNT) return NULL;
+  Slot *chunk = atomic_load_explicit(&later_chunks[index / CHUNK_SIZE], memory_order_acquire);
+  return chunk ? &chunk[index % CHUNK_SIZE] : NULL;
+}
+
+uint32_t slots_end(void) { return used; }
+
+static bool add_chunk(uint32_t number) {
+  const size_t size = CHUNK_SIZE * sizeof(Slot);
+  Slot *chunk = number < CHUNK_COUNT ? mem_alloc_aligned(size) : NULL, *none = NULL;
+  if (!chunk) return false;
+  memset(chunk, 0, size);
+  if (!atomic_compare_exchange_strong(&later_chunks[number], &none, chunk)) mem_free(chunk);
+  return true;
+}
+
+static Slot *take_fresh(int shard) {
+  uint32_t index = used;
+  do {
+    if (!slot_at(index) && !add_chunk(index / CHUNK_SIZE)) return NULL;
+  } while (!atomic_compare_exchange_weak(&used, &index, index + 1));
+  Slot *slot = slot_at(index);
+  slot->index = index;
+  slot->shard = (uint8_t)shard;
+  return slot;
+}
+
+static uint64_t next_head(uint64_t head, uint32_t index) { return (head | UINT32_MAX) + 1 + index; }
+
+Slot *slot_allocate(int shard) {
+  _Atomic uint64_t *list = &free_lists[shard].head;
+  for (uint64_t head = atomic_load_explicit(list, memory_order_acquire); (uint32_t)head;) {
+    Slot *slot = slot_at((uint32_t)head);
+    const uint32_t next = atomic_load_explicit(&slot->next, memory_order_relaxed);
+    if (atomic_compare_exchange_weak(list, &head, next_head(head, next))) return slot;
+  }
+  return take_fresh(shard);
+}
+
+void slot_recycle(Slot *slot) {
+  const uint64_t generation = (slot_id(slot) >> 32) + 1;
+  if (generation > UINT32_MAX) return;  // Retired, so that no handle ever comes back to life.
+  atomic_store_explicit(&slot->state, generation << 32, memory_order_relaxed);
+  _Atomic uint64_t *list = &free_lists[slot->shard].head;
+  uint64_t head = atomic_load_explicit(list, memory_order_relaxed);
+  do {
+    atomic_store_explicit(&slot->next, (uint32_t)head, memory_order_relaxed);
+  } while (!atomic_compare_exchange_weak(list, &head, next_head(head, slot->index)));
+}
+
+// Adds `change` to an open handle's state, and gives the result through `state`.
+static Slot *change_state(uint64_t id, uint64_t change, uint64_t *state) {
+  Slot *slot = slot_at((uint32_t)id);
+  if (!slot) return NULL;
+  uint64_t old = atomic_load_explicit(&slot->state, memory_order_relaxed);
+  do {
+    if (!state_is_open(old, id)) return NULL;
+  } while (!atomic_compare_exchange_weak(&slot->state, &old, old + change));
+  *state = old + change;
+  return slot;
+}
+
+Slot *slot_pin(uint64_t id) { return change_state(id, 1, &(uint64_t){0}); }
+
+Slot *slot_close(uint64_t id) {
+  uint64_t state;
+  Slot *slot = change_state(id, -slot_open_bit, &state);
+  return slot && !(state & SLOT_PINS) ? slot : NULL;
+}

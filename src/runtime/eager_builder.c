@@ -1,0 +1,71 @@
+// The builder that runs each op at once.
+#include "runtime/eager_builder.h"
+
+#include "base/memory.h"
+#include "runtime/eager.h"
+
+typedef struct {
+  Builder builder;
+  Eager *eager;
+} EagerBuilder;
+
+static void destroy(Object *object) {
+  eager_destroy(((EagerBuilder *)object)->eager);
+  mem_free(object);
+}
+
+static const ObjectKind eager_builder_kind = {"eager context", destroy};
+
+static bool leave_wrapped_memory(Tensor *outputs, int count, Error *error) {
+  for (int i = 0; i < count; i++) {
+    if (!outputs[i].storage->is_wrapped) continue;
+    Tensor view = outputs[i];
+    const bool is_copied = tensor_copy(&outputs[i], &view, NULL, error);
+    tensor_release(&view);
+    if (!is_copied) return false;
+  }
+  return true;
+}
+
+static bool execute(Eager *eager, const OpRequest *request, OpResults *results, Arena *arena,
+                    Error *error) {
+  Tensor *outputs = arena_alloc_raw(arena, (size_t)results->count * sizeof(Tensor) +
+                                               (size_t)request->input_count * sizeof(Tensor *));
+  if (!outputs) return out_of_memory(error);
+  const Tensor **inputs = (const Tensor **)(outputs + results->count);
+  for (int i = 0; i < request->input_count; i++) {
+    if (request->inputs[i]->value.node) return operand_check_at_hand(request->inputs[i], error);
+    inputs[i] = &request->inputs[i]->tensor;
+  }
+  const EagerOp op = {request->def, request->attrs, inputs, request->input_count, request->library};
+  int count = results->count;
+  if (!eager_execute(eager, &op, outputs, &count, error)) return false;
+  if ((count != results->count && !check_output_count(op.def, count, results->count, error)) ||
+      !leave_wrapped_memory(outputs, count, error)) {
+    for (int i = 0; i < count; i++) tensor_release(&outputs[i]);
+    return false;
+  }
+  for (int i = 0; i < count; i++) results->items[i] = (Operand){.tensor = outputs[i]};
+  return true;
+}
+
+static bool apply(Builder *builder, const OpRequest *request, OpResults *results, Error *error) {
+  Tensor buffer[8];
+  Arena arena = arena_over(buffer, sizeof buffer);
+  const bool has_run = execute(((EagerBuilder *)builder)->eager, request, results, &arena, error);
+  arena_free(&arena);
+  return has_run;
+}
+
+Builder *eager_builder_create(int threads, Error *error) {
+  Eager *eager = eager_create(threads, error);
+  EagerBuilder *self = eager ? MEM_NEW(EagerBuilder, 1) : NULL;
+  if (!self) {
+    if (eager) out_of_memory(error);
+    eager_destroy(eager);
+    return NULL;
+  }
+  *self = (EagerBuilder){.builder.apply = apply, .eager = eager};
+  object_init(&self->builder.object, &eager_builder_kind);
+  return &self->builder;
+}
