@@ -3,19 +3,19 @@
 
 #include "base/macros.h"
 
+// Axis by axis, so that the inner loop is long. A slice that is outside stays negative.
 ALWAYS_INLINE void find_typed_slices(const Coordinates *coordinates, DType type, int64_t first,
-                                     int64_t count, int64_t *restrict slices) {
+                                     int64_t count, int64_t *slices) {
   const Tensor indices = {.type = type, .data = coordinates->indices->data};
   const int64_t depth = coordinates->depth;
-  for (int64_t i = 0; i < count; i++) {
-    uint64_t slice = 0;
-    bool is_inside = true;
-    for (int64_t axis = 0; axis < depth; axis++) {
-      const uint64_t index = (uint64_t)index_at(&indices, (first + i) * depth + axis);
-      is_inside &= index < (uint64_t)coordinates->dims[axis];
-      slice = slice * (uint64_t)coordinates->dims[axis] + index;
+  memset(slices, 0, (size_t)count * sizeof *slices);
+  for (int64_t axis = 0; axis < depth; axis++) {
+    const int64_t dim = coordinates->dims[axis];
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) {
+      const int64_t index = index_at(&indices, (first + i) * depth + axis);
+      slices[i] = (uint64_t)index < (uint64_t)dim ? slices[i] * dim + index : -1;
     }
-    slices[i] = is_inside ? (int64_t)slice : -1;
   }
 }
 

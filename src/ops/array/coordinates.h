@@ -12,7 +12,7 @@ typedef struct {
 
 enum { SLICE_BATCH = 256 };
 
-// Gives the numbers of the slices that the indices from `first` on name, with -1 for those out of
+// Gives the numbers of the slices that the indices from `first` on name, negative for those out of
 // range. Stops before `end`, or after SLICE_BATCH of them, and tells how many it gave.
 int64_t find_slices(const Coordinates *coordinates, int64_t first, int64_t end, int64_t *slices);
 

@@ -18,7 +18,7 @@ typedef struct {
   atomic_bool met_bad_index;
 } Gather;
 
-enum { LOOKAHEAD = 8, PREFETCHED_SIZE = 4 * CACHE_LINE };
+enum { LOOKAHEAD = 16, PREFETCHED_SIZE = 4 * CACHE_LINE };
 
 ALWAYS_INLINE uint64_t slice_number(const void *slices, bool is_wide, int64_t i) {
   return (uint64_t)(is_wide ? ((const int64_t *)slices)[i] : ((const int32_t *)slices)[i]);
@@ -33,7 +33,8 @@ ALWAYS_INLINE bool pick_slices(char *target, const char *table, const void *slic
     if (size > 16 && i + LOOKAHEAD < count &&
         slice_number(slices, is_wide, i + LOOKAHEAD) < limit) {
       const char *next = table + (int64_t)slice_number(slices, is_wide, i + LOOKAHEAD) * size;
-      for (int64_t at = 0; at < MIN(size, PREFETCHED_SIZE); at += CACHE_LINE) {
+      __builtin_prefetch(next);
+      for (int64_t at = CACHE_LINE; at < MIN(size, PREFETCHED_SIZE); at += CACHE_LINE) {
         __builtin_prefetch(next + at);
       }
     }
