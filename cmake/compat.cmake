@@ -6,7 +6,8 @@ target_link_libraries(beck_compat PUBLIC beck_core)
 set(compat_exports ${PROJECT_SOURCE_DIR}/src/compat/exports.map)
 add_library(tensorflow SHARED)
 target_link_libraries(tensorflow PRIVATE beck_compat)
-target_link_options(tensorflow PRIVATE LINKER:--version-script=${compat_exports} LINKER:-Bsymbolic)
+target_link_options(tensorflow PRIVATE LINKER:--version-script=${compat_exports} LINKER:-Bsymbolic
+                    LINKER:--no-undefined)
 set_target_properties(tensorflow PROPERTIES LINK_DEPENDS ${compat_exports})
 
 # Programs link or load this one too. It has nothing of its own, and leads to the other.

@@ -44,6 +44,15 @@ typedef struct {
   int64_t total_size;
 } TF_AttrMetadata;
 
+typedef struct {
+  int input_count;
+  TF_Graph *cond_graph;
+  TF_Output *cond_inputs, cond_output;
+  TF_Graph *body_graph;
+  TF_Output *body_inputs, *body_outputs;
+  const char *name;
+} TF_WhileParams;
+
 typedef struct TF_OperationDescription TF_OperationDescription;
 typedef struct TF_ImportGraphDefOptions TF_ImportGraphDefOptions;
 typedef struct TF_ImportGraphDefResults TF_ImportGraphDefResults;
@@ -55,6 +64,8 @@ typedef struct TFE_ContextOptions TFE_ContextOptions;
 typedef struct TFE_Context TFE_Context;
 typedef struct TFE_TensorHandle TFE_TensorHandle;
 typedef struct TFE_Op TFE_Op;
+typedef struct TFE_Executor TFE_Executor;
+typedef struct TF_CheckpointReader TF_CheckpointReader;
 
 #pragma GCC visibility push(default)
 
@@ -187,6 +198,62 @@ int TF_OperationInputListLength(TF_Operation *node, const char *name, TF_Status 
 int TF_OperationOutputListLength(TF_Operation *node, const char *name, TF_Status *status);
 int TF_OperationNumControlInputs(TF_Operation *node);
 int TF_OperationGetControlInputs(TF_Operation *node, TF_Operation **controls, int capacity);
+int TF_OperationOutputNumConsumers(TF_Output output);
+int TF_OperationOutputConsumers(TF_Output output, TF_Input *consumers, int capacity);
+int TF_OperationNumControlOutputs(TF_Operation *node);
+int TF_OperationGetControlOutputs(TF_Operation *node, TF_Operation **followers, int capacity);
+
+// get_attr.c
+TF_AttrMetadata TF_OperationGetAttrMetadata(TF_Operation *node, const char *name,
+                                            TF_Status *status);
+void TF_OperationGetAttrString(TF_Operation *node, const char *name, void *value, size_t capacity,
+                               TF_Status *status);
+void TF_OperationGetAttrStringList(TF_Operation *node, const char *name, void **values,
+                                   size_t *lengths, int capacity, void *storage,
+                                   size_t storage_size, TF_Status *status);
+void TF_OperationGetAttrInt(TF_Operation *node, const char *name, int64_t *value,
+                            TF_Status *status);
+void TF_OperationGetAttrIntList(TF_Operation *node, const char *name, int64_t *values, int capacity,
+                                TF_Status *status);
+void TF_OperationGetAttrFloat(TF_Operation *node, const char *name, float *value,
+                              TF_Status *status);
+void TF_OperationGetAttrFloatList(TF_Operation *node, const char *name, float *values, int capacity,
+                                  TF_Status *status);
+void TF_OperationGetAttrBool(TF_Operation *node, const char *name, unsigned char *value,
+                             TF_Status *status);
+void TF_OperationGetAttrBoolList(TF_Operation *node, const char *name, unsigned char *values,
+                                 int capacity, TF_Status *status);
+void TF_OperationGetAttrType(TF_Operation *node, const char *name, DType *value, TF_Status *status);
+void TF_OperationGetAttrTypeList(TF_Operation *node, const char *name, DType *values, int capacity,
+                                 TF_Status *status);
+void TF_OperationGetAttrShape(TF_Operation *node, const char *name, int64_t *dims, int capacity,
+                              TF_Status *status);
+void TF_OperationGetAttrShapeList(TF_Operation *node, const char *name, int64_t **dims, int *ranks,
+                                  int capacity, int64_t *storage, int storage_size,
+                                  TF_Status *status);
+void TF_OperationGetAttrTensorShapeProto(TF_Operation *node, const char *name, TF_Buffer *value,
+                                         TF_Status *status);
+void TF_OperationGetAttrTensorShapeProtoList(TF_Operation *node, const char *name,
+                                             TF_Buffer **values, int capacity, TF_Status *status);
+void TF_OperationGetAttrTensor(TF_Operation *node, const char *name, TF_Tensor **value,
+                               TF_Status *status);
+void TF_OperationGetAttrTensorList(TF_Operation *node, const char *name, TF_Tensor **values,
+                                   int capacity, TF_Status *status);
+void TF_OperationGetAttrValueProto(TF_Operation *node, const char *name, TF_Buffer *value,
+                                   TF_Status *status);
+int TF_OperationGetNumAttrs(TF_Operation *node);
+int TF_OperationGetAttrNameLength(TF_Operation *node, int index);
+void TF_OperationGetAttrName(TF_Operation *node, int index, char *name, TF_Status *status);
+
+// edit.c
+void TF_UpdateEdge(TF_Graph *graph, TF_Output source, TF_Input input, TF_Status *status);
+void TF_AddOperationControlInput(TF_Graph *graph, TF_Operation *node, TF_Operation *control);
+void TF_RemoveAllControlInputs(TF_Graph *graph, TF_Operation *node);
+void TF_SetRequestedDevice(TF_Graph *graph, TF_Operation *node, const char *device);
+void TF_SetAttr(TF_Graph *graph, TF_Operation *node, const char *name, TF_Buffer *attr_value,
+                TF_Status *status);
+void TF_SetHandleShapeAndType(TF_Graph *graph, TF_Output output, const void *proto, size_t length,
+                              TF_Status *status);
 
 // import.c
 TF_ImportGraphDefOptions *TF_NewImportGraphDefOptions(void);
@@ -230,6 +297,52 @@ void TF_ImportGraphDefResultsMissingUnusedInputMappings(TF_ImportGraphDefResults
                                                         int **indexes);
 void TF_DeleteImportGraphDefResults(TF_ImportGraphDefResults *results);
 
+// export.c
+void TF_GraphToGraphDef(TF_Graph *graph, TF_Buffer *graph_def, TF_Status *status);
+void TF_OperationToNodeDef(TF_Operation *node, TF_Buffer *node_def, TF_Status *status);
+void TF_GraphVersions(TF_Graph *graph, TF_Buffer *version_def, TF_Status *status);
+void TF_GraphGetOpDef(TF_Graph *graph, const char *name, TF_Buffer *op_def, TF_Status *status);
+TF_Buffer *TF_GetAllOpList(void);
+TF_Buffer *TF_GetRegisteredKernelsForOp(const char *name, TF_Status *status);
+TF_Buffer *TF_GetAllRegisteredKernels(TF_Status *status);
+TF_Buffer *TF_GetHandleShapeAndType(TF_Graph *graph, TF_Output output);
+const char *TF_GraphDebugString(TF_Graph *graph, size_t *length);
+
+// function.c
+TF_Function *TF_FunctionImportFunctionDef(const void *proto, size_t length, TF_Status *status);
+TF_Function *TF_GraphToFunctionWithControlOutputs(
+    TF_Graph *graph, const char *name, unsigned char appends_hash, int node_count,
+    TF_Operation *const *nodes, int input_count, const TF_Output *inputs, int output_count,
+    const TF_Output *outputs, const char *const *output_names, int effect_count,
+    TF_Operation *const *effects, const char *const *effect_names, const void *options,
+    const char *description, TF_Status *status);
+TF_Function *TF_GraphToFunction(TF_Graph *graph, const char *name, unsigned char appends_hash,
+                                int node_count, TF_Operation *const *nodes, int input_count,
+                                const TF_Output *inputs, int output_count, const TF_Output *outputs,
+                                const char *const *output_names, const void *options,
+                                const char *description, TF_Status *status);
+void TF_DeleteFunction(TF_Function *function);
+const char *TF_FunctionName(TF_Function *function);
+void TF_FunctionToFunctionDef(TF_Function *function, TF_Buffer *function_def, TF_Status *status);
+void TF_FunctionSetAttrValueProto(TF_Function *function, const char *name, const void *proto,
+                                  size_t length, TF_Status *status);
+void TF_FunctionGetAttrValueProto(TF_Function *function, const char *name, TF_Buffer *attr_value,
+                                  TF_Status *status);
+void TF_GraphCopyFunction(TF_Graph *graph, const TF_Function *function, const TF_Function *gradient,
+                          TF_Status *status);
+int TF_GraphNumFunctions(TF_Graph *graph);
+int TF_GraphGetFunctions(TF_Graph *graph, TF_Function **functions, int capacity, TF_Status *status);
+void TFE_ContextAddFunction(TFE_Context *context, TF_Function *function, TF_Status *status);
+void TFE_ContextAddFunctionDef(TFE_Context *context, const char *function_def, size_t length,
+                               TF_Status *status);
+void TFE_ContextRemoveFunction(TFE_Context *context, const char *name, TF_Status *status);
+unsigned char TFE_ContextHasFunction(TFE_Context *context, const char *name);
+
+// while.c
+TF_WhileParams TF_NewWhile(TF_Graph *graph, TF_Output *inputs, int count, TF_Status *status);
+void TF_AbortWhile(const TF_WhileParams *params);
+void TF_FinishWhile(const TF_WhileParams *params, TF_Status *status, TF_Output *outputs);
+
 // session.c
 TF_SessionOptions *TF_NewSessionOptions(void);
 void TF_DeleteSessionOptions(TF_SessionOptions *options);
@@ -246,6 +359,8 @@ void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options, const TF_O
                    TF_Tensor *const *input_values, int input_count, const TF_Output *outputs,
                    TF_Tensor **output_values, int output_count, TF_Operation *const *targets,
                    int target_count, TF_Buffer *run_metadata, TF_Status *status);
+unsigned char TF_TryEvaluateConstant(TF_Graph *graph, TF_Output output, TF_Tensor **result,
+                                     TF_Status *status);
 
 // devices.c
 TF_DeviceList *TF_SessionListDevices(TF_Session *session, TF_Status *status);
@@ -296,5 +411,62 @@ TF_AttrType TFE_OpNameGetAttrType(TFE_Context *context, const char *op_name, con
 int TFE_OpGetInputLength(TFE_Op *op, const char *name, TF_Status *status);
 int TFE_OpGetOutputLength(TFE_Op *op, const char *name, TF_Status *status);
 void TFE_Execute(TFE_Op *op, TFE_TensorHandle **results, int *count, TF_Status *status);
+
+// executor.c
+void TFE_ContextOptionsSetAsync(TFE_ContextOptions *options, unsigned char enable);
+void TFE_ContextOptionsSetDevicePlacementPolicy(TFE_ContextOptions *options, int policy);
+void TFE_ContextSetLogDevicePlacement(TFE_Context *context, unsigned char enable,
+                                      TF_Status *status);
+bool TFE_IsCustomDevice(TFE_Context *context, const char *device);
+void TFE_ContextClearCaches(TFE_Context *context);
+void TFE_ContextStartStep(TFE_Context *context);
+void TFE_ContextEndStep(TFE_Context *context);
+TFE_Executor *TFE_NewExecutor(bool is_async, bool streams, int most_in_flight);
+void TFE_DeleteExecutor(TFE_Executor *executor);
+bool TFE_ExecutorIsAsync(TFE_Executor *executor);
+void TFE_ExecutorWaitForAllPendingNodes(TFE_Executor *executor, TF_Status *status);
+void TFE_ContextSetExecutorForThread(TFE_Context *context, TFE_Executor *executor);
+TFE_Executor *TFE_ContextGetExecutorForThread(TFE_Context *context);
+
+// checkpoint.c
+TF_CheckpointReader *TF_NewCheckpointReader(const char *prefix, TF_Status *status);
+void TF_DeleteCheckpointReader(TF_CheckpointReader *reader);
+int TF_CheckpointReaderHasTensor(TF_CheckpointReader *reader, const char *name);
+int TF_CheckpointReaderSize(TF_CheckpointReader *reader);
+const char *TF_CheckpointReaderGetVariable(TF_CheckpointReader *reader, int index);
+DType TF_CheckpointReaderGetVariableDataType(TF_CheckpointReader *reader, const char *name);
+int TF_CheckpointReaderGetVariableNumDims(TF_CheckpointReader *reader, const char *name);
+void TF_CheckpointReaderGetVariableShape(TF_CheckpointReader *reader, const char *name,
+                                         int64_t *dims, int rank, TF_Status *status);
+TF_Tensor *TF_CheckpointReaderGetTensor(TF_CheckpointReader *reader, const char *name,
+                                        TF_Status *status);
+
+// unsupported.c
+void TF_AddGradientsWithPrefix(TF_Graph *graph, const char *prefix, TF_Output *y, int y_count,
+                               TF_Output *x, int x_count, TF_Output *dy, TF_Status *status,
+                               TF_Output *dx);
+void TF_SessionPRunSetup(TF_Session *session, const TF_Output *inputs, int input_count,
+                         const TF_Output *outputs, int output_count, TF_Operation *const *targets,
+                         int target_count, const char **handle, TF_Status *status);
+void TF_SessionPRun(TF_Session *session, const char *handle, const TF_Output *inputs,
+                    TF_Tensor *const *input_values, int input_count, const TF_Output *outputs,
+                    TF_Tensor **output_values, int output_count, TF_Operation *const *targets,
+                    int target_count, TF_Status *status);
+void TF_DeletePRunHandle(const char *handle);
+void *TF_LoadLibrary(const char *path, TF_Status *status);
+TF_Buffer TF_GetOpList(void *library);
+void TF_DeleteLibraryHandle(void *library);
+void *TF_LoadPluggableDeviceLibrary(const char *path, TF_Status *status);
+void TF_DeletePluggableDeviceLibraryHandle(void *library);
+void TF_RegisterFilesystemPlugin(const char *path, TF_Status *status);
+void *TF_NewApiDefMap(TF_Buffer *op_list, TF_Status *status);
+void TF_ApiDefMapPut(void *map, const char *text, size_t length, TF_Status *status);
+TF_Buffer *TF_ApiDefMapGet(void *map, const char *name, size_t length, TF_Status *status);
+void TF_DeleteApiDefMap(void *map);
+void *TF_NewServer(const void *proto, size_t length, TF_Status *status);
+void TF_ServerStart(void *server, TF_Status *status);
+void TF_ServerStop(void *server, TF_Status *status);
+void TF_ServerJoin(void *server, TF_Status *status);
+void TF_DeleteServer(void *server);
 
 #pragma GCC visibility pop

@@ -1,5 +1,4 @@
-// Eager contexts and ops. Every op has finished when TFE_Execute returns, which is one of the ways
-// in which an asynchronous context may behave.
+// Eager contexts and ops.
 #include "runtime/eager.h"
 
 #include "base/macros.h"
@@ -35,10 +34,10 @@ void TFE_DeleteContext(TFE_Context *context) {
   mem_free(context);
 }
 
-static const OpDef *find_definition(const TFE_Context *context, const char *name, Error *error) {
-  error_clear(error);
-  const OpDef *def = library_find_op(context->library, op_find, name);
-  if (!def) error_set(error, CODE_NOT_FOUND, "Beck has no op or function named '%s'", name);
+const OpDef *definition_find(Library *library, const char *name, TF_Status *status) {
+  error_clear(status);
+  const OpDef *def = library_find_op(library, op_find, name);
+  if (!def) error_set(status, CODE_NOT_FOUND, "Beck has no op or function named '%s'", name);
   return def;
 }
 
@@ -58,7 +57,7 @@ static void end_op(TFE_Op *op) {
 }
 
 TFE_Op *TFE_NewOp(TFE_Context *context, const char *name, TF_Status *status) {
-  const OpDef *def = find_definition(context, name, status);
+  const OpDef *def = definition_find(context->library, name, status);
   if (!def) return NULL;
   TFE_Op *op = mem_alloc(sizeof *op);
   if (!op) return out_of_memory(status), NULL;
@@ -77,7 +76,7 @@ void TFE_OpReset(TFE_Op *op, const char *name, const char *device, TF_Status *st
     error_set(status, CODE_INVALID_ARGUMENT, "the op to reset is NULL");
     return;
   }
-  const OpDef *def = find_definition(op->context, name, status);
+  const OpDef *def = definition_find(op->context->library, name, status);
   end_op(op);
   start_op(op, def ? def : op->draft.def);
   if (def) TFE_OpSetDevice(op, device, status);
@@ -164,7 +163,7 @@ TF_AttrType TFE_OpGetAttrType(TFE_Op *op, const char *name, unsigned char *is_li
 
 TF_AttrType TFE_OpNameGetAttrType(TFE_Context *context, const char *op_name, const char *name,
                                   unsigned char *is_list, TF_Status *status) {
-  return attr_type(find_definition(context, op_name, status), name, is_list, status);
+  return attr_type(definition_find(context->library, op_name, status), name, is_list, status);
 }
 
 static int argument_length(TFE_Op *op, const ArgDef *args, int count, const char *name,

@@ -26,11 +26,14 @@ TF_Operation *TF_GraphNextOperation(TF_Graph *graph, size_t *position) {
   return node;
 }
 
+bool operation_check(const Graph *graph, const Node *node, Error *error) {
+  return (node && node->graph == graph) ||
+         FAIL(error, CODE_INVALID_ARGUMENT, "the operation '%s' is not in the graph",
+              node ? node->name : "(null)");
+}
+
 bool output_check(const Graph *graph, TF_Output output, Error *error) {
-  if (!output.node || output.node->graph != graph) {
-    return FAIL(error, CODE_INVALID_ARGUMENT, "the operation '%s' is not in the graph",
-                output.node ? output.node->name : "(null)");
-  }
+  if (!operation_check(graph, output.node, error)) return false;
   return (output.index >= 0 && output.index < output.node->output_count) ||
          FAIL(error, CODE_OUT_OF_RANGE, "'%s' has %d outputs, so no output %d", output.node->name,
               output.node->output_count, output.index);
@@ -53,13 +56,8 @@ int TF_GraphGetTensorNumDims(TF_Graph *graph, TF_Output output, TF_Status *statu
 void TF_GraphGetTensorShape(TF_Graph *graph, TF_Output output, int64_t *dims, int rank,
                             TF_Status *status) {
   Shape shape;
-  if (!get_shape(graph, output, &shape, status)) return;
-  if (rank != shape.rank) {
-    error_set(status, CODE_INVALID_ARGUMENT, "'%s:%d' has rank %d, not %d", output.node->name,
-              output.index, shape.rank, rank);
-    return;
-  }
-  for (int i = 0; i < rank; i++) dims[i] = shape.dims[i];
+  if (get_shape(graph, output, &shape, status))
+    shape_to_abi(&shape, output.node->name, dims, rank, status);
 }
 
 void TF_GraphSetTensorShape(TF_Graph *graph, TF_Output output, const int64_t *dims, int rank,

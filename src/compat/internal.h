@@ -54,9 +54,13 @@ bool buffer_check_empty(const TF_Buffer *buffer, Error *error);
 // Hands bytes from mem_alloc to an empty buffer, or frees them and fails.
 bool buffer_fill(TF_Buffer *buffer, Bytes bytes, Error *error);
 
+// The same for a message, where NULL stands for a lack of memory.
+bool buffer_fill_message(TF_Buffer *buffer, const void *message, Error *error);
+
 // Takes over the tensor's reference, even on failure. The caller may then write to the elements at
 // any time, so the engine is told to copy whatever of them it keeps.
 TF_Tensor *tensor_hand_over(Tensor *tensor, Error *error);
+TF_Tensor *tensor_hand_over_copy(const Tensor *tensor, Error *error);
 
 // Takes over the tensor's reference, even on failure.
 TFE_TensorHandle *handle_create(Tensor *tensor, Error *error);
@@ -77,7 +81,14 @@ const ArgDef *argument_find(const OpDef *def, const ArgDef *args, int count, con
 // A rank of -1 is unknown, and so is any negative dimension.
 bool shape_from_abi(Shape *shape, const int64_t *dims, int rank, Error *error);
 
-// Fails unless the output is one of the graph's.
+// Fails unless the rank is the shape's. `owner` names it in the message.
+bool shape_to_abi(const Shape *shape, const char *owner, int64_t *dims, int rank, Error *error);
+
+// The op or the function of this name. Clears the status if there is one.
+const OpDef *definition_find(Library *library, const char *name, TF_Status *status);
+
+// Both fail unless it is one of the graph's.
+bool operation_check(const Graph *graph, const Node *node, Error *error);
 bool output_check(const Graph *graph, TF_Output output, Error *error);
 
 // For the kinds other than ATTR_NONE.

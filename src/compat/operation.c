@@ -1,6 +1,7 @@
 // What an operation is, and how it is connected.
 #include "compat/internal.h"
 #include "formats/tensor_proto.h"
+#include "graph/uses.h"
 
 const char *TF_OperationName(TF_Operation *node) { return node->name; }
 
@@ -72,4 +73,38 @@ int TF_OperationNumControlInputs(TF_Operation *node) { return node->control_coun
 int TF_OperationGetControlInputs(TF_Operation *node, TF_Operation **controls, int capacity) {
   for (int i = 0; i < node->control_count && i < capacity; i++) controls[i] = node->controls[i];
   return node->control_count;
+}
+
+// Counts the users of one output, or with CONTROL_INPUT the nodes that wait for this one, and lists
+// the first `capacity` in whichever array is given.
+static int find_consumers(Node *node, int output, TF_Input *inputs, Node **nodes, int capacity) {
+  Uses uses;
+  mutex_lock(&node->graph->lock);
+  node_uses(node, &uses);
+  int count = 0;
+  for (int i = 0; i < uses.count; i++) {
+    const Use use = uses.items[i];
+    if (use.output != output) continue;
+    if (inputs && count < capacity) inputs[count] = (TF_Input){use.user, use.input};
+    if (nodes && count < capacity) nodes[count] = use.user;
+    count++;
+  }
+  mutex_unlock(&node->graph->lock);
+  return count;
+}
+
+int TF_OperationOutputNumConsumers(TF_Output output) {
+  return find_consumers(output.node, output.index, NULL, NULL, 0);
+}
+
+int TF_OperationOutputConsumers(TF_Output output, TF_Input *consumers, int capacity) {
+  return find_consumers(output.node, output.index, consumers, NULL, capacity);
+}
+
+int TF_OperationNumControlOutputs(TF_Operation *node) {
+  return find_consumers(node, CONTROL_INPUT, NULL, NULL, 0);
+}
+
+int TF_OperationGetControlOutputs(TF_Operation *node, TF_Operation **followers, int capacity) {
+  return find_consumers(node, CONTROL_INPUT, NULL, followers, capacity);
 }

@@ -148,3 +148,22 @@ void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options, const TF_O
     output_values[i] = NULL;
   }
 }
+
+unsigned char TF_TryEvaluateConstant(TF_Graph *graph, TF_Output output, TF_Tensor **result,
+                                     TF_Status *status) {
+  error_clear(status);
+  *result = NULL;
+  if (!output_check(graph, output, status) || !value_is_constant(output)) return false;
+  if (value_tensor(output)->data) {
+    *result = tensor_hand_over_copy(value_tensor(output), status);
+    return *result != NULL;
+  }
+  Session *session = session_create(graph, &(SessionOptions){.threads = 1}, status);
+  Tensor value = {0};
+  if (session &&
+      session_run_once(session, &(Endpoints){.fetches = {&output, 1}}, NULL, &value, status)) {
+    *result = tensor_hand_over(&value, status);
+  }
+  session_destroy(session);
+  return *result != NULL;
+}

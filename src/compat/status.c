@@ -1,5 +1,6 @@
 // Statuses, buffers and the version.
 #include "compat/internal.h"
+#include "formats/message.h"
 
 // Clients compare this with the release that they were built for.
 const char *TF_Version(void) { return "2.19.1"; }
@@ -39,6 +40,11 @@ bool buffer_fill(TF_Buffer *buffer, Bytes bytes, Error *error) {
   }
   *buffer = (TF_Buffer){bytes.data, bytes.size, free_bytes};
   return true;
+}
+
+bool buffer_fill_message(TF_Buffer *buffer, const void *message, Error *error) {
+  Bytes bytes;
+  return message_pack(message, &bytes, error) && buffer_fill(buffer, bytes, error);
 }
 
 TF_Buffer *TF_NewBuffer(void) { return MEM_NEW(TF_Buffer, 1); }

@@ -9,6 +9,14 @@ bool shape_from_abi(Shape *shape, const int64_t *dims, int rank, Error *error) {
   return rank < 0 || shape_from_dims(shape, known, rank, error);
 }
 
+bool shape_to_abi(const Shape *shape, const char *owner, int64_t *dims, int rank, Error *error) {
+  if (rank != shape->rank) {
+    return FAIL(error, CODE_INVALID_ARGUMENT, "'%s' has rank %d, not %d", owner, shape->rank, rank);
+  }
+  for (int i = 0; i < rank; i++) dims[i] = shape->dims[i];
+  return true;
+}
+
 TF_Tensor *tensor_hand_over(Tensor *tensor, Error *error) {
   TF_Tensor *result = mem_alloc(sizeof *result);
   if (!result) {
@@ -18,6 +26,11 @@ TF_Tensor *tensor_hand_over(Tensor *tensor, Error *error) {
   if (storage_is_private(tensor->storage)) tensor->storage->is_wrapped = true;
   *result = *tensor;
   return result;
+}
+
+TF_Tensor *tensor_hand_over_copy(const Tensor *tensor, Error *error) {
+  Tensor copy;
+  return tensor_copy(&copy, tensor, NULL, error) ? tensor_hand_over(&copy, error) : NULL;
 }
 
 size_t TF_DataTypeSize(DType type) { return dtype_is_plain(type) ? dtype_size(type) : 0; }

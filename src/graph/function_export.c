@@ -71,11 +71,11 @@ static bool check_values(const Writer *writer, Values values) {
 
 static bool choose_body(const Writer *writer) {
   const FunctionSpec *spec = writer->spec;
-  for (int i = 0; spec->nodes && i < spec->node_count; i++) {
+  for (int i = 0; spec->lists_nodes && i < spec->node_count; i++) {
     if (!check_node(writer, spec->nodes[i])) return false;
     writer->roles[spec->nodes[i]->id].is_in_body = true;
   }
-  if (spec->nodes) return true;
+  if (spec->lists_nodes) return true;
   for (int i = 0; i < writer->graph->nodes.count; i++) writer->roles[i].is_in_body = true;
   for (int i = 0; i < spec->inputs.count; i++) {
     const Node *node = spec->inputs.items[i].node;
@@ -274,6 +274,16 @@ bool function_export(const Graph *graph, const FunctionSpec *spec, Bytes *functi
   return ok;
 }
 
+const Function *library_add_part(Library *library, const Graph *graph, const FunctionSpec *spec,
+                                 Error *error) {
+  Bytes bytes = {0};
+  const bool ok = function_export(graph, spec, &bytes, error) &&
+                  library_add_all(library, graph->library, error);
+  const Function *function = ok ? library_add(library, bytes, NULL, error) : NULL;
+  mem_free((void *)bytes.data);
+  return function;
+}
+
 const Function *library_add_graph(Library *library, const Graph *body, const char *name,
                                   Error *error) {
   Value *inputs = MEM_NEW(Value, body->parameters.count + 1);
@@ -286,11 +296,7 @@ const Function *library_add_graph(Library *library, const Graph *body, const cha
                              .effects = body->effects.items,
                              .effect_count = body->effects.count,
                              .orders_stateful_nodes = true};
-  Bytes bytes = {0};
-  const bool ok =
-      function_export(body, &spec, &bytes, error) && library_add_all(library, body->library, error);
-  const Function *function = ok ? library_add(library, bytes, NULL, error) : NULL;
-  mem_free((void *)bytes.data);
+  const Function *function = library_add_part(library, body, &spec, error);
   mem_free(inputs);
   return function;
 }

@@ -7,7 +7,8 @@ typedef struct {
   const char *name;
   bool appends_hash;        // Of the definition, to the name.
   const char *description;  // Optional.
-  // The body. NULL stands for all the nodes but those of the inputs, which must have one output.
+  // Without a list, the body is all the nodes but those of the inputs, which must have one output.
+  bool lists_nodes;
   Node *const *nodes;
   int node_count;
   Values inputs, outputs;
@@ -21,7 +22,11 @@ typedef struct {
 bool function_export(const Graph *graph, const FunctionSpec *spec, Bytes *function_def,
                      Error *error);
 
-// Adds a function made of the body's parameters, results and effects, and all that the body's own
-// library has. Its name is `name` and a hash, so equal bodies share one function.
+// Adds that function, and all that the graph's own library has.
+const Function *library_add_part(Library *library, const Graph *graph, const FunctionSpec *spec,
+                                 Error *error);
+
+// The same for the body's parameters, results and effects. The function's name is `name` and a
+// hash, so equal bodies share one function.
 const Function *library_add_graph(Library *library, const Graph *body, const char *name,
                                   Error *error);

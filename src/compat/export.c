@@ -1,0 +1,124 @@
+// Graphs, operations and op definitions as bytes and as text.
+#include "graph/export.h"
+
+#include "base/text.h"
+#include "compat/internal.h"
+#include "graph/function.h"
+#include "graph/op_proto.h"
+#include "ops/op_list.h"
+#include "ops/registry.h"
+
+void TF_GraphToGraphDef(TF_Graph *graph, TF_Buffer *graph_def, TF_Status *status) {
+  error_clear(status);
+  Bytes bytes;
+  mutex_lock(&graph->lock);
+  if (graph_export(graph, false, &bytes, status)) buffer_fill(graph_def, bytes, status);
+  mutex_unlock(&graph->lock);
+}
+
+void TF_OperationToNodeDef(TF_Operation *node, TF_Buffer *node_def, TF_Status *status) {
+  error_clear(status);
+  Bytes bytes;
+  if (node_export(node, &bytes, status)) buffer_fill(node_def, bytes, status);
+}
+
+void TF_GraphVersions(TF_Graph *graph, TF_Buffer *version_def, TF_Status *status) {
+  error_clear(status);
+  Pb__VersionDef versions = PB__VERSION_DEF__INIT;
+  mutex_lock(&graph->lock);
+  versions.producer = graph->producer;
+  mutex_unlock(&graph->lock);
+  buffer_fill_message(version_def, &versions, status);
+}
+
+void TF_GraphGetOpDef(TF_Graph *graph, const char *name, TF_Buffer *op_def, TF_Status *status) {
+  mutex_lock(&graph->lock);
+  const OpDef *def = definition_find(graph->library, name, status);
+  mutex_unlock(&graph->lock);
+  Bytes bytes;
+  if (def && op_pack(def, &bytes, status)) buffer_fill(op_def, bytes, status);
+}
+
+TF_Buffer *TF_GetAllOpList(void) {
+  Error error;
+  Bytes bytes;
+  TF_Buffer *buffer = TF_NewBuffer();
+  if (buffer && op_list_pack(&bytes, &error) && buffer_fill(buffer, bytes, &error)) return buffer;
+  TF_DeleteBuffer(buffer);
+  return NULL;
+}
+
+static TF_Buffer *new_message_buffer(const void *message, Error *error) {
+  TF_Buffer *buffer = TF_NewBuffer();
+  if (!buffer) return out_of_memory(error), NULL;
+  if (buffer_fill_message(buffer, message, error)) return buffer;
+  TF_DeleteBuffer(buffer);
+  return NULL;
+}
+
+// Each op has one kernel, for all its types. A NULL name asks for those of all ops.
+TF_Buffer *TF_GetRegisteredKernelsForOp(const char *name, TF_Status *status) {
+  error_clear(status);
+  Arena arena = {0};
+  Pb__KernelList list = PB__KERNEL_LIST__INIT;
+  list.kernel =
+      message_create_list(&pb__kernel_list__kernel_def__descriptor, (size_t)op_count(), &arena);
+  for (int i = 0; list.kernel && i < op_count(); i++) {
+    const OpDef *def = op_at(i);
+    if (!def || def->name[0] == '_' || (name && !same_text(def->name, name))) continue;
+    list.kernel[list.n_kernel]->op = (char *)def->name;
+    list.kernel[list.n_kernel++]->device_type = "CPU";
+  }
+  TF_Buffer *buffer = new_message_buffer(list.kernel ? &list : NULL, status);
+  arena_free(&arena);
+  return buffer;
+}
+
+TF_Buffer *TF_GetAllRegisteredKernels(TF_Status *status) {
+  return TF_GetRegisteredKernelsForOp(NULL, status);
+}
+
+TF_Buffer *TF_GetHandleShapeAndType(TF_Graph *graph, TF_Output output) {
+  Error error;
+  if (!output_check(graph, output, &error) || !dtype_in(value_type(output), DTYPES_OBJECT))
+    return NULL;
+  mutex_lock(&graph->lock);
+  const Held *held = value_facts(output)->held;
+  mutex_unlock(&graph->lock);
+  if (!held) return NULL;
+  Arena arena = {0};
+  Pb__HandleData__ShapeAndType content = PB__HANDLE_DATA__SHAPE_AND_TYPE__INIT,
+                               *contents = &content;
+  content.dtype = (Pb__DataType)held->type;
+  content.shape = shape_to_proto(&held->shape, &arena);
+  Pb__HandleData data = PB__HANDLE_DATA__INIT;
+  data.is_set = true;
+  data.n_shape_and_type = 1;
+  data.shape_and_type = &contents;
+  TF_Buffer *buffer = new_message_buffer(content.shape ? &data : NULL, &error);
+  arena_free(&arena);
+  return buffer;
+}
+
+static void describe_node(Text *text, const Node *node) {
+  text_format(text, "%s = %s(", node->name, node->type);
+  for (int i = 0; i < node->input_count; i++) {
+    text_format(text, "%s%s:%d", i ? ", " : "", node->inputs[i].node->name, node->inputs[i].index);
+  }
+  for (int i = 0; i < node->control_count; i++) {
+    text_format(text, "%s^%s", i + node->input_count ? ", " : "", node->controls[i]->name);
+  }
+  text_format(text, ")\n");
+}
+
+// A line for each operation. The caller frees it with free.
+const char *TF_GraphDebugString(TF_Graph *graph, size_t *length) {
+  Text text = {0};
+  text_append(&text, bytes_of(""));
+  mutex_lock(&graph->lock);
+  for (int i = 0; i < graph->nodes.count; i++) describe_node(&text, graph->nodes.items[i]);
+  mutex_unlock(&graph->lock);
+  if (text.failed) text_free(&text);
+  *length = text.size;
+  return text.data;
+}

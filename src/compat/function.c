@@ -1,0 +1,206 @@
+// Functions: made from graphs or bytes, and given to graphs and eager contexts.
+#include "compat/internal.h"
+#include "graph/attr_proto.h"
+#include "graph/function_export.h"
+
+struct TF_Function {
+  Bytes definition;
+  char name[];
+};
+
+// Takes over `definition`, even on failure.
+static TF_Function *function_create(Bytes definition, Error *error) {
+  Arena arena = {0};
+  const Pb__FunctionDef *proto =
+      message_unpack(&pb__function_def__descriptor, definition, &arena, error);
+  const Bytes name = bytes_of(proto && proto->signature ? proto->signature->name : "");
+  TF_Function *function = proto ? mem_alloc(sizeof *function + name.size + 1) : NULL;
+  if (function) {
+    function->definition = definition;
+    memcpy(function->name, name.data, name.size + 1);
+  } else {
+    if (proto) out_of_memory(error);
+    mem_free((void *)definition.data);
+  }
+  arena_free(&arena);
+  return function;
+}
+
+static bool copy_bytes_out(Bytes source, Bytes *copy, Error *error) {
+  char *data = mem_alloc(source.size + 1);
+  if (!data) return out_of_memory(error);
+  *copy = (Bytes){source.size ? memcpy(data, source.data, source.size) : data, source.size};
+  return true;
+}
+
+TF_Function *TF_FunctionImportFunctionDef(const void *proto, size_t length, TF_Status *status) {
+  error_clear(status);
+  Bytes copy;
+  return copy_bytes_out((Bytes){proto, length}, &copy, status) ? function_create(copy, status)
+                                                               : NULL;
+}
+
+TF_Function *TF_GraphToFunctionWithControlOutputs(
+    TF_Graph *graph, const char *name, unsigned char appends_hash, int node_count,
+    TF_Operation *const *nodes, int input_count, const TF_Output *inputs, int output_count,
+    const TF_Output *outputs, const char *const *output_names, int effect_count,
+    TF_Operation *const *effects, const char *const *effect_names, const void *options,
+    const char *description, TF_Status *status) {
+  (void)options;  // TensorFlow defines none.
+  error_clear(status);
+  const FunctionSpec spec = {.name = name,
+                             .appends_hash = appends_hash,
+                             .description = description,
+                             .lists_nodes = node_count >= 0,
+                             .nodes = nodes,
+                             .node_count = node_count,
+                             .inputs = {inputs, input_count},
+                             .outputs = {outputs, output_count},
+                             .effects = effects,
+                             .effect_count = effect_count,
+                             .output_names = output_names,
+                             .effect_names = effect_names};
+  Bytes definition;
+  mutex_lock(&graph->lock);
+  const bool ok = function_export(graph, &spec, &definition, status);
+  mutex_unlock(&graph->lock);
+  return ok ? function_create(definition, status) : NULL;
+}
+
+TF_Function *TF_GraphToFunction(TF_Graph *graph, const char *name, unsigned char appends_hash,
+                                int node_count, TF_Operation *const *nodes, int input_count,
+                                const TF_Output *inputs, int output_count, const TF_Output *outputs,
+                                const char *const *output_names, const void *options,
+                                const char *description, TF_Status *status) {
+  return TF_GraphToFunctionWithControlOutputs(
+      graph, name, appends_hash, node_count, nodes, input_count, inputs, output_count, outputs,
+      output_names, 0, NULL, NULL, options, description, status);
+}
+
+void TF_DeleteFunction(TF_Function *function) {
+  if (function) mem_free((void *)function->definition.data);
+  mem_free(function);
+}
+
+const char *TF_FunctionName(TF_Function *function) { return function->name; }
+
+void TF_FunctionToFunctionDef(TF_Function *function, TF_Buffer *function_def, TF_Status *status) {
+  error_clear(status);
+  Bytes copy;
+  if (copy_bytes_out(function->definition, &copy, status)) buffer_fill(function_def, copy, status);
+}
+
+// Messages that follow one another merge, and the last entry with a key counts.
+static bool append_attr(TF_Function *function, const char *name, Pb__AttrValue *value,
+                        Error *error) {
+  Pb__AttrEntry entry = PB__ATTR_ENTRY__INIT, *entries = &entry;
+  entry.key = (char *)name;
+  entry.value = value;
+  Pb__FunctionDef addition = PB__FUNCTION_DEF__INIT;
+  addition.n_attr = 1;
+  addition.attr = &entries;
+  Bytes tail;
+  if (!message_pack(&addition, &tail, error)) return false;
+  const Bytes head = function->definition;
+  char *joined = mem_resize((void *)head.data, head.size + tail.size);
+  if (joined) {
+    memcpy(joined + head.size, tail.data, tail.size);
+    function->definition = (Bytes){joined, head.size + tail.size};
+  }
+  mem_free((void *)tail.data);
+  return joined || out_of_memory(error);
+}
+
+void TF_FunctionSetAttrValueProto(TF_Function *function, const char *name, const void *proto,
+                                  size_t length, TF_Status *status) {
+  error_clear(status);
+  Arena arena = {0};
+  Pb__AttrValue *value =
+      message_unpack(&pb__attr_value__descriptor, (Bytes){proto, length}, &arena, status);
+  if (value) append_attr(function, name, value, status);
+  arena_free(&arena);
+}
+
+void TF_FunctionGetAttrValueProto(TF_Function *function, const char *name, TF_Buffer *attr_value,
+                                  TF_Status *status) {
+  error_clear(status);
+  Arena arena = {0};
+  const Pb__FunctionDef *proto =
+      message_unpack(&pb__function_def__descriptor, function->definition, &arena, status);
+  const Pb__AttrValue *value = NULL;
+  for (size_t i = 0; proto && i < proto->n_attr; i++) {
+    if (same_text(proto->attr[i]->key, name)) value = proto->attr[i]->value;
+  }
+  if (value) {
+    buffer_fill_message(attr_value, value, status);
+  } else if (proto) {
+    error_set(status, CODE_INVALID_ARGUMENT, "the function '%s' has no attribute '%s'",
+              function->name, name);
+  }
+  arena_free(&arena);
+}
+
+static bool add_function(Library *library, const TF_Function *function, Error *error) {
+  if (!function) return FAIL(error, CODE_INVALID_ARGUMENT, "the function is NULL");
+  return library_add(library, function->definition, NULL, error);
+}
+
+void TF_GraphCopyFunction(TF_Graph *graph, const TF_Function *function, const TF_Function *gradient,
+                          TF_Status *status) {
+  error_clear(status);
+  mutex_lock(&graph->lock);
+  Library *library = graph_library(graph, status);
+  const int count = library_count(library);
+  const bool ok =
+      library && add_function(library, function, status) &&
+      (!gradient || (add_function(library, gradient, status) &&
+                     library_set_gradient(library, function->name, gradient->name, status)));
+  if (!ok) library_truncate(library, count);
+  mutex_unlock(&graph->lock);
+}
+
+static Library *library_of(TF_Graph *graph) {
+  mutex_lock(&graph->lock);
+  Library *library = graph->library;
+  mutex_unlock(&graph->lock);
+  return library;
+}
+
+int TF_GraphNumFunctions(TF_Graph *graph) { return library_count(library_of(graph)); }
+
+int TF_GraphGetFunctions(TF_Graph *graph, TF_Function **functions, int capacity,
+                         TF_Status *status) {
+  error_clear(status);
+  Library *library = library_of(graph);
+  int count = 0;
+  for (const Function *function; count < capacity && (function = library_at(library, count));
+       count++) {
+    const Bytes definition = function_definition(function);
+    functions[count] = TF_FunctionImportFunctionDef(definition.data, definition.size, status);
+    if (functions[count]) continue;
+    while (count > 0) TF_DeleteFunction(functions[--count]);
+    break;
+  }
+  return count;
+}
+
+void TFE_ContextAddFunction(TFE_Context *context, TF_Function *function, TF_Status *status) {
+  error_clear(status);
+  add_function(context->library, function, status);
+}
+
+void TFE_ContextAddFunctionDef(TFE_Context *context, const char *function_def, size_t length,
+                               TF_Status *status) {
+  error_clear(status);
+  library_add(context->library, (Bytes){function_def, length}, NULL, status);
+}
+
+void TFE_ContextRemoveFunction(TFE_Context *context, const char *name, TF_Status *status) {
+  error_clear(status);
+  if (library_remove(context->library, name)) return;
+  error_set(status, CODE_INVALID_ARGUMENT, "there is no function '%s' to remove", name);
+}
+
+unsigned char TFE_ContextHasFunction(TFE_Context *context, const char *name) {
+  return library_find(context->library, name) != NULL;
+}
