@@ -5,6 +5,7 @@
 #include <stdalign.h>
 
 #include "base/clock.h"
+#include "base/float_mode.h"
 #include "base/macros.h"
 #include "base/memory.h"
 #include "base/sync.h"
@@ -79,6 +80,7 @@ static void *work(void *argument) {
   const int self = (int)((Worker *)argument - pool.workers);
   uint64_t last_serial = 0;
   int64_t idle_since = 0;
+  flush_subnormals();
   for (unsigned turn = 1; !pool.is_stopping; turn++) {
     uint64_t gate = atomic_load_explicit(&pool.gate, memory_order_relaxed);
     if (invites(gate, self, last_serial)) {

@@ -3,6 +3,7 @@
 
 #include <stdalign.h>
 
+#include "base/float_mode.h"
 #include "base/memory.h"
 #include "kernels/convert.h"
 
@@ -146,7 +147,9 @@ static bool run_with_scratch(OpCall *call) {
     if (!scratch) return out_of_memory(call->error);
     call->scratch = scratch->data;
   }
+  const FloatMode mode = flush_subnormals();
   const bool ok = call->def->op.run(call);
+  restore_float_mode(mode);
   storage_release(scratch);
   return op_has(call->def, OP_MOVES_ELEMENTS) ? adopt_moved_elements(call, ok) : ok;
 }

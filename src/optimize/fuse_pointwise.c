@@ -112,7 +112,7 @@ static int64_t look_through_slice(Value *value, const Shape *chain_shape) {
   const Value source = node->inputs[node_is(node, "Split")];
   const Shape *part = value_shape(*value), *whole = value_shape(source);
   const int last = part->rank - 1;
-  if (node->is_view || value_is_constant(*value) || last < 0 || whole->rank != part->rank ||
+  if (value_is_constant(*value) || last < 0 || whole->rank != part->rank ||
       !shape_is_known(whole) || part->dims[last] != chain_shape->dims[chain_shape->rank - 1] ||
       part->dims[last] == whole->dims[last] ||
       memcmp(part->dims, whole->dims, (size_t)last * sizeof *part->dims) != 0) {

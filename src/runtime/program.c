@@ -2,6 +2,7 @@
 #include "runtime/program.h"
 
 #include "base/clock.h"
+#include "base/float_mode.h"
 #include "base/memory.h"
 #include "graph/execute.h"
 #include "optimize/inline.h"
@@ -175,8 +176,10 @@ bool program_run(Program *program, const Tensor *const *feeds, Tensor *fetches,
   run->deadline = has_timeout ? clock_now() + options->timeout : 0;
   void *room[48];
   Arena copies = arena_over(room, sizeof room);
+  const FloatMode mode = flush_subnormals();
   const bool ok = fit_workspace(program, workspace, feeds) &&
                   feed_frame(workspace, feeds, fetches, &copies) && run_frame(workspace, fetches);
+  restore_float_mode(mode);
   if (copies.cleanups) arena_free(&copies);
   return finish(program, shelf, workspace, ok, error);
 }

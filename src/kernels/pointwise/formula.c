@@ -71,8 +71,16 @@ Outcome formula_apply(Formula formula, void *result, const void *a, const void *
                       int64_t count) {
   Outcome outcome = vector_loops(formula, result, a, b, c, count);
   if (outcome == FORMULA_UNDEFINED) outcome = scalar_loops(formula, result, a, b, c, count);
-  if (outcome == FORMULA_UNDEFINED) outcome = widened_loops(formula, result, a, b, c, count);
-  return outcome;
+  if (outcome != FORMULA_UNDEFINED) return outcome;
+  const bool is_floor = formula.operation == DO_FLOOR_DIV;
+  if ((is_floor || formula.operation == DO_TRUNCATE_DIV) && dtype_in(formula.type, DTYPES_FLOAT)) {
+    // The quotient is rounded to its own type first, which can carry it past an integer.
+    formula.operation = DO_DIV;
+    widened_loops(formula, result, a, b, c, count);
+    formula.operation = is_floor ? DO_FLOOR : DO_TRUNCATE;
+    a = b = c = result;
+  }
+  return widened_loops(formula, result, a, b, c, count);
 }
 
 int64_t formula_cost(Formula formula) {

@@ -75,6 +75,7 @@ typedef enum {
   DO_CLIP,
   DO_FLOOR,
   DO_CEIL,
+  DO_TRUNCATE,
   DO_ROUND,
   DO_RELU_GRAD,
   DO_RELU6_GRAD,

@@ -2,6 +2,7 @@
 // written nothing, for what it leaves to another.
 #pragma once
 
+#include "base/macros.h"
 #include "kernels/pointwise/formula.h"
 
 #define LOOP_PARAMETERS                                                                    \
@@ -32,16 +33,16 @@ Loops scalar_loops;
   TEST_CASE(DO_NOT_EQUAL, a != b)
 
 // For types with an order, given functions or macros `larger` and `smaller`.
-#define ORDER_CASES                        \
-  TEST_CASE(DO_LESS, a < b);               \
-  TEST_CASE(DO_LESS_EQUAL, a <= b);        \
-  TEST_CASE(DO_GREATER, a > b);            \
-  TEST_CASE(DO_GREATER_EQUAL, a >= b);     \
-  CASE(DO_MAXIMUM, larger(a, b));          \
-  CASE(DO_MINIMUM, smaller(a, b));         \
-  CASE(DO_CLIP, larger(smaller(a, c), b)); \
-  CASE(DO_RELU_GRAD, b > 0 ? a : 0);       \
-  CASE(DO_RELU6_GRAD, ((b > 0) & (b < 6)) ? a : 0)
+#define ORDER_CASES                             \
+  TEST_CASE(DO_LESS, a < b);                    \
+  TEST_CASE(DO_LESS_EQUAL, a <= b);             \
+  TEST_CASE(DO_GREATER, a > b);                 \
+  TEST_CASE(DO_GREATER_EQUAL, a >= b);          \
+  CASE(DO_MAXIMUM, larger(a, b));               \
+  CASE(DO_MINIMUM, smaller(a, b));              \
+  CASE(DO_CLIP, MAX(b, MIN(c, a)));             \
+  CASE(DO_RELU_GRAD, (a) * (T)(b > 0 ? 1 : 0)); \
+  CASE(DO_RELU6_GRAD, (a) * (T)((b > 0) & (b < 6) ? 1 : 0))
 
 // For real and complex numbers, given `conjugate`.
 #define FIELD_CASES                                                               \

@@ -25,7 +25,8 @@ __typeof__(activation_map) SIMD_NAME(activation_map);
   CASE(DO_CEIL, ceil(a));                                                       \
   CASE(DO_ROUND, rint(a));                                                      \
   CASE(DO_FLOOR_DIV, floor(a / b));                                             \
-  CASE(DO_TRUNCATE_DIV, trunc(a / b));                                          \
+  CASE(DO_TRUNCATE, copysign(floor(fabs(a)), a));                               \
+  CASE(DO_TRUNCATE_DIV, copysign(floor(fabs(a / b)), a / b));                   \
   CASE(DO_SOFTSIGN, a / (1 + fabs(a)));                                         \
   CASE(DO_SOFTSIGN_GRAD, a / ((1 + fabs(b)) * (1 + fabs(b))));                  \
   CASE(DO_LEAKY_RELU_GRAD, b > 0 ? a : (a)*formula.constant);                   \

@@ -104,7 +104,10 @@ static Outcome complex_scalars(LOOP_PARAMETERS) {
     CASE_GIVING(double, DO_IMAG, cimag(a));
     CASE_GIVING(double, DO_ABS, fabs(a));
     CASE_GIVING(double, DO_ANGLE, carg(a));
-    case DO_DROP_BITS: return double_scalars(formula, result, first, first, first, 2 * count);
+    case DO_CLIP:  // These work on each part alone.
+    case DO_DROP_BITS:
+      formula.type = formula.result_type = DT_DOUBLE;
+      return formula_apply(formula, result, first, second, third, 2 * count);
     default: return FORMULA_UNDEFINED;
   }
 }

@@ -126,15 +126,12 @@ ALWAYS_INLINE Vec vec_tanh(Vec x) {
   return vec_copysign(half / (half + 1), x);
 }
 
-// log(erfc(x)) for x in [0, 10]. Past 4, where erfc is below 2e-8, it is only roughly right.
-ALWAYS_INLINE Vec vec_log_erfc(Vec x) {
+ALWAYS_INLINE Vec vec_erf(Vec x) {
+  // log(erfc(x)) / x, up to 4. Past that, erf is 1.
   static const float ratio[] = {-1.23605823e-5F, 0.000155515459F, -0.00057609973F, -0.00115914224F,
                                 0.0199735519F,   -0.103013642F,   -0.63659519F,    -1.12837958F};
-  return x * VEC_POLYNOMIAL(x, ratio);
-}
-
-ALWAYS_INLINE Vec vec_erf(Vec x) {
-  return vec_copysign(2 * vec_half_expm1(vec_log_erfc(vec_min(vec_splat(10), vec_abs(x)))), x);
+  const Vec size = vec_min(vec_splat(5), vec_abs(x));
+  return vec_copysign(2 * vec_half_expm1(size * VEC_POLYNOMIAL(size, ratio)), x);
 }
 
 // The relative error grows to 4e-6 as the result nears the smallest float.
@@ -147,11 +144,21 @@ ALWAYS_INLINE Vec vec_erfc(Vec x) {
   return vec_select(x < 0, 2 - upper, upper);
 }
 
-// Below -5, where the result is under 2e-6 in size, only its absolute error is small.
+// relu(x) - |x| P(X > |x|), for a standard normal X. For negative x the error is below 1e-7, but is
+// not small in relation to the result.
 ALWAYS_INLINE Vec vec_gelu(Vec x) {
-  const float root_half = 0.707106781F;
-  const Vec size = vec_min(vec_splat(10), vec_abs(x) * root_half);
-  return vec_fma(size * -root_half, vec_exp_bounded(vec_log_erfc(size)), vec_max(vec_splat(0), x));
+  static const float log2_tail[] = {-1.42574129e-6F,  2.29198686e-5F, -0.000110326022F,
+                                    -0.000313302386F, 0.00728247641F, -0.0526372865F,
+                                    -0.459166646F,    -1.1511091F,    -1};
+  static const float two_to_the[] = {0.00132647261F, 0.00967151299F, 0.0555073358F,
+                                     0.240222424F,   0.693147004F,   1};
+  const float shifter = 0x1.8p23F + 127;
+  const Vec size = vec_min(vec_splat(12), vec_abs(x));
+  const Vec power = vec_max(vec_splat(-127), VEC_POLYNOMIAL(size, log2_tail)),
+            shifted = power + shifter;
+  const Vec scaled_size = size * (Vec)((VecBits)shifted << 23);
+  return vec_fma(-scaled_size, VEC_POLYNOMIAL(power - (shifted - shifter), two_to_the),
+                 vec_max(vec_splat(0), x));
 }
 
 // x (1 + tanh(u)) / 2 is x sigmoid(2u), for u = sqrt(2 / pi) (x + 0.044715 x^3).
