@@ -7,7 +7,7 @@
 
 enum {
   VECTOR_SIZE = 16,
-  SHORT_RUN = 64,       // Contiguous bytes that count as one element.
+  SHORT_RUN = 512,      // Contiguous bytes that count as one element.
   TILE_SIZE = 1 << 14,  // Its source and target both fit in the first cache.
   TRANSPOSED_SIDE = 256,
   BYTES_PER_CYCLE = 8,
@@ -275,7 +275,8 @@ static void choose_plane(Walk *walk, const StridedCopy *copy) {
   walk->columns = axes[column];
   walk->transposes = false;
   int row = column - 1;
-  if (axes[column].target_stride == walk->size && axes[column].source_stride > walk->size) {
+  if (walk->size < CACHE_LINE && axes[column].target_stride == walk->size &&
+      axes[column].source_stride > walk->size) {
     for (int i = 0; i < column; i++) {
       if (axes[i].source_stride != walk->size) continue;
       walk->transposes = true;
@@ -308,10 +309,10 @@ void strided_copy(const StridedCopy *copy, void *target, const void *source, int
   }
   walk.target = target;
   walk.source = source;
-  const bool fits_buffer = walk.size <= TRANSPOSED_SIDE;
+  const bool fits_buffer = walk.size <= TILE_SIZE;
   walk.streams = worth_streaming(total) && walk.columns.target_stride == walk.size && fits_buffer;
   const int64_t capacity = fits_buffer ? TILE_SIZE / walk.size : 1;
-  const int64_t width = walk.transposes && fits_buffer ? TRANSPOSED_SIDE / walk.size : capacity;
+  const int64_t width = walk.transposes ? TRANSPOSED_SIDE / walk.size : capacity;
   walk.tile_rows = MIN(walk.rows.count, capacity / MIN(walk.columns.count, width));
   walk.tile_columns = MIN(walk.columns.count, capacity / walk.tile_rows);
   add_tile_loop(&walk, walk.rows, walk.tile_rows);

@@ -77,8 +77,10 @@ ALWAYS_INLINE void move_both_ends(char *target, const char *source, int64_t size
 
 // memcpy for loops over short runs, where a call would cost more than the copy.
 ALWAYS_INLINE void move_bytes(char *target, const char *source, int64_t size) {
-  if (size > 64) {
+  if (size > 128) {
     memcpy(target, source, (size_t)size);
+  } else if (size > 64) {
+    move_both_ends(target, source, size, 64);
   } else if (size > 32) {
     move_both_ends(target, source, size, 32);
   } else if (size >= 16) {

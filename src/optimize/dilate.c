@@ -23,14 +23,13 @@ static Shape as_image(const Shape *shape) {
   return shape->rank == 3 ? SHAPE(shape->dims[0], 1, shape->dims[1], shape->dims[2]) : *shape;
 }
 
-// The node behind the value, past a Reshape between a sequence and its image.
-static Node *source_node(Value value) {
-  const Node *reshape = sole_producer(value, "Reshape");
-  if (!reshape) return value_uses(value) == 1 ? value.node : NULL;
-  const Value source = reshape->inputs[0];
-  const Shape before = as_image(value_shape(source)), after = as_image(value_shape(value));
-  const bool keeps_image = shape_is_known(&before) && shape_equal(&before, &after);
-  return keeps_image && value_uses(source) == 1 ? source.node : NULL;
+// Looks past a Reshape between a sequence and its image.
+static Value image_behind(Value value) {
+  const Node *reshape = producer(value, "Reshape");
+  if (!reshape) return value;
+  const Shape before = as_image(value_shape(reshape->inputs[0]));
+  const Shape after = as_image(value_shape(value));
+  return shape_is_known(&before) && shape_equal(&before, &after) ? reshape->inputs[0] : value;
 }
 
 typedef struct {
@@ -64,12 +63,13 @@ static bool find_dilation(const Node *to_batch, const Node *to_space, Dilation *
 
 static void dilate_convolution(Rewriter *rewriter, Node *node) {
   if (!node_is(node, "BatchToSpaceND") || node->facts[0].is_constant) return;
-  const Node *convolution = source_node(node->inputs[0]);
-  if (!convolution || !is_plain_convolution(convolution)) return;
-  const Node *to_batch = source_node(convolution->inputs[0]);
+  const Value convolved = image_behind(node->inputs[0]);
+  const Node *convolution = convolved.node;
+  if (value_uses(node->inputs[0]) != 1 || value_uses(convolved) != 1) return;
+  if (!is_plain_convolution(convolution)) return;
+  const Node *to_batch = producer(image_behind(convolution->inputs[0]), "SpaceToBatchND");
   Dilation dilation;
-  if (!to_batch || !node_is(to_batch, "SpaceToBatchND")) return;
-  if (!find_dilation(to_batch, node, &dilation)) return;
+  if (!to_batch || !find_dilation(to_batch, node, &dilation)) return;
   const Shape image = as_image(value_shape(to_batch->inputs[0]));
   const Value dilated =
       emit(rewriter, convolution->type,

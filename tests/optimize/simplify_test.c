@@ -92,8 +92,12 @@ static void sequences_dilate(void **state) {
   Graph *graph = test_graph();
   const Value x = add_placeholder(graph, DT_FLOAT, SHAPE(2, 10, 3));
   const Value batched = OP("ExpandDims", OP("SpaceToBatchND", x, VECTOR(4), PAIRS(4, 2)), INT(1));
-  const Value y = OP("Squeeze", convolve(graph, "Conv2D", batched, SHAPE(1, 2, 3, 5)));
-  assert_int_equal(count_steps(OP("BatchToSpaceND", y, VECTOR(4), PAIRS(0, 2)), x, "Space"), 0);
+  Value branches[2];
+  for (int i = 0; i < 2; i++) {
+    const Value y = OP("Squeeze", convolve(graph, "Conv2D", batched, SHAPE(1, 2, 3, 5)));
+    branches[i] = OP("BatchToSpaceND", y, VECTOR(4), PAIRS(0, 2));
+  }
+  assert_int_equal(count_steps(OP("Mul", branches[0], branches[1]), x, "Space"), 0);
 }
 
 TEST_MAIN(cmocka_unit_test(no_ops_go), cmocka_unit_test(near_no_ops_stay),
