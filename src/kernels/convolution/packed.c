@@ -2,6 +2,7 @@
 #include "base/parallel.h"
 #include "kernels/convolution.h"
 #include "kernels/convolution/patches.h"
+#include "kernels/convolution/winograd.h"
 
 FilterLayout filter_layout(const Convolution *conv) {
   return (FilterLayout){convolution_taps(conv), conv->window.channels / conv->groups, conv->filters,
@@ -78,6 +79,8 @@ static Job plan(const Convolution *conv, int threads) {
 
 size_t convolve_scratch_size(const Convolution *conv, int threads) {
   if (is_plain_product(conv)) return 0;
+  Winograd winograd;
+  if (winograd_plan(&winograd, conv, threads)) return winograd_scratch_size(&winograd);
   const Job job = plan(conv, threads);
   return job.worker_size * (size_t)job.blocking.threads;
 }
@@ -121,6 +124,11 @@ void convolve(const Convolution *conv, const ConvOperands *operands, void *scrat
     matmul(&(Matmul){window_output_pixels(&sweep.window), depth, columns, operands->source, depth,
                      operands->packed_filter, 0, operands->target, columns, operands->epilogue},
            threads);
+    return;
+  }
+  Winograd winograd;
+  if (winograd_plan(&winograd, conv, threads)) {
+    winograd_convolve(&winograd, operands, scratch);
     return;
   }
   Job job = plan(conv, threads);

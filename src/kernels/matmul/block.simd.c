@@ -38,10 +38,6 @@ typedef struct {
 
 typedef Vec Sums[TILE_ROWS * ROW_VECTORS];
 
-ALWAYS_INLINE Vec load_lanes(const float *source, int64_t lanes) {
-  return lanes == LANES ? vec_load(source) : vec_load_first(source, lanes);
-}
-
 // Adds step `k` of the depth.
 ALWAYS_INLINE void add_step(Vec *sums, const float *const *a, int64_t k, const float *b,
                             int64_t panel_stride, int rows, int vectors) {

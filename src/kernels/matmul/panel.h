@@ -13,3 +13,8 @@ enum {
 
 #define UNROLLED _Pragma("GCC unroll 48")
 #define WIDE(count) ((int64_t)(count))
+
+// Faster than vec_load_first where the vector is mostly whole.
+ALWAYS_INLINE Vec load_lanes(const float *source, int64_t lanes) {
+  return lanes == LANES ? vec_load(source) : vec_load_first(source, lanes);
+}
