@@ -20,3 +20,8 @@ set_target_properties(tensorflow tensorflow_framework PROPERTIES
   SOVERSION 2
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/compat
   BUILD_RPATH_USE_ORIGIN ON)
+
+if(BECK_TESTS)
+  add_executable(check_op_defs tools/check_op_defs.c)
+  target_link_libraries(check_op_defs PRIVATE beck_core)
+endif()

@@ -278,7 +278,8 @@ static void merge_recorded_shapes(Node *node, const Pb__AttrValue__ListValue *re
   }
 }
 
-// The users of an op that Beck lacks tell what it gives, so that a run can feed that instead.
+// The users of an op that Beck lacks tell what it gives, so that a run can feed that instead. In a
+// function nothing is fed, and the outputs of such an op cannot be told apart.
 static void type_unknown_inputs(const Node *node) {
   const Value *input = node->inputs;
   for (int a = 0; a < node->def->input_count; a++) {
@@ -310,7 +311,7 @@ static bool add_node(const NodeLoader *loader, Source *source) {
   arena_free(&arena);
   if (!source->node) return false;
   if (recorded) merge_recorded_shapes(source->node, recorded);
-  if (source->node->def) type_unknown_inputs(source->node);
+  if (source->node->def && !loader->is_function) type_unknown_inputs(source->node);
   return true;
 }
 
