@@ -1,7 +1,7 @@
 // Softmax over rows of float32.
 #include "kernels/softmax.h"
 
-#include "kernels/simd/softmax_row.h"
+#include "kernels/simd/rows.h"
 
 // Short rows take each pass together, so that one's latency hides behind another's work.
 enum { ROWS_TOGETHER = 8, LONGEST_SHORT_ROW = 256 };
@@ -15,7 +15,7 @@ static void softmax_rows(float *output, const float *input, int64_t rows, int64_
     float *y = output + first * width;
     Vec largest[ROWS_TOGETHER];
     float totals[ROWS_TOGETHER];
-    for (int64_t r = 0; r < count; r++) largest[r] = row_largest(x + r * width, width);
+    for (int64_t r = 0; r < count; r++) largest[r] = row_largest(x + r * width, width, 1);
     for (int64_t r = 0; r < count; r++) {
       totals[r] =
           row_exponentiate(takes_log ? NULL : y + r * width, x + r * width, width, largest[r]);
@@ -34,7 +34,7 @@ static void softmax_rows(float *output, const float *input, int64_t rows, int64_
 }
 
 static float normalize_row(float *output, const float *input, int64_t width, float *largest) {
-  const Vec top = row_largest(input, width);
+  const Vec top = row_largest(input, width, 1);
   const float total = row_exponentiate(output, input, width, top);
   row_scale(output, width, 1 / total);
   *largest = top[0];

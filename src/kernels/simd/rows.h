@@ -1,18 +1,19 @@
-// The passes of a softmax over one row.
+// Passes over one row, which softmax, attention and searches share.
 #pragma once
 
 #include "kernels/simd/lanes.h"
 #include "kernels/simd/vec_math.h"
 
-// In every lane. NaN is passed over.
-ALWAYS_INLINE Vec row_largest(const float *row, int64_t width) {
+// The largest of sign * x, in every lane. NaN is passed over.
+ALWAYS_INLINE Vec row_largest(const float *row, int64_t width, float sign) {
   const Vec lowest = vec_splat(-INFINITY);
   Vec even = lowest, odd = lowest;
   for (; width >= 2 * (int64_t)LANES; width -= 2 * (int64_t)LANES, row += 2 * (int64_t)LANES) {
-    even = vec_max(vec_load(row), even);
-    odd = vec_max(vec_load(row + LANES), odd);
+    even = vec_max(vec_load(row) * sign, even);
+    odd = vec_max(vec_load(row + LANES) * sign, odd);
   }
-  FOR_EACH_VECTOR(width, even = vec_max(vec_load_padded(row + i, lanes, lowest), even));
+  FOR_EACH_VECTOR(
+      width, even = vec_max(vec_pad(vec_load_some(row + i, lanes) * sign, lanes, lowest), even));
   return vec_largest_lane(vec_max(even, odd));
 }
 

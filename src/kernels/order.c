@@ -1,0 +1,234 @@
+// Searches and selection by order. Types other than float32 are compared through their keys.
+#include "kernels/order.h"
+
+#include <math.h>
+
+#include "base/macros.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "kernels/convert.h"
+#include "kernels/dispatch.h"
+#include "kernels/strided.h"
+
+SIMD_DECLARE(const OrderKernels, order_kernels);
+
+#define SIGN_BIT ((uint64_t)1 << 63)
+
+static uint64_t real_key(double value) {
+  if (isnan(value)) return ORDER_KEY_NAN;
+  value += 0.0;  // Turns -0 into 0.
+  uint64_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits ^ (SIGN_BIT | -(bits >> 63));
+}
+
+void order_keys(DType type, uint64_t *keys, const void *elements, int64_t count) {
+  if (!dtype_in(type, DTYPES_FLOAT)) {
+    convert_elements(DT_INT64, keys, type, elements, count);
+    for (int64_t i = 0; type != DT_UINT64 && i < count; i++) keys[i] ^= SIGN_BIT;
+    return;
+  }
+  convert_elements(DT_DOUBLE, keys, type, elements, count);
+  for (int64_t i = 0; i < count; i++) {
+    double value;
+    memcpy(&value, &keys[i], sizeof value);
+    keys[i] = real_key(value);
+  }
+}
+
+// Keys by which the sought element is the largest. NaN and the least sought infinity get 0.
+static void search_keys(const ArgSearch *search, uint64_t *keys, const void *elements,
+                        int64_t count) {
+  order_keys(search->type, keys, elements, count);
+  const bool is_float = dtype_in(search->type, DTYPES_FLOAT);
+  const uint64_t flip = search->seeks_smallest ? UINT64_MAX : 0;
+  const uint64_t worst = real_key(search->seeks_smallest ? INFINITY : -INFINITY);
+  for (int64_t i = 0; i < count; i++) {
+    keys[i] = is_float && (keys[i] == ORDER_KEY_NAN || keys[i] == worst) ? 0 : keys[i] ^ flip;
+  }
+}
+
+static float search_sign(const ArgSearch *search) { return search->seeks_smallest ? -1 : 1; }
+
+static int64_t search_row(const ArgSearch *search, const char *row) {
+  if (search->type == DT_FLOAT) {
+    return SIMD_SELECT(order_kernels)
+        ->search_row((const float *)row, search->length, search_sign(search));
+  }
+  uint64_t keys[ORDER_TILE], best = 0;
+  int64_t index = 0;
+  for (int64_t start = 0; start < search->length; start += ORDER_TILE) {
+    const int64_t count = MIN(ORDER_TILE, search->length - start);
+    search_keys(search, keys, row + (size_t)start * dtype_size(search->type), count);
+    for (int64_t i = 0; i < count; i++) {
+      index = keys[i] > best ? start + i : index;
+      best = MAX(keys[i], best);
+    }
+  }
+  return index;
+}
+
+static void search_columns(const ArgSearch *search, int64_t *indices, const char *input,
+                           int64_t width) {
+  if (search->type == DT_FLOAT && search->length <= INT32_MAX) {
+    SIMD_SELECT(order_kernels)
+        ->search_columns(indices, (const float *)input, search->length, search->inner, width,
+                         search_sign(search));
+    return;
+  }
+  uint64_t keys[ORDER_TILE], best[ORDER_TILE];
+  search_keys(search, best, input, width);
+  memset(indices, 0, (size_t)width * sizeof *indices);
+  for (int64_t row = 1; row < search->length; row++) {
+    search_keys(search, keys, input + (size_t)(row * search->inner) * dtype_size(search->type),
+                width);
+    for (int64_t i = 0; i < width; i++) {
+      indices[i] = keys[i] > best[i] ? row : indices[i];
+      best[i] = MAX(keys[i], best[i]);
+    }
+  }
+}
+
+typedef struct {
+  const ArgSearch *search;
+  char *indices;
+  const char *input;
+} SearchJob;
+
+// The items are the output's elements.
+static void search_range(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const SearchJob *job = context;
+  const ArgSearch *search = job->search;
+  const int64_t size = (int64_t)dtype_size(search->type), inner = search->inner;
+  int64_t indices[ORDER_TILE];
+  for (int64_t count; begin < end; begin += count) {
+    count = MIN(ORDER_TILE, end - begin);
+    const int64_t column = begin % inner;
+    const char *input = job->input + ((begin - column) * search->length + column) * size;
+    if (inner == 1) {
+      for (int64_t i = 0; i < count; i++) {
+        indices[i] = search_row(search, input + i * search->length * size);
+      }
+    } else {
+      count = MIN(count, inner - column);
+      search_columns(search, indices, input, count);
+    }
+    convert_elements(search->index_type,
+                     job->indices + (size_t)begin * dtype_size(search->index_type), DT_INT64,
+                     indices, count);
+  }
+}
+
+void find_extremes(const ArgSearch *search, void *indices, const void *input, int threads) {
+  SearchJob job = {search, indices, input};
+  const int64_t cost = 10 + (search->type == DT_FLOAT ? search->length / 4 : search->length * 3);
+  // Threads that shared out a few columns would each read every cache line.
+  if (search->outer == 1 && search->inner < ORDER_TILE) threads = 1;
+  parallel_ranges(threads, search->outer * search->inner, cost, search_range, &job);
+}
+
+typedef struct {
+  uint64_t key;
+  int64_t index;
+} Candidate;
+
+// A stable merge sort by falling key. `spare` has room for as many.
+static void sort_candidates(Candidate *candidates, Candidate *spare, int64_t count) {
+  Candidate *from = candidates, *to = spare;
+  for (int64_t run = 1; run < count; run *= 2) {
+    for (int64_t start = 0; start < count; start += 2 * run) {
+      const int64_t middle = MIN(start + run, count), end = MIN(middle + run, count);
+      int64_t left = start, right = middle, out = start;
+      while (left < middle && right < end) {
+        const bool takes_right = from[right].key > from[left].key;
+        to[out++] = from[takes_right ? right : left];
+        right += takes_right;
+        left += !takes_right;
+      }
+      while (left < middle) to[out++] = from[left++];
+      while (right < end) to[out++] = from[right++];
+    }
+    Candidate *const merged = to;
+    to = from;
+    from = merged;
+  }
+  if (from != candidates) memcpy(candidates, from, (size_t)count * sizeof *from);
+}
+
+// Candidates gather until there are this many; then the best k stay, and raise the bar.
+static int64_t candidate_capacity(const TopK *problem) {
+  return MIN(problem->width, 2 * problem->k + 4);
+}
+
+static size_t worker_scratch_size(const TopK *problem) {
+  return align_to_cache_line((size_t)candidate_capacity(problem) * 2 * sizeof(Candidate));
+}
+
+static int worker_count(const TopK *problem, int threads) {
+  return problem->rows > 1 ? threads : 1;
+}
+
+size_t top_k_scratch_size(const TopK *problem, int threads) {
+  return (size_t)worker_count(problem, threads) * worker_scratch_size(problem);
+}
+
+// Leaves the best k at the start of `candidates`.
+static void select_row(const TopK *problem, Candidate *candidates, const char *row) {
+  const int64_t capacity = candidate_capacity(problem), width = problem->width;
+  const float *floats = problem->type == DT_FLOAT ? (const float *)row : NULL;
+  uint64_t keys[ORDER_TILE];
+  Candidate bar = {.index = -1};
+  int64_t count = 0;
+  for (int64_t i = 0; i < width; i++) {
+    if (floats && bar.index >= 0) {
+      i += SIMD_SELECT(order_kernels)->count_up_to(floats + i, width - i, floats[bar.index]);
+      if (i == width) break;
+    } else if (!floats && i % ORDER_TILE == 0) {
+      order_keys(problem->type, keys, row + (size_t)i * dtype_size(problem->type),
+                 MIN(ORDER_TILE, width - i));
+    }
+    const uint64_t key = floats ? real_key(floats[i]) : keys[i % ORDER_TILE];
+    if (bar.index >= 0 && key <= bar.key) continue;
+    if (count == capacity) {
+      sort_candidates(candidates, candidates + capacity, count);
+      count = problem->k;
+      bar = candidates[count - 1];
+    }
+    candidates[count++] = (Candidate){key, i};
+  }
+  sort_candidates(candidates, candidates + capacity, count);
+}
+
+typedef struct {
+  const TopK *problem;
+  char *values, *indices, *scratch;
+  const char *input;
+} TopKJob;
+
+static void top_k_range(void *context, int64_t begin, int64_t end, int worker) {
+  const TopKJob *job = context;
+  const TopK *problem = job->problem;
+  const int64_t size = (int64_t)dtype_size(problem->type), k = problem->k;
+  Candidate *best = (Candidate *)(job->scratch + (size_t)worker * worker_scratch_size(problem));
+  int64_t *indices = (int64_t *)(best + candidate_capacity(problem));
+  for (int64_t row = begin; row < end; row++) {
+    const char *input = job->input + row * problem->width * size;
+    select_row(problem, best, input);
+    for (int64_t i = 0; i < k; i++) {
+      indices[i] = best[i].index;
+      move_bytes(job->values + (row * k + i) * size, input + best[i].index * size, size);
+    }
+    convert_elements(problem->index_type,
+                     job->indices + (size_t)(row * k) * dtype_size(problem->index_type), DT_INT64,
+                     indices, k);
+  }
+}
+
+void top_k(const TopK *problem, void *values, void *indices, const void *input, void *scratch,
+           int threads) {
+  if (problem->k == 0) return;
+  TopKJob job = {problem, values, indices, scratch, input};
+  parallel_ranges(worker_count(problem, threads), problem->rows, problem->width + 100 * problem->k,
+                  top_k_range, &job);
+}

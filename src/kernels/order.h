@@ -1,0 +1,42 @@
+// Finds elements by their order, for any real type or bool.
+#pragma once
+
+#include "tensor/dtype.h"
+
+// NaN's key, when `type` is a float type.
+#define ORDER_KEY_NAN UINT64_MAX
+
+// Keys compare as the elements do, with NaN above all others and the two zeros equal.
+void order_keys(DType type, uint64_t *keys, const void *elements, int64_t count);
+
+// The input is [outer, length, inner], with a length above 0, and the output is [outer, inner].
+// The first of equals wins. NaN never does: where there is nothing else, the index is 0.
+typedef struct {
+  DType type, index_type;
+  int64_t outer, length, inner;
+  bool seeks_smallest;
+} ArgSearch;
+
+void find_extremes(const ArgSearch *search, void *indices, const void *input, int threads);
+
+// The k largest of each row in falling order, with the first of equals first.
+typedef struct {
+  DType type, index_type;
+  int64_t rows, width, k;
+} TopK;
+
+size_t top_k_scratch_size(const TopK *problem, int threads);
+void top_k(const TopK *problem, void *values, void *indices, const void *input, void *scratch,
+           int threads);
+
+// What order.simd.c gives, for float32. Multiplying by `sign` makes the sought element the largest.
+typedef struct {
+  int64_t (*search_row)(const float *row, int64_t length, float sign);
+  // For up to ORDER_TILE columns, and a length that fits 32 bits.
+  void (*search_columns)(int64_t *indices, const float *input, int64_t length, int64_t stride,
+                         int64_t width, float sign);
+  // How many elements at the start are no more than `limit`.
+  int64_t (*count_up_to)(const float *row, int64_t length, float limit);
+} OrderKernels;
+
+enum { ORDER_TILE = 512 };
