@@ -179,9 +179,10 @@ static bool compute(OpCall *call) { return compute_into(call, NULL); }
 // Sets the outputs that come without data, or leaves them so on failure.
 static bool execute(OpCall *call, const Tensor *buffers) {
   alignas(CACHE_LINE) char params[PARAMS_CAPACITY];
+  void *callers_params = call->params;
   call->params = params;
   const bool ok = op_widens(call) ? in_float32(call, compute) : compute_into(call, buffers);
-  call->params = NULL;
+  call->params = callers_params;
   for (int i = 0; !ok && i < call->output_count; i++) tensor_release(&call->outputs[i]);
   return ok;
 }

@@ -42,6 +42,7 @@ static bool divide_dim(OpCall *call, const char *what, int64_t *dim, int64_t div
 }
 
 static bool infer_batch_blocks(OpCall *call) {
+  if (input_shape(call, 0)->rank < 0) return true;
   BatchParams *params = NEW_PARAMS(call, BatchParams);
   if (!read_blocks(call, params)) return false;
   Shape *shape = &call->outputs[0].shape;
@@ -159,12 +160,12 @@ static const Op ops[] = {
     {"SpaceToBatchND(input: T, block_shape: Tblock_shape, paddings: Tpaddings) -> (output: T)",
      "T: type; Tblock_shape: {int32, int64} = int32; Tpaddings: {int32, int64} = int32",
      "Pads with zeros, and moves each position within a block to its own part of the batch.",
-     .infer = infer_batch_blocks, .run = run_batch_blocks, .flags = OP_MOVES_ELEMENTS,
+     .infer = infer_batch_blocks, .run = run_batch_blocks, .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK,
      .variant = FROM_SPACE},
     {"BatchToSpaceND(input: T, block_shape: Tblock_shape, crops: Tcrops) -> (output: T)",
      "T: type; Tblock_shape: {int32, int64} = int32; Tcrops: {int32, int64} = int32",
      "Interleaves parts of the batch into blocks, and crops: the inverse of SpaceToBatchND.",
-     .infer = infer_batch_blocks, .run = run_batch_blocks, .flags = OP_MOVES_ELEMENTS,
+     .infer = infer_batch_blocks, .run = run_batch_blocks, .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK,
      .variant = TO_SPACE},
     {"SpaceToBatch(input: T, paddings: Tpaddings) -> (output: T)",
      "T: type; Tpaddings: {int32, int64} = int32; block_size: int >= 2",

@@ -139,6 +139,7 @@ static bool infer_one_hot(OpCall *call) {
           depth);
   Shape *shape = &call->outputs[0].shape;
   *shape = *input_shape(call, 0);
+  if (shape->rank < 0) return true;
   const int64_t axis = op_attr(call, "axis")->integer;
   REQUIRE(call, axis >= -1 && axis <= shape->rank, "'axis' is %" PRId64 ", but must be in [-1, %d]",
           axis, shape->rank);
@@ -188,7 +189,7 @@ static const Op ops[] = {
     {"OneHot(indices: TI, depth: int32, on_value: T, off_value: T) -> (output: T)",
      "axis: int = -1; T: type; TI: {uint8, int8, int32, int64} = int64",
      "Adds an axis that has `on_value` at each index and `off_value` elsewhere.",
-     .infer = infer_one_hot, .run = run_one_hot, .flags = OP_MOVES_ELEMENTS},
+     .infer = infer_one_hot, .run = run_one_hot, .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK},
 };
 
 OP_FAMILY(fill, ops);

@@ -183,6 +183,7 @@ static void spell_gathered(OpCall *call) {
 
 static bool infer_gather(OpCall *call) {
   const Shape *params = input_shape(call, 0), *indices = input_shape(call, 1);
+  if (params->rank < 0 || indices->rank < 0) return true;
   const Attr *batch_attr = op_attr(call, "batch_dims");
   const int64_t batch_dims = batch_attr ? batch_attr->integer : 0;
   int64_t axis = params->rank - 1;
@@ -222,7 +223,7 @@ static const Op ops[] = {
     {"GatherV2(params: Tparams, indices: Tindices, axis: Taxis) -> (output: Tparams)",
      "batch_dims: int = 0; Tparams: type; Tindices: {int16, int32, int64}; Taxis: {int32, int64}",
      "Picks positions of one axis by index.", .infer = infer_gather, .run = run_gather,
-     .flags = OP_MOVES_ELEMENTS},
+     .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK},
     {"Gather(params: Tparams, indices: Tindices) -> (output: Tparams)",
      "validate_indices: bool = true; Tparams: type; Tindices: {int32, int64}",
      "GatherV2 on the first axis.", .infer = infer_gather, .run = run_gather,

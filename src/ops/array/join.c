@@ -170,7 +170,7 @@ static bool begin_split(OpCall *call, int input, int axis_input, int *axis) {
   int64_t given_axis = 0;
   *axis = -1;
   if (!operand_scalar(call, axis_input, &given_axis)) return false;
-  if (call->lacks_values) {
+  if (call->lacks_values || shape.rank < 0) {
     shape = shape_unknown(shape.rank);
   } else {
     if (!resolve_axis(call, given_axis, shape.rank, axis)) return false;
@@ -236,11 +236,11 @@ static const Op ops[] = {
      .run = run_join, .flags = OP_MOVES_ELEMENTS},
     {"Split(split_dim: int32, value: T) -> (output: num_split * T)", "num_split: int >= 1; T: type",
      "Splits a tensor into equal parts along one axis.", .infer = infer_split, .run = run_join,
-     .flags = OP_MOVES_ELEMENTS | OP_VIEWS_SECOND_INPUT},
+     .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK | OP_VIEWS_SECOND_INPUT},
     {"SplitV(value: T, size_splits: Tlen, split_dim: int32) -> (output: num_split * T)",
      "num_split: int >= 1; T: type; Tlen: {int8, int32, int64} = int64",
      "Splits a tensor into parts of given sizes, of which one may be -1.",
-     .infer = infer_split_sizes, .run = run_join, .flags = OP_MOVES_ELEMENTS},
+     .infer = infer_split_sizes, .run = run_join, .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK},
 };
 
 OP_FAMILY(join, ops);

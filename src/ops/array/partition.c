@@ -61,6 +61,8 @@ static bool run_where(OpCall *call) {
 
 // The shape of a list of the slices of `data` that each go with one index.
 static bool slice_list_shape(OpCall *call, const Shape *data, const Shape *indices, Shape *list) {
+  list->rank = UNKNOWN;
+  if (data->rank < 0 || indices->rank < 0) return true;
   Shape start = *data;
   start.rank = MIN(data->rank, indices->rank);
   REQUIRE(call, shapes_compatible(&start, indices),
@@ -120,7 +122,7 @@ static bool infer_stitch(OpCall *call) {
       length = MAX(length, index + 1);
     }
   }
-  shape->dims[0] = length;
+  if (shape->rank > 0) shape->dims[0] = length;
   return true;
 }
 
@@ -148,10 +150,10 @@ static const Op ops[] = {
      .infer = infer_partition, .run = run_partition, .flags = OP_MOVES_ELEMENTS},
     {"DynamicStitch(indices: N * int32, data: N * T) -> (merged: T)", "N: int >= 1; T: type",
      "Puts slices at the positions that indices name. Of two at one position, the later stays.",
-     .infer = infer_stitch, .run = run_stitch, .flags = OP_MOVES_ELEMENTS},
+     .infer = infer_stitch, .run = run_stitch, .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK},
     {"ParallelDynamicStitch(indices: N * int32, data: N * T) -> (merged: T)",
      "N: int >= 1; T: type", "The same as DynamicStitch.", .infer = infer_stitch, .run = run_stitch,
-     .flags = OP_MOVES_ELEMENTS},
+     .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK},
 };
 
 OP_FAMILY(partition, ops);

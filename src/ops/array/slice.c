@@ -210,7 +210,7 @@ static const Op ops[] = {
     {"StridedSlice(input: T, begin: Index, end: Index, strides: Index) -> (output: T)",
      "T: type; Index: {int16, int32, int64}; " SLICE_MASK_ATTRS,
      "Indexes a tensor as Python does, with ranges, single indices, new axes and an ellipsis.",
-     .infer = infer_strided_slice, .run = run_copy, .flags = OP_MOVES_ELEMENTS},
+     .infer = infer_strided_slice, .run = run_copy, .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK},
     {"StridedSliceGrad(shape: Index, begin: Index, end: Index, strides: Index, dy: T) -> "
      "(output: T)",
      "T: type; Index: {int32, int64}; " SLICE_MASK_ATTRS,

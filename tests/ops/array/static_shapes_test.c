@@ -53,10 +53,21 @@ static void ranks_follow_from_operands(void **state) {
   assert_shape(OP("Pack", any, x), "[2,2,6]");
   assert_shape(OP("ConcatV2", any, x, INT(0)), "[?,6]");
   assert_shape(OP("GatherV2", x, pair, axis), "[?,?]");
+  const Value any_ints = add_placeholder(graph, DT_INT32, shape_unknown(UNKNOWN));
+  assert_shape(OP("GatherV2", x, pair, any_ints), "[?,?]");
+  assert_shape(OP("StridedSlice", x, any_ints, VECTOR(1), VECTOR(1)), "[?,6]");
   assert_shape(OP("ReverseV2", x, pair), "[2,6]");
   assert_shape(OP("Reshape", x, OP("Pack", axis, INT(4))), "[3,4]");
 }
 
-TEST_MAIN(cmocka_unit_test(known_dimensions_pass_through_shape_vectors),
+static void constants_that_fail_are_left_for_a_run(void **state) {
+  Graph *graph = test_graph();
+  const Value outside = OP("GatherV2", VECTOR(1, 2), VECTOR(2), INT(0));
+  assert_false(value_is_constant(outside));
+  assert_shape(outside, "[1]");
+}
+
+TEST_MAIN(cmocka_unit_test(constants_that_fail_are_left_for_a_run),
+          cmocka_unit_test(known_dimensions_pass_through_shape_vectors),
           cmocka_unit_test(unknown_dimensions_stay_on_their_axes),
           cmocka_unit_test(ranks_follow_from_operands))
