@@ -34,3 +34,7 @@ foreach(source IN LISTS tests)
     add_test(NAME ${name} COMMAND ${name})
   endif()
 endforeach()
+
+if(TARGET api_allocation_test)
+  include(api/products.cmake)
+endif()

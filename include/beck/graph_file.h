@@ -31,3 +31,19 @@ BECK_API void beck_graph_import_file(beck_scope scope, beck_graph graph, const c
 
 // A serialized GraphDef, with each node's static shapes if they are wanted.
 BECK_API beck_buffer beck_graph_export(beck_scope scope, beck_graph graph, bool with_shapes);
+
+// The same for a MetaGraph, a .meta file: a GraphDef with its collections of nodes, tensors and
+// variables. Its checkpoint is for beck_session_restore.
+BECK_API void beck_graph_import_meta(beck_scope scope, beck_graph graph, const void *data,
+                                     size_t size, const beck_import_options *options);
+BECK_API void beck_graph_import_meta_file(beck_scope scope, beck_graph graph, const char *path,
+                                          const beck_import_options *options);
+BECK_API beck_buffer beck_graph_export_meta(beck_scope scope, beck_graph graph);
+
+// These two take the variables of a collection, usually BECK_VARIABLES, and the checkpoint
+// PREFIX.index with its data files. A variable is stored under the name that its MetaGraph's saver
+// gave it, or else under its node's. A restore that fails changes nothing.
+BECK_API void beck_session_save(beck_scope scope, beck_session session, const char *collection,
+                                const char *prefix);
+BECK_API void beck_session_restore(beck_scope scope, beck_session session, const char *collection,
+                                   const char *prefix);

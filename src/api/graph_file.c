@@ -2,12 +2,18 @@
 #include <beck/buffer.h>
 #include <beck/graph_file.h>
 
-#include "api/graph.h"
+#include "api/session.h"
 #include "graph/export.h"
 #include "graph/function.h"
 #include "graph/import.h"
+#include "models/meta_graph_file.h"
+#include "models/saver.h"
+
+typedef bool (*Importer)(Graph *graph, Bytes file, const ImportOptions *options,
+                         const ImportResults *results, Error *error);
 
 typedef struct {
+  Importer importer;
   ImportOptions options;
   ImportResults results;
 } Import;
@@ -49,7 +55,7 @@ static bool read_options(Call *call, const Canvas *canvas, const beck_import_opt
 // A mapping that matches nothing is most likely misspelled.
 static void import_checked(Graph *graph, Bytes bytes, const Import *import, Error *error) {
   const int node_count = graph->nodes.count, function_count = library_count(graph->library);
-  if (!graph_import(graph, bytes, &import->options, &import->results, error)) return;
+  if (!import->importer(graph, bytes, &import->options, &import->results, error)) return;
   for (int i = 0; i < import->options.mapping_count; i++) {
     if (!import->results.is_mapping_unknown[i]) continue;
     graph_truncate(graph, node_count);
@@ -60,12 +66,12 @@ static void import_checked(Graph *graph, Bytes bytes, const Import *import, Erro
   }
 }
 
-void beck_graph_import(beck_scope scope, beck_graph graph, const void *data, size_t size,
-                       const beck_import_options *options) {
+static void import_bytes(beck_scope scope, beck_graph graph, const void *data, size_t size,
+                         const beck_import_options *options, Importer importer) {
   CALL(scope);
   Canvas *canvas = pin_graph(call, graph);
   const beck_import_options given = options ? *options : (beck_import_options){0};
-  Import import = {0};
+  Import import = {.importer = importer};
   if (canvas && check_bytes(call, data, size) && read_options(call, canvas, &given, &import) &&
       canvas_lock_to_add(canvas, call->error)) {
     import_checked(canvas->graph, borrow_bytes(data, size), &import, call->error);
@@ -80,24 +86,76 @@ void beck_graph_import(beck_scope scope, beck_graph graph, const void *data, siz
   }
 }
 
-void beck_graph_import_file(beck_scope scope, beck_graph graph, const char *path,
-                            const beck_import_options *options) {
+static void import_file(beck_scope scope, beck_graph graph, const char *path,
+                        const beck_import_options *options, Importer importer) {
   CALL(scope);
   const beck_buffer file = beck_buffer_load(scope, path);
   const beck_bytes bytes = beck_buffer_view(scope, file);
   const bool was_read = call_ok(call);
-  beck_graph_import(scope, graph, bytes.data, bytes.size, options);
+  import_bytes(scope, graph, bytes.data, bytes.size, options, importer);
   if (was_read && !call_ok(call)) error_add_context(call->error, "%s", path);
   beck_close(file);
 }
 
-beck_buffer beck_graph_export(beck_scope scope, beck_graph graph, bool with_shapes) {
+void beck_graph_import(beck_scope scope, beck_graph graph, const void *data, size_t size,
+                       const beck_import_options *options) {
+  import_bytes(scope, graph, data, size, options, graph_import);
+}
+
+void beck_graph_import_meta(beck_scope scope, beck_graph graph, const void *data, size_t size,
+                            const beck_import_options *options) {
+  import_bytes(scope, graph, data, size, options, meta_graph_import);
+}
+
+void beck_graph_import_file(beck_scope scope, beck_graph graph, const char *path,
+                            const beck_import_options *options) {
+  import_file(scope, graph, path, options, graph_import);
+}
+
+void beck_graph_import_meta_file(beck_scope scope, beck_graph graph, const char *path,
+                                 const beck_import_options *options) {
+  import_file(scope, graph, path, options, meta_graph_import);
+}
+
+static beck_buffer export_with(beck_scope scope, beck_graph graph, bool with_shapes,
+                               bool (*exporter)(const Graph *, bool, Bytes *, Error *)) {
   CALL(scope);
   const Canvas *canvas = pin_graph(call, graph);
   if (!canvas) return (beck_buffer){0};
   Bytes message;
   canvas_lock(canvas);
-  const bool is_exported = graph_export(canvas->graph, with_shapes, &message, call->error);
+  const bool is_exported = exporter(canvas->graph, with_shapes, &message, call->error);
   canvas_unlock(canvas);
   return is_exported ? give_buffer(call, message) : (beck_buffer){0};
+}
+
+beck_buffer beck_graph_export(beck_scope scope, beck_graph graph, bool with_shapes) {
+  return export_with(scope, graph, with_shapes, graph_export);
+}
+
+beck_buffer beck_graph_export_meta(beck_scope scope, beck_graph graph) {
+  return export_with(scope, graph, true, meta_graph_export);
+}
+
+static void use_checkpoint(beck_scope scope, beck_session session, const char *collection,
+                           const char *prefix,
+                           bool (*action)(Graph *, Resources *, const char *, const char *,
+                                          Error *)) {
+  CALL(scope);
+  const SharedSession *shared = pin_session(call, session);
+  if (shared && check_given(call, collection, "the collection's name") &&
+      check_given(call, prefix, "the prefix")) {
+    action(shared->canvas->graph, session_resources(shared->session), collection, prefix,
+           call->error);
+  }
+}
+
+void beck_session_save(beck_scope scope, beck_session session, const char *collection,
+                       const char *prefix) {
+  use_checkpoint(scope, session, collection, prefix, variables_save);
+}
+
+void beck_session_restore(beck_scope scope, beck_session session, const char *collection,
+                          const char *prefix) {
+  use_checkpoint(scope, session, collection, prefix, variables_restore);
 }

@@ -77,7 +77,16 @@ static Node *add_variable(const Recording *settings, const Operand *initial, Are
                                 .name = recording_next_name(&inside, "Assign", arena, error),
                                 .device = settings->device,
                                 .inputs = {inputs, 2}};
-  return assign_spec.name ? graph_add(graph, &assign_spec, error) : NULL;
+  Node *initializer = assign_spec.name ? graph_add(graph, &assign_spec, error) : NULL;
+  // TensorFlow looks for this node when it imports a MetaGraph.
+  const NodeSpec read_spec = {
+      .type = "ReadVariableOp",
+      .name =
+          initializer ? recording_next_name(&inside, "Read/ReadVariableOp", arena, error) : NULL,
+      .device = settings->device,
+      .inputs = {inputs, 1},
+      .attrs = {&type, 1}};
+  return read_spec.name && graph_add(graph, &read_spec, error) ? initializer : NULL;
 }
 
 static beck_variable create_in_graph(Call *call, Recording settings, const char *name,

@@ -49,6 +49,25 @@ static bool skip_prefix(Bytes *bytes, const char *prefix) {
   return true;
 }
 
+// For the mistakes that people commonly make.
+static const char *remedy(const json_error_t *problem, Bytes json) {
+  if (json_error_code(problem) == json_error_invalid_utf8) return "; save it as UTF-8";
+  if (!json.data[strspn(json.data, " \t\r\n")]) return "; the text is empty";
+  if (problem->position < 1 || (size_t)problem->position > json.size) return "";
+  const char *culprit = json.data + problem->position - 1, *before = culprit;
+  while (before > json.data && isspace((unsigned char)*--before)) {
+  }
+  switch (*culprit) {
+    case '/':
+    case '#': return "; JSON has no comments";
+    case '`': return "; remove the Markdown fence";
+    case '\'': return "; strings need double quotes";
+    case ']':
+    case '}': return *before == ',' ? "; remove the comma before it" : "";
+    default: return "";
+  }
+}
+
 json_t *json_parse(Bytes contents, Error *error) {
   if (skip_prefix(&contents, "\xff\xfe") || skip_prefix(&contents, "\xfe\xff")) {
     error_set(error, CODE_INVALID_ARGUMENT, "the text is UTF-16: save it as UTF-8");
@@ -64,8 +83,7 @@ json_t *json_parse(Bytes contents, Error *error) {
     out_of_memory(error);
   } else if (!json) {
     error_set(error, CODE_INVALID_ARGUMENT, "not valid JSON at line %d: %s%s", problem.line,
-              problem.text,
-              json_error_code(&problem) == json_error_invalid_utf8 ? "; save it as UTF-8" : "");
+              problem.text, remedy(&problem, (Bytes){quoted.data, quoted.size}));
   }
   text_free(&quoted);
   return json;
@@ -135,7 +153,8 @@ static bool read_element(const json_t *json, const Tensor *tensor, int64_t index
     }
   } else if (json_is_boolean(json) ? tensor->type != DT_BOOL
                                    : !json_is_string(json) || !parse_number(json, &number)) {
-    return refuse(json, tensor->type == DT_BOOL ? "true or false" : "a number", error);
+    const char *expected = json_is_string(json) ? "a number with no quotes" : "a number";
+    return refuse(json, tensor->type == DT_BOOL ? "true or false" : expected, error);
   }
   return tensor_set_number(tensor, index, number, error);
 }
@@ -156,8 +175,8 @@ static bool read_nested(Reader *reader, const json_t *json, Error *error) {
   const int64_t length = (int64_t)json_array_size(json);
   if (length != reader->shape->dims[axis]) {
     return FAIL(error, CODE_INVALID_ARGUMENT,
-                "this array has %" PRId64 " items, but the first at its depth has %" PRId64, length,
-                reader->shape->dims[axis]);
+                "this array has the length %" PRId64 ", but the first at its depth has %" PRId64,
+                length, reader->shape->dims[axis]);
   }
   reader->place.rank++;
   for (int64_t i = 0; i < length; i++) {

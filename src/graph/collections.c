@@ -16,3 +16,14 @@ bool collection_add(Graph *graph, const char *name, Member member, Error *error)
   }
   return (*place && ARRAY_PUSH(&graph->arena, &(*place)->members, member)) || out_of_memory(error);
 }
+
+void collections_truncate(Graph *graph, int count) {
+  for (Collection *collection = graph->collections; collection; collection = collection->next) {
+    while (collection->members.count) {
+      const Member *last = &collection->members.items[collection->members.count - 1];
+      if (last->value.node->id < count && (!last->initializer || last->initializer->id < count))
+        break;
+      collection->members.count--;
+    }
+  }
+}

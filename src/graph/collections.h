@@ -20,3 +20,6 @@ typedef struct Collection {
 const Collection *collection_find(const Graph *graph, const char *name);
 
 bool collection_add(Graph *graph, const char *name, Member member, Error *error);
+
+// For graph_truncate: drops the latest members while they are not among the first `count` nodes.
+void collections_truncate(Graph *graph, int count);

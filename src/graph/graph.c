@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "graph/collections.h"
 #include "graph/execute.h"
 #include "graph/function.h"
 #include "graph/infer.h"
@@ -258,6 +259,7 @@ bool graph_set_input(Node *node, int index, Value value, Error *error) {
 }
 
 void graph_truncate(Graph *graph, int count) {
+  collections_truncate(graph, count);
   graph->edit_count++;
   while (graph->nodes.count > count) {
     const Node *node = graph->nodes.items[--graph->nodes.count];

@@ -1,0 +1,189 @@
+// How much the API allocates, and what it does when it cannot. The linker sends the library's calls
+// of the allocator here.
+#include <errno.h>
+#include <malloc.h>
+#include <stdatomic.h>
+
+#include "api/checks.h"
+
+static atomic_long allocations, bytes_in_use;
+static long doomed = -1;  // The allocation that fails.
+
+static bool may_allocate(void) { return allocations++ != doomed; }
+
+static void *counted(void *block) {
+  bytes_in_use += (long)malloc_usable_size(block);
+  return block;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *block, size_t size);
+int __real_posix_memalign(void **block, size_t alignment, size_t size);
+void __real_free(void *block);
+
+void *__wrap_malloc(size_t size) { return may_allocate() ? counted(__real_malloc(size)) : NULL; }
+
+void *__wrap_calloc(size_t count, size_t size) {
+  return may_allocate() ? counted(__real_calloc(count, size)) : NULL;
+}
+
+void *__wrap_realloc(void *block, size_t size) {
+  if (!may_allocate()) return NULL;
+  bytes_in_use -= (long)malloc_usable_size(block);
+  return counted(__real_realloc(block, size));
+}
+
+int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
+  if (!may_allocate() || __real_posix_memalign(block, alignment, size)) return ENOMEM;
+  counted(*block);
+  return 0;
+}
+
+void __wrap_free(void *block) {
+  bytes_in_use -= (long)malloc_usable_size(block);
+  __real_free(block);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+static void use_digits(beck_scope s) {
+  const beck_model model = beck_model_load(s, DIGITS "/model", &(beck_model_options){.threads = 1});
+  if (classify(s, model, DIGITS "/seven.npy") != 7) beck_fail(s, BECK_INTERNAL, "a wrong result");
+}
+
+static void loading_and_closing_leaves_nothing(void **state) {
+  long level = 0;
+  for (int round = 0; round < 50; round++) {
+    const beck_scope s = beck_scope_open(NULL);
+    use_digits(s);
+    assert_fine(s);
+    beck_scope_close(s);
+    if (!round) level = bytes_in_use;
+    assert_int_equal(bytes_in_use, level);
+  }
+}
+
+static void large_strings_come_back_and_are_freed(void **state) {
+  static char image[1 << 20];
+  for (size_t i = 0; i < sizeof image; i++) image[i] = (char)(i * i >> 7);
+  const beck_scope s = scope_of(state);
+  const beck_graph graph = beck_graph_create(s);
+  const beck_scope g = beck_graph_scope(s, graph);
+  beck_expand_dims(g, beck_input(g, "image", BECK_STRING, BECK_SCALAR), 0);
+  const beck_model model = model_of(s, graph, 1);
+  long level = 0;
+  for (int round = 0; round < 100; round++) {
+    const beck_scope step = beck_scope_nest(s);
+    image[round] = (char)round;
+    const beck_tensor input =
+        beck_tensor_from_strings(step, BECK_SCALAR, &(beck_bytes){image, sizeof image}, 1);
+    const beck_bytes output = beck_tensor_string(step, beck_model_call(step, model, input), 0);
+    assert_int_equal(output.size, sizeof image);
+    assert_true(memcmp(output.data, image, sizeof image) == 0);
+    beck_scope_close(step);
+    if (!round) level = bytes_in_use;
+  }
+  assert_true(bytes_in_use < level + (long)sizeof image / 2);
+}
+
+static void ever_new_shapes_take_no_more_memory(void **state) {
+  const beck_scope s = scope_of(state);
+  const beck_graph graph = beck_graph_create(s);
+  const beck_scope g = beck_graph_scope(s, graph);
+  const beck_tensor image = beck_input(g, "image", BECK_FLOAT32, BECK_SHAPE(1, -1, -1, 3));
+  beck_conv2d(g, image, beck_ones(s, BECK_FLOAT32, BECK_SHAPE(3, 3, 3, 8)), BECK_SIZES(1, 1, 1, 1),
+              "SAME");
+  const beck_model model = model_of(s, graph, 1);
+  long level = 0;
+  for (int call = 0; call < 40 * 40; call++) {
+    const beck_scope step = beck_scope_nest(s);
+    const int height = 42 - call / 40, width = 42 - call % 40;
+    const beck_tensor result = beck_model_call(
+        step, model, beck_ones(step, BECK_FLOAT32, BECK_SHAPE(1, height, width, 3)));
+    assert_int_equal(beck_tensor_count(s, result), height * width * 8);
+    assert_true(fabs(beck_tensor_real(s, result, (width + 1) * 8L) - 27) < 1e-4);
+    beck_scope_close(step);
+    if (call == 100) level = bytes_in_use;
+  }
+  assert_true(bytes_in_use < level + (2L << 20));
+}
+
+static void a_prepared_run_into_a_buffer_allocates_nothing(void **state) {
+  const beck_scope s = scope_of(state);
+  static float block[512], result[64];
+  const beck_model model = dense_model(s, 512, 64, 0);
+  const beck_tensor input =
+      beck_tensor_wrap(s, BECK_FLOAT32, BECK_SHAPE(1, 512), block, sizeof block, NULL, NULL);
+  const beck_tensor output =
+      beck_tensor_wrap(s, BECK_FLOAT32, BECK_SHAPE(1, 64), result, sizeof result, NULL, NULL);
+  beck_model_prepare(s, model, NULL, 0);
+  const long before = allocations;
+  assert_true(before > 0);
+  for (int i = 0; i < 10000; i++) {
+    block[0] = (float)i;
+    beck_model_run_into(s, model, &input, 1, &output, 1);
+    assert_true(result[63] == (float)(i + 63));
+  }
+  assert_int_equal(allocations, before);
+}
+
+static void add_up(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs, void *total) {
+  beck_variable_add(s, *(beck_variable *)total, inputs[0]);
+  decrement(s, inputs, outputs, NULL);
+}
+
+static beck_tensor sum_to_three(beck_scope s) {
+  beck_variable total = beck_variable_create(beck_name_scope(s, "sums"), "total", beck_int(s, 0));
+  beck_tensor left = beck_int(s, 3);
+  beck_while_loop(s, is_above_zero, add_up, &total, &left, 1, &left);
+  const beck_node loop = beck_apply(s, "Identity", &left, 1, NULL, 0, &left, 1);
+  return beck_variable_read(beck_after(s, &loop, 1), total);
+}
+
+static void use_graphs_and_eager_ops(beck_scope s) {
+  const beck_graph graph = beck_graph_create(s), copy = beck_graph_create(s);
+  beck_identity(beck_named(beck_graph_scope(s, graph), "sum"),
+                sum_to_three(beck_graph_scope(s, graph)));
+  const beck_bytes file = beck_buffer_view(s, beck_graph_export_meta(s, graph));
+  beck_graph_import_meta(s, copy, file.data, file.size, NULL);
+  const beck_session session = beck_session_create(s, copy, &(beck_session_options){.threads = 1});
+  beck_session_initialize(s, session);
+  const beck_runner runner = beck_runner_create(s, session);
+  beck_runner_fetch_name(s, runner, "sum");
+  beck_tensor sum;
+  beck_runner_run(s, runner, &sum, 1);
+  if (strcmp(text_of(s, beck_mul(s, sum, sum_to_three(s))), "int32 [] = 36") != 0) {
+    beck_fail(s, BECK_INTERNAL, "a wrong result");
+  }
+}
+
+static void fail_each_allocation(void (*work)(beck_scope s)) {
+  const long level = bytes_in_use;
+  for (long step = 0, reached = 1; step <= reached; step++) {
+    const long start = allocations;
+    doomed = start + step;
+    const beck_scope s = beck_scope_open(NULL);
+    work(s);
+    doomed = -1;
+    reached = allocations - start;
+    if (s.id && beck_failed(s) &&
+        (step >= reached || beck_error_code(s) != BECK_RESOURCE_EXHAUSTED)) {
+      FAIL_TEST("allocation %ld: %s", step, beck_error_message(s));
+    }
+    beck_scope_close(s);
+    if (bytes_in_use != level)
+      FAIL_TEST("allocation %ld: %ld bytes leaked", step, bytes_in_use - level);
+  }
+}
+
+static void any_allocation_may_fail(void **state) {
+  fail_each_allocation(use_digits);
+  fail_each_allocation(use_graphs_and_eager_ops);
+}
+
+TEST_MAIN(cmocka_unit_test(loading_and_closing_leaves_nothing),
+          SCOPED(large_strings_come_back_and_are_freed),
+          SCOPED(ever_new_shapes_take_no_more_memory),
+          SCOPED(a_prepared_run_into_a_buffer_allocates_nothing),
+          cmocka_unit_test(any_allocation_may_fail))

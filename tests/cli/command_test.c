@@ -1,0 +1,163 @@
+// The beck command, run as a user runs it.
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "formats/npy.h"
+#include "graph/export.h"
+#include "support/graphs.h"
+
+#define FOLDER BUILD_DIR "/cli_command_test"
+#define DIGITS "'" SOURCE_DIR "/examples/digits'"
+
+static char output[1 << 14], errors[1 << 12];
+
+static void read_file(const char *path, char *text, size_t capacity) {
+  FILE *file = fopen(path, "r");
+  if (!file) FAIL_TEST("%s is missing", path);
+  text[fread(text, 1, capacity - 1, file)] = '\0';
+  fclose(file);
+}
+
+// Gives the exit status.
+static int beck(const char *arguments) {
+  char line[2048];
+  snprintf(line, sizeof line, "cd '" FOLDER "' && ../beck >out 2>err %s", arguments);
+  const int status = system(line);
+  read_file(FOLDER "/out", output, sizeof output);
+  read_file(FOLDER "/err", errors, sizeof errors);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+#define assert_succeeds(arguments)                           \
+  do {                                                       \
+    if (beck(arguments) || *errors) FAIL_TEST("%s", errors); \
+  } while (0)
+
+#define assert_refused(arguments, status, part) \
+  do {                                          \
+    assert_int_equal(beck(arguments), status);  \
+    assert_contains(errors, part);              \
+    assert_string_equal(output, "");            \
+  } while (0)
+
+static Value add_named(Graph *graph, NodeSpec spec) {
+  Error error;
+  Node *node = graph_add(graph, &spec, &error);
+  assert_ok(node, &error);
+  return node_output(node, 0);
+}
+
+static void save_graph(Graph *graph, const char *path) {
+  Error error;
+  Bytes bytes;
+  assert_ok(folder_create(FOLDER, &error) && graph_export(graph, false, &bytes, &error) &&
+                file_write_all(path, bytes, &error),
+            &error);
+  mem_free((void *)bytes.data);
+}
+
+// sums.pb gives a + b and -a. odd.pb also has an op that no one knows.
+static int save_models(void **state) {
+  Graph *graph = test_graph();
+  const Attrs attrs = ATTRS(type_attr("dtype", DT_FLOAT), shape_attr("shape", &SHAPE(-1, -1)));
+  const Value a = add_named(graph, (NodeSpec){"Placeholder", .name = "a", .attrs = attrs});
+  const Value b = add_named(graph, (NodeSpec){"Placeholder", .name = "b", .attrs = attrs});
+  add_named(graph, (NodeSpec){"AddV2", .name = "sum", .inputs = VALUES(a, b)});
+  add_named(graph, (NodeSpec){"Neg", .name = "../negated", .inputs = VALUES(a)});
+  save_graph(graph, FOLDER "/sums.pb");
+  add_named(graph,
+            (NodeSpec){"Odd\x1b[2J", .name = "odd", .inputs = VALUES(a), .unknown_op_outputs = 1});
+  save_graph(graph, FOLDER "/odd.pb");
+  return 0;
+}
+
+static void help_version_and_usage(void **state) {
+  assert_succeeds("--version");
+  assert_string_equal(output, "beck " BECK_VERSION_TEXT "\n");
+  assert_succeeds("--help");
+  assert_contains(output, "Examples:");
+  assert_succeeds("bench --help");
+  assert_contains(output, "--batch N");
+  assert_refused("", 2, "Usage:");
+  assert_refused("walk", 2, "no command 'walk'");
+  assert_refused("run", 2, "name a SavedModel");
+  assert_refused("run sums.pb --batch 2", 2, "no option '--batch'");
+  assert_refused("run sums.pb -t", 2, "'-t' needs a value");
+  assert_refused("bench sums.pb --threads=0", 2, "above 0, not '0'");
+  assert_refused("show missing", 1, "missing");
+  assert_refused("--version >/dev/full", 1, "cannot write the output");
+}
+
+static void show_lists_ports_ops_and_weights(void **state) {
+  assert_succeeds("show " DIGITS "/model");
+  assert_contains(output, "input   image          float32 [?,28,28,1]");
+  assert_contains(output, "Conv2D ");
+  assert_contains(output, "7970 values in 6 tensors");
+  assert_succeeds("show odd.pb");
+  assert_contains(output, "Ops that Beck lacks\n  Odd\\x1b[2J 1\n");
+  assert_null(strchr(output, '\x1b'));
+}
+
+static void run_takes_inputs_in_every_form(void **state) {
+  static const char expected[] = "{\n  \"sum\": [[1.5, 4.0]]\n}\n";
+  Error error;
+  assert_ok(npy_save(FOLDER "/a.npy", TENSOR(DT_DOUBLE, SHAPE(1, 2), 1, 2), &error), &error);
+  assert_ok(file_write_all(FOLDER "/in=puts.json", bytes_of("{\"a\": [[1, 2]], \"b\": [[0.5, 2]]}"),
+                           &error),
+            &error);
+  assert_succeeds("run sums.pb b='[[0.5, 2]]' a=a.npy --json --fetch sum");
+  assert_string_equal(output, expected);
+  assert_succeeds("run sums.pb in=puts.json --json -f sum");
+  assert_string_equal(output, expected);
+  assert_succeeds("run odd.pb - --json -f sum <in=puts.json");
+  assert_string_equal(output, expected);
+  assert_succeeds("run sums.pb --output-node ../negated a.npy");
+  assert_string_equal(output, "../negated: float32 [1,2] =\n[[-1, -2]]\n");
+}
+
+static void run_names_what_is_wrong(void **state) {
+  Error error;
+  assert_ok(npy_save(FOLDER "/whole.npy", INTS(SHAPE(1, 1), 1), &error), &error);
+  assert_refused("run sums.pb '[[1]]'", 1, "name each: a=... b=...");
+  assert_refused("run sums.pb 'a=[[1]]'", 1, "'b'");
+  assert_refused("run sums.pb 'c=[[1]]'", 1, "'c'");
+  assert_refused("run sums.pb 'a=[[1]]' 'a=[[1]]'", 1, "given twice");
+  assert_refused("run sums.pb a=whole.npy 'b=[[1]]'", 1, "int32");
+  assert_refused("run sums.pb 'a=[1]' 'b=[[1]]'", 1, "[?,?]");
+  assert_refused("run sums.pb a=missing.npy", 1, "missing.npy");
+  assert_refused("run odd.pb 'a=[[1]]' 'b=[[1]]'", 1, "Odd\\x1b[2J");
+  assert_refused("run sums.pb -o both.npy", 1, "--fetch");
+}
+
+static void run_saves_results_inside_their_folder(void **state) {
+  assert_succeeds("run sums.pb 'a=[[1]]' 'b=[[2]]' -o results");
+  assert_string_equal(output, "results/%2E.%2Fnegated.npy\nresults/sum.npy\n");
+  Error error;
+  Tensor sum;
+  assert_ok(npy_load(FOLDER "/results/sum.npy", &sum, &error), &error);
+  assert_tensor_equal(test_adopt(sum), FLOATS(SHAPE(1, 1), 3));
+  assert_succeeds("run sums.pb 'a=[[1]]' 'b=[[NaN]]' -o results.json");
+  read_file(FOLDER "/results.json", output, sizeof output);
+  assert_string_equal(output, "{\n  \"../negated\": [[-1.0]],\n  \"sum\": [[\"NaN\"]]\n}\n");
+}
+
+static void bench_reports_latency_and_steps(void **state) {
+  assert_succeeds("bench " DIGITS "/model --batch 3 --seconds 0.01");
+  assert_contains(output, "image: float32 [3,28,28,1]");
+  assert_contains(output, "median");
+  assert_contains(output, "[3,10]");
+  assert_contains(output, "By op");
+  assert_refused("bench sums.pb", 1, "--shape a=DIMS");
+  assert_succeeds("bench sums.pb --shape a=2x5 'b=[[1]]' --seconds 0.01");
+  assert_contains(output, "a: float32 [2,5]");
+}
+
+#define WITH_MODELS(test) cmocka_unit_test_setup(test, save_models)
+
+TEST_MAIN(WITH_MODELS(help_version_and_usage), WITH_MODELS(show_lists_ports_ops_and_weights),
+          WITH_MODELS(run_takes_inputs_in_every_form), WITH_MODELS(run_names_what_is_wrong),
+          WITH_MODELS(run_saves_results_inside_their_folder),
+          WITH_MODELS(bench_reports_latency_and_steps))
