@@ -9,6 +9,7 @@ enum {
   VECTOR_SIZE = 16,
   SHORT_RUN = 512,      // Contiguous bytes that count as one element.
   TILE_SIZE = 1 << 14,  // Its source and target both fit in the first cache.
+  ONE_THREAD_SIZE = 1 << 16,
   TRANSPOSED_SIDE = 256,
   BYTES_PER_CYCLE = 8,
 };
@@ -295,9 +296,15 @@ static void add_tile_loop(Walk *walk, CopyAxis axis, int64_t step) {
       (CopyAxis){divide_up(axis.count, step), step * axis.target_stride, step * axis.source_stride};
 }
 
+// How many groups of `group` elements fit in `capacity`, but at least 1 and at most `limit`.
+static int64_t groups_within(int64_t capacity, int64_t group, int64_t limit) {
+  const int64_t groups = MIN(capacity / MAX(group, 1), limit);
+  return MAX(groups, 1);
+}
+
 void strided_copy(const StridedCopy *copy, void *target, const void *source, int threads) {
   const int64_t total = copy->count * copy->element_size;
-  if (copy->count <= 1 || (total <= 4 * TILE_SIZE && strided_is_contiguous(copy))) {
+  if (copy->count <= 1 || (total <= ONE_THREAD_SIZE && strided_is_contiguous(copy))) {
     move_bytes(target, source, total);
     return;
   }
@@ -309,12 +316,12 @@ void strided_copy(const StridedCopy *copy, void *target, const void *source, int
   }
   walk.target = target;
   walk.source = source;
-  const bool fits_buffer = walk.size <= TILE_SIZE;
-  walk.streams = worth_streaming(total) && walk.columns.target_stride == walk.size && fits_buffer;
-  const int64_t capacity = fits_buffer ? TILE_SIZE / walk.size : 1;
+  walk.streams =
+      worth_streaming(total) && walk.columns.target_stride == walk.size && walk.size <= TILE_SIZE;
+  const int64_t capacity = TILE_SIZE / walk.size;
   const int64_t width = walk.transposes ? TRANSPOSED_SIDE / walk.size : capacity;
-  walk.tile_rows = MIN(walk.rows.count, capacity / MIN(walk.columns.count, width));
-  walk.tile_columns = MIN(walk.columns.count, capacity / walk.tile_rows);
+  walk.tile_rows = groups_within(capacity, MIN(walk.columns.count, width), walk.rows.count);
+  walk.tile_columns = groups_within(capacity, walk.tile_rows, walk.columns.count);
   add_tile_loop(&walk, walk.rows, walk.tile_rows);
   add_tile_loop(&walk, walk.columns, walk.tile_columns);
   int64_t tiles = 1;

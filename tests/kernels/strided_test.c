@@ -76,7 +76,7 @@ static void results_too_large_to_cache(void **state) {
     strided_add_axis(&copy, dims[0], dims[1], strides[i][0]);
     strided_add_axis(&copy, dims[1], 1, strides[i][1]);
     assert_true(worth_streaming(copy.count * 8));
-    check_copy(8, 2, dims, strides[i], 1311, 1202 * 1400, &copy);
+    check_copy(8, 2, dims, strides[i], 1311, 1202LL * 1400, &copy);
   }
 }
 

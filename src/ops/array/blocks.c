@@ -35,9 +35,9 @@ static bool read_blocks(OpCall *call, BatchParams *params) {
 }
 
 static bool divide_dim(OpCall *call, const char *what, int64_t *dim, int64_t divisor) {
-  REQUIRE(call, *dim < 0 || divisor < 0 || (*dim < INT64_MAX && *dim % divisor == 0),
+  REQUIRE(call, *dim < 0 || divisor < 1 || (*dim < INT64_MAX && *dim % divisor == 0),
           "the %s, %" PRId64 ", must be a multiple of %" PRId64, what, *dim, divisor);
-  *dim = *dim < 0 || divisor < 0 ? UNKNOWN : *dim / divisor;
+  *dim = *dim < 0 || divisor < 1 ? UNKNOWN : *dim / divisor;
   return true;
 }
 

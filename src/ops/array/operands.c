@@ -71,7 +71,8 @@ bool spelled_by_input(const OpCall *call, int index, Shape *entries) {
 
 void output_spells(OpCall *call, int index, const Shape *entries) {
   if (!call->output_held) return;
-  output_hold(call, index, &(Held){call->outputs[index].type, *entries, UNKNOWN, false});
+  output_hold(call, index,
+              &(Held){.type = call->outputs[index].type, .shape = *entries, .length = UNKNOWN});
 }
 
 bool shape_insert(Shape *shape, int axis, int64_t dim, Error *error) {

@@ -108,6 +108,7 @@ static int64_t alignment_of(DType type) {
 static bool infer_bitcast(OpCall *call) {
   const DType from = call->inputs[0]->type, to = call->outputs[0].type;
   const int64_t from_size = (int64_t)dtype_size(from), to_size = (int64_t)dtype_size(to);
+  REQUIRE(call, from_size > 0 && to_size > 0, "both types must be set");
   Shape *shape = &call->outputs[0].shape;
   *shape = *input_shape(call, 0);
   if (alignment_of(to) <= alignment_of(from)) outputs_view_input(call, 0);

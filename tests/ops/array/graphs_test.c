@@ -1,4 +1,4 @@
-// What array ops know of their results while dimensions or values are unknown.
+// Array ops in graphs: what they know while dimensions or values are unknown, and what they reuse.
 #include "support/graphs.h"
 
 #define INT(value) add_constant(graph, INTS(SCALAR, value))
@@ -67,7 +67,19 @@ static void constants_that_fail_are_left_for_a_run(void **state) {
   assert_shape(outside, "[1]");
 }
 
-TEST_MAIN(cmocka_unit_test(constants_that_fail_are_left_for_a_run),
+static void updates_leave_alone_what_is_read_later(void **state) {
+  Graph *graph = test_graph();
+  const Value x = add_placeholder(graph, DT_INT32, SHAPE(2));
+  const Value swapped = add_constant(graph, INTS(SHAPE(2, 1), 1, 0));
+  const Value first = OP("TensorScatterAdd", x, swapped, x);
+  const Value second = OP("TensorScatterSub", first, swapped, VECTOR(5, 7));
+  const Value third = OP("TensorScatterMax", second, swapped, VECTOR(0, 0));
+  const Value last = OP("TensorScatterUpdate", third, swapped, third);
+  check_against_eager(graph, OP("Pack", x, first, last), TENSORS(INTS(SHAPE(2), 3, 40)));
+}
+
+TEST_MAIN(cmocka_unit_test(updates_leave_alone_what_is_read_later),
+          cmocka_unit_test(constants_that_fail_are_left_for_a_run),
           cmocka_unit_test(known_dimensions_pass_through_shape_vectors),
           cmocka_unit_test(unknown_dimensions_stay_on_their_axes),
           cmocka_unit_test(ranks_follow_from_operands))
