@@ -24,7 +24,3 @@ bool signatures_add_declared(SignatureSet *set, const Pb__MetaGraphDef *def, Err
 
 // Adds "serving_default", made from tensor names: see ModelOptions.
 bool signatures_add_default(SignatureSet *set, Names inputs, Names outputs, Error *error);
-
-// Sets, in flags indexed by node, those of all nodes that the flagged ones need. False when out of
-// memory.
-bool flag_needed_nodes(const Graph *graph, bool *flags);

@@ -118,50 +118,28 @@ static Node *source_of(const Node *node, int index) {
                                    : node->controls[index - node->input_count];
 }
 
-bool flag_needed_nodes(const Graph *graph, bool *flags) {
-  Arena arena = {0};
-  const Node **pending = ARENA_NEW(&arena, const Node *, graph->nodes.count);
-  if (!pending) return false;
-  int count = 0;
-  for (int i = 0; i < graph->nodes.count; i++) {
-    if (flags[i]) pending[count++] = graph->nodes.items[i];
-  }
-  while (count) {
-    const Node *node = pending[--count];
-    for (int i = 0; i < node->input_count + node->control_count; i++) {
-      const Node *source = source_of(node, i);
-      if (!source || flags[source->id]) continue;
-      flags[source->id] = true;
-      pending[count++] = source;
-    }
-  }
-  arena_free(&arena);
-  return true;
-}
-
-// Flags indexed by node.
+// One side of the signature that is being made.
 typedef struct {
-  bool *is_input, *is_needed, *is_used, *follows_input;
-} Survey;
+  PortList ports;
+  ValueList values;
+} Side;
 
-static bool add_value(SignatureSet *set, PortList *ports, Value value, const char *name,
-                      Error *error) {
+static bool add_value(SignatureSet *set, Side *side, Value value, const char *name, Error *error) {
   const char *tensor_name = arena_format(set->arena, "%s:%d", value.node->name, value.index);
-  if (!tensor_name) return out_of_memory(error);
+  if (!tensor_name || !ARRAY_PUSH(set->arena, &side->values, value)) return out_of_memory(error);
   if (!name) name = value.index ? tensor_name : value.node->name;
   const Port port = {arena_text(set->arena, bytes_of(name)), tensor_name, value_type(value),
                      *value_shape(value)};
-  return add_port(set, ports, port, error);
+  return add_port(set, &side->ports, port, error);
 }
 
-static bool add_named(SignatureSet *set, PortList *ports, Names names, bool *flags, Error *error) {
+static bool add_named(SignatureSet *set, Side *side, Names names, Error *error) {
   for (int i = 0; i < names.count; i++) {
     Value value;
     if (!graph_find_value(set->graph, names.items[i], &value, error) ||
-        !add_value(set, ports, value, names.items[i], error)) {
+        !add_value(set, side, value, names.items[i], error)) {
       return false;
     }
-    flags[value.node->id] = true;
   }
   return true;
 }
@@ -172,66 +150,63 @@ static bool is_placeholder(const Node *node) {
 
 // Whether it is only what is left over of a variable's update, a branch or a loop.
 static bool is_leftover(const Node *node) {
-  return node_has(node, OP_HAS_EFFECT) || node_is(node, "Switch") || node_is(node, "Exit") ||
-         node_is(node, "Const") || is_placeholder(node) || is_variable_node(node);
+  const bool is_pivot = node_is(node, "Identity") && node_is(node->inputs[0].node, "Switch");
+  return (node_has(node, OP_HAS_EFFECT) && node->def->op.run) || is_pivot ||
+         node_is(node, "Switch") || node_is(node, "Exit") || node_is(node, "Const") ||
+         is_placeholder(node) || is_variable_node(node);
 }
 
 // Where the graph has inputs, what does not depend on them is no result: an initializer, a saver.
-static bool add_terminals(SignatureSet *set, PortList *ports, const Survey *survey,
-                          bool has_named_inputs, Error *error) {
+static bool add_terminals(SignatureSet *set, Side *side, const ValueList *inputs, Arena *temporary,
+                          Error *error) {
   const NodeList *nodes = &set->graph->nodes;
-  bool has_inputs = false;
+  bool *is_used = ARENA_NEW(temporary, bool, nodes->count);
+  bool *follows_input = ARENA_NEW(temporary, bool, nodes->count), has_inputs = false;
+  if (!is_used || !follows_input) return out_of_memory(error);
+  for (int i = 0; i < inputs->count; i++) follows_input[inputs->items[i].node->id] = true;
   for (int id = 0; id < nodes->count; id++) {
     const Node *node = nodes->items[id];
-    survey->follows_input[id] = has_named_inputs ? survey->is_input[id] : is_placeholder(node);
-    has_inputs |= survey->follows_input[id];
+    follows_input[id] |= !inputs->count && is_placeholder(node);
+    has_inputs |= follows_input[id];
     for (int i = 0; i < node->input_count + node->control_count; i++) {
       const Node *source = source_of(node, i);
-      if (!source) continue;
-      survey->is_used[source->id] = true;
-      survey->follows_input[id] |= survey->follows_input[source->id];
+      is_used[source->id] = true;
+      follows_input[id] |= follows_input[source->id];
     }
   }
   for (int id = 0; id < nodes->count; id++) {
     Node *node = nodes->items[id];
-    if (survey->is_used[id] || is_leftover(node) || (has_inputs && !survey->follows_input[id])) {
-      continue;
-    }
-    for (int i = 0; i < node->output_count; i++) {
-      if (!add_value(set, ports, node_output(node, i), NULL, error)) return false;
-      survey->is_needed[id] = true;
+    if (is_used[id] || is_leftover(node) || (has_inputs && !follows_input[id])) continue;
+    for (int i = 0; i < (node_is(node, "Merge") ? 1 : node->output_count); i++) {
+      if (!add_value(set, side, node_output(node, i), NULL, error)) return false;
     }
   }
-  sort_ports(ports);
+  sort_ports(&side->ports);
   return true;
 }
 
-static bool add_placeholders(SignatureSet *set, PortList *ports, const Survey *survey,
-                             Error *error) {
-  if (!flag_needed_nodes(set->graph, survey->is_needed)) return out_of_memory(error);
-  for (int id = 0; id < set->graph->nodes.count; id++) {
-    Node *node = set->graph->nodes.items[id];
-    if (survey->is_needed[id] && is_placeholder(node) &&
-        !add_value(set, ports, node_output(node, 0), NULL, error)) {
+static bool add_placeholders(SignatureSet *set, Side *side, const ValueList *outputs,
+                             Arena *temporary, Error *error) {
+  const Endpoints endpoints = {.fetches = {outputs->items, outputs->count}};
+  NodeList needed;
+  if (!graph_reach(set->graph, &endpoints, temporary, &needed, error)) return false;
+  for (int i = 0; i < needed.count; i++) {
+    Node *node = needed.items[i];
+    if (is_placeholder(node) && !add_value(set, side, node_output(node, 0), NULL, error)) {
       return false;
     }
   }
-  sort_ports(ports);
+  sort_ports(&side->ports);
   return true;
 }
 
 bool signatures_add_default(SignatureSet *set, Names inputs, Names outputs, Error *error) {
-  Arena arena = {0};
-  const size_t count = (size_t)set->graph->nodes.count;
-  bool *flags = ARENA_NEW(&arena, bool, 4 * count);
-  if (!flags) return out_of_memory(error);
-  const Survey survey = {flags, flags + count, flags + 2 * count, flags + 3 * count};
-  PortList in = {0}, out = {0};
-  const bool ok = add_named(set, &in, inputs, survey.is_input, error) &&
-                  add_named(set, &out, outputs, survey.is_needed, error) &&
-                  (outputs.count || add_terminals(set, &out, &survey, inputs.count, error)) &&
-                  (inputs.count || add_placeholders(set, &in, &survey, error)) &&
-                  add_signature(set, "serving_default", &in, &out, error);
-  arena_free(&arena);
+  Arena temporary = {0};
+  Side in = {0}, out = {0};
+  const bool ok = add_named(set, &in, inputs, error) && add_named(set, &out, outputs, error) &&
+                  (outputs.count || add_terminals(set, &out, &in.values, &temporary, error)) &&
+                  (inputs.count || add_placeholders(set, &in, &out.values, &temporary, error)) &&
+                  add_signature(set, "serving_default", &in.ports, &out.ports, error);
+  arena_free(&temporary);
   return ok;
 }

@@ -24,34 +24,35 @@ static bool describe_variable(const Model *model, const Node *node, Weight *weig
   return variable;
 }
 
-static bool *flag_used_nodes(const Model *model, Arena *arena) {
-  const Graph *graph = model_graph(model);
-  bool *flags = ARENA_NEW(arena, bool, graph->nodes.count);
-  for (int i = 0; flags && i < model_signature_count(model); i++) {
+static bool find_used_nodes(const Model *model, Arena *arena, NodeList *used, Error *error) {
+  ValueList results = {0};
+  for (int i = 0; i < model_signature_count(model); i++) {
     const Ports outputs = model_signature_at(model, i)->outputs;
     for (int j = 0; j < outputs.count; j++) {
       Error ignored;
       Value value;
-      if (graph_find_value(graph, outputs.items[j].tensor_name, &value, &ignored)) {
-        flags[value.node->id] = true;
+      if (graph_find_value(model_graph(model), outputs.items[j].tensor_name, &value, &ignored) &&
+          !ARRAY_PUSH(arena, &results, value)) {
+        return out_of_memory(error);
       }
     }
   }
-  return flags && flag_needed_nodes(graph, flags) ? flags : NULL;
+  const Endpoints endpoints = {.fetches = {results.items, results.count}};
+  return graph_reach(model_graph(model), &endpoints, arena, used, error);
 }
 
 bool model_list_weights(const Model *model, Arena *arena, const Weight **weights, int *count,
                         Error *error) {
   Graph *graph = model_graph(model);
   Array(Weight) list = {0};
+  NodeList used;
   mutex_lock(&graph->lock);
-  const bool *is_used = flag_used_nodes(model, arena);
-  bool ok = is_used || out_of_memory(error);
-  for (int id = 0; ok && id < graph->nodes.count; id++) {
-    const Node *node = graph->nodes.items[id];
+  bool ok = find_used_nodes(model, arena, &used, error);
+  for (int i = 0; ok && i < used.count; i++) {
+    const Node *node = used.items[i];
     const bool is_float_constant = node_is(node, "Const") && tensor_count(node->outputs) > 1 &&
                                    dtype_in(node->outputs->type, DTYPES_FLOAT);
-    if (!is_used[id] || !(is_float_constant || is_variable_node(node))) continue;
+    if (!is_float_constant && !is_variable_node(node)) continue;
     Weight weight = {node->name, node->outputs->type, node->outputs->shape};
     ok = (is_float_constant || describe_variable(model, node, &weight, error)) &&
          (ARRAY_PUSH(arena, &list, weight) || out_of_memory(error));

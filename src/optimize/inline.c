@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "graph/function.h"
 #include "optimize/bodies.h"
+#include "optimize/lower_frames.h"
 
 typedef struct {
   Library *library;
@@ -313,6 +314,10 @@ static bool check_limits(Inliner *inliner, int node_count, Error *error) {
 static Values copy_between(Inliner *inliner, Rewriter *into, const Graph *source,
                            const Endpoints *endpoints, const NodeList *needed, Values arguments,
                            Arena *temporary) {
+  if (has_frames(needed)) {
+    const Graph *lowered = lower_frames(source, endpoints, needed, into->graph, into->error);
+    return rewriter_check(into, lowered) ? copy_called(inliner, into, lowered, arguments) : NO_VALUES;
+  }
   ValueMap map = ARENA_NEW(temporary, Value *, source->nodes.count);
   if (!rewriter_check(into, (map || out_of_memory(into->error)) &&
                                 check_limits(inliner, needed->count, into->error))) {

@@ -1,0 +1,222 @@
+// TF1's arrays of tensors. An array lives as long as its handle. Each op takes a `flow` scalar that
+// orders it after earlier writes, and that carries what is known of the items (see Held).
+#include <inttypes.h>
+
+#include "ops/family.h"
+#include "ops/state/handle.h"
+#include "ops/state/sequence.h"
+
+typedef struct {
+  DType type;
+  Shape item_shape;
+  bool grows, has_one_shape;
+} ArrayOptions;
+
+typedef struct {
+  Object object;
+  Storage *memory;  // Holds this struct.
+  Mutex lock;
+  bool grows, has_one_shape;
+  Sequence items;
+} TensorArray;
+
+static void destroy_array(Object *object) {
+  TensorArray *array = (TensorArray *)object;
+  sequence_free(&array->items);
+  mutex_destroy(&array->lock);
+  storage_release(array->memory);
+}
+
+static const ObjectKind array_kind = {"tensor array", destroy_array};
+
+static const Held *flow_held(const OpCall *call) { return input_held(call, call->input_count - 1); }
+
+static bool check_index_rank(OpCall *call, int rank) {
+  Shape shape;
+  return input_of_rank(call, 1, rank, &shape);
+}
+
+static bool infer_new(OpCall *call) {
+  ArrayOptions *options = NEW_PARAMS(call, ArrayOptions);
+  *options = (ArrayOptions){op_attr(call, "dtype")->type, *op_attr(call, "element_shape")->shape,
+                            op_flag(call, "dynamic_size"), op_flag(call, "identical_element_shapes")};
+  Shape scalar;
+  if (!input_of_rank(call, 0, 0, &scalar)) return false;
+  const bool has_length = call->inputs[0]->data && !options->grows;
+  const int64_t length = has_length ? MAX(tensor_int(call->inputs[0], 0), UNKNOWN) : UNKNOWN;
+  output_hold(call, 1, &(Held){options->type, options->item_shape, length, true});
+  return infer_scalars(call);
+}
+
+static bool run_new(OpCall *call) {
+  const ArrayOptions *options = call->params;
+  const int64_t length = tensor_int(call->inputs[0], 0);
+  REQUIRE(call, length >= 0, "the size must not be negative, but is %" PRId64, length);
+  Storage *memory = storage_create(op_pool(call), DT_UINT8, sizeof(TensorArray));
+  if (!memory) return out_of_memory(call->error);
+  TensorArray *array = memory->data;
+  *array = (TensorArray){.memory = memory,
+                         .grows = options->grows,
+                         .has_one_shape = options->has_one_shape,
+                         .items = {options->type, options->item_shape, length}};
+  object_init(&array->object, &array_kind);
+  mutex_init(&array->lock);
+  if (!output_object(call, 0, &array->object) || !output_allocate(call, 1, &(Shape){0})) return false;
+  *(float *)call->outputs[1].data = 0;
+  return true;
+}
+
+static bool gives_flow(OpCall *call, const Shape *item_shape) {
+  const Held held = held_after_put(flow_held(call), item_shape);
+  output_hold(call, 0, &held);
+  return infer_scalars(call);
+}
+
+static bool infer_write(OpCall *call) {
+  return check_index_rank(call, 0) && gives_flow(call, input_shape(call, 2));
+}
+
+static bool infer_scatter(OpCall *call) {
+  Shape row;
+  return check_index_rank(call, 1) && input_row_shape(call, 2, &row) && gives_flow(call, &row);
+}
+
+static bool infer_split(OpCall *call) {
+  Shape piece;
+  return input_piece_shape(call, 1, &piece) && gives_flow(call, &piece);
+}
+
+static bool check_writable(OpCall *call, const TensorArray *array, int64_t index) {
+  if (!(array->grows && index >= 0) && !sequence_check_index(call, &array->items, index)) {
+    return false;
+  }
+  REQUIRE(call, !sequence_item(&array->items, index), "item %" PRId64 " is already written", index);
+  return true;
+}
+
+static bool finish_write(OpCall *call, TensorArray *array, const Tensor *indices) {
+  const bool has_item = array->has_one_shape && indices && tensor_count(indices) > 0;
+  if (has_item) array->items.item_shape = sequence_item(&array->items, tensor_int(indices, 0))->shape;
+  *(float *)call->outputs[0].data = 0;
+  return true;
+}
+
+static bool write_items(OpCall *call, TensorArray *array) {
+  const Tensor *indices = call->inputs[1], *value = call->inputs[2];
+  for (int64_t i = 0; i < tensor_count(indices); i++) {
+    if (!check_writable(call, array, tensor_int(indices, i))) return false;
+  }
+  return (indices->shape.rank ? sequence_put_rows(call, &array->items, value, indices)
+                              : sequence_put(call, &array->items, tensor_int(indices, 0), value)) &&
+         finish_write(call, array, indices);
+}
+
+static bool split_items(OpCall *call, TensorArray *array) {
+  const int64_t count = tensor_count(call->inputs[2]);
+  REQUIRE(call, array->grows || count == array->items.length,
+          "there are %" PRId64 " lengths for an array of %" PRId64 " items", count,
+          array->items.length);
+  for (int64_t i = 0; i < count; i++) {
+    if (!check_writable(call, array, i)) return false;
+  }
+  return sequence_put_pieces(call, &array->items, call->inputs[1], call->inputs[2]) &&
+         finish_write(call, array, NULL);
+}
+
+// The params are the shape that later steps were planned for.
+static bool infer_read(OpCall *call) {
+  const Attr *declared = op_attr(call, "element_shape");
+  Shape *item_shape = NEW_PARAMS(call, Shape), indices;
+  *item_shape = declared ? *declared->shape : shape_unknown(UNKNOWN);
+  merge_held_shape(item_shape, flow_held(call));
+  if (!input_of_rank(call, 1, declared != NULL, &indices)) return false;
+  if (!declared) call->outputs[0].shape = *item_shape;
+  return !declared || output_stacked(call, 0, indices.dims[0], item_shape);
+}
+
+// TensorFlow's `clear_after_read` only saves memory, at the price of failing a second read.
+static bool read_items(OpCall *call, TensorArray *array) {
+  return sequence_stack(call, 0, &array->items, call->inputs[1], *(const Shape *)call->params);
+}
+
+static bool infer_concat(OpCall *call) {
+  const Shape *rest = op_attr(call, "element_shape_except0")->shape;
+  if (!output_stacked(call, 0, UNKNOWN, rest)) return false;
+  const Shape *item_shape = memcpy(NEW_PARAMS(call, Shape), &call->outputs[0].shape, sizeof(Shape));
+  return outputs_concatenated(call, flow_held(call), item_shape);
+}
+
+static bool concat_items(OpCall *call, TensorArray *array) {
+  return sequence_concat(call, &array->items, *(const Shape *)call->params, NULL);
+}
+
+static bool infer_size(OpCall *call) {
+  const int64_t length = flow_held(call) ? flow_held(call)->length : UNKNOWN;
+  output_hold(call, 0, &(Held){.type = DT_INT32, .shape = SHAPE(length)});
+  return infer_scalars(call);
+}
+
+static bool count_items(OpCall *call, TensorArray *array) {
+  *(int32_t *)call->outputs[0].data = (int32_t)array->items.length;
+  return true;
+}
+
+static bool drop_items(OpCall *call, TensorArray *array) {
+  (void)call;
+  sequence_resize(&array->items, 0);
+  return true;
+}
+
+enum { WRITE, SPLIT, READ, CONCAT, COUNT, DROP };
+
+static bool run_on_array(OpCall *call) {
+  static bool (*const actions[])(OpCall *, TensorArray *) = {
+      [WRITE] = write_items,   [SPLIT] = split_items, [READ] = read_items,
+      [CONCAT] = concat_items, [COUNT] = count_items, [DROP] = drop_items};
+  Object *object = tensor_count(call->inputs[0]) > 0 ? *(Object **)call->inputs[0]->data : NULL;
+  REQUIRE(call, object && object->kind == &array_kind, "the handle is not a tensor array's");
+  TensorArray *array = (TensorArray *)object;
+  mutex_lock(&array->lock);
+  const bool ok = actions[op_variant(call)](call, array);
+  mutex_unlock(&array->lock);
+  return ok;
+}
+
+enum { READS = OP_STATEFUL | OP_ANY_RANK, WRITES = OP_HAS_EFFECT | OP_ANY_RANK };
+
+static const Op ops[] = {
+    {"TensorArrayV3(size: int32) -> (handle: resource, flow: float)",
+     "dtype: type; element_shape: shape = unknown; dynamic_size: bool = false; "
+     "clear_after_read: bool = true; identical_element_shapes: bool = false; "
+     "tensor_array_name: string = ''",
+     "Makes an array whose items can each be written once, and read any number of times.",
+     .infer = infer_new, .run = run_new, .flags = READS | OP_MAKES_OUTPUTS},
+    {"TensorArrayWriteV3(handle: resource, index: int32, value: T, flow_in: float) -> "
+     "(flow_out: float)",
+     "T: type", "Writes one item of an array.", .infer = infer_write, .run = run_on_array,
+     .flags = WRITES, .variant = WRITE},
+    {"TensorArrayScatterV3(handle: resource, indices: int32, value: T, flow_in: float) -> "
+     "(flow_out: float)",
+     "T: type", "Writes a tensor's rows to the items at the indices.", .infer = infer_scatter,
+     .run = run_on_array, .flags = WRITES, .variant = WRITE},
+    {"TensorArraySplitV3(handle: resource, value: T, lengths: int64, flow_in: float) -> "
+     "(flow_out: float)",
+     "T: type", "Writes runs of a tensor's rows to the items.", .infer = infer_split,
+     .run = run_on_array, .flags = WRITES, .variant = SPLIT},
+    {"TensorArrayReadV3(handle: resource, index: int32, flow_in: float) -> (value: dtype)",
+     "dtype: type", "Gives one item of an array.", .infer = infer_read, .run = run_on_array,
+     .flags = READS, .variant = READ},
+    {"TensorArrayGatherV3(handle: resource, indices: int32, flow_in: float) -> (value: dtype)",
+     "dtype: type; element_shape: shape = unknown", "Stacks the items at the indices.",
+     .infer = infer_read, .run = run_on_array, .flags = READS, .variant = READ},
+    {"TensorArrayConcatV3(handle: resource, flow_in: float) -> (value: dtype, lengths: int64)",
+     "dtype: type; element_shape_except0: shape = unknown",
+     "Joins the items of an array along their first axis.", .infer = infer_concat,
+     .run = run_on_array, .flags = READS, .variant = CONCAT},
+    {"TensorArraySizeV3(handle: resource, flow_in: float) -> (size: int32)", "",
+     "Counts an array's items.", .infer = infer_size, .run = run_on_array, .flags = READS,
+     .variant = COUNT},
+    {"TensorArrayCloseV3(handle: resource) -> ()", "", "Frees an array's items.",
+     .run = run_on_array, .flags = WRITES, .variant = DROP},
+};
+OP_FAMILY(tensor_array, ops);
