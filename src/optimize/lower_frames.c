@@ -9,7 +9,6 @@
 
 typedef struct {
   Regions regions;
-  const Graph *source;
   Graph *owner;
   Arena arena;
   Map copies;       // By Key.
@@ -28,7 +27,7 @@ typedef struct {
   Lowering *lowering;
   Region *region;
   Graph *graph;
-  Bodies *bodies;     // NULL for the outermost graph.
+  Bodies *bodies;    // NULL for the outermost graph.
   NodeList pending;  // Copies that are not yet connected.
 } Body;
 
@@ -51,7 +50,8 @@ static bool check_memory(const Lowering *lowering, bool is_enough) {
 
 static bool remember(Lowering *lowering, Key key, Node *node) {
   const Bytes kept = {ARENA_COPY(&lowering->arena, &key, 1), sizeof key};
-  return check_memory(lowering, kept.data && map_put(&lowering->copies, &lowering->arena, kept, node));
+  return check_memory(lowering,
+                      kept.data && map_put(&lowering->copies, &lowering->arena, kept, node));
 }
 
 bool has_frames(const NodeList *nodes) {
@@ -111,7 +111,8 @@ static Node *add_integer(Body *body, int32_t value) {
 
 // A reference stays one, so that a body can assign to it.
 static bool add_parameter(Lowering *lowering, Graph *graph, Value value, bool keeps_reference) {
-  const DType type = keeps_reference && value_facts(value)->is_ref ? DT_RESOURCE : value_type(value);
+  const DType type =
+      keeps_reference && value_facts(value)->is_ref ? DT_RESOURCE : value_type(value);
   Node *parameter = graph_add_parameter(graph, value.node->name, type, NULL, NULL, lowering->error);
   if (!parameter) return false;
   parameter->id = -1;
@@ -161,7 +162,8 @@ static bool fill_branch(Body *body, const Construct *construct, int side) {
   }
   for (int i = 0; i < merges->count; i++) {
     const Placement *placement = placement_of(body->lowering, merges->items[i]);
-    if (placement->is_index_used && !add_result(body, add_integer(body, placement->chosen ^ side), 0)) {
+    if (placement->is_index_used &&
+        !add_result(body, add_integer(body, placement->chosen ^ side), 0)) {
       return false;
     }
   }
@@ -222,11 +224,12 @@ static Node *add_construct(Body *outer, const Construct *construct, const Node *
   Bodies bodies = {0};
   Body body[2];
   for (int i = 0; i < 2; i++) {
-    bodies.graphs[i] = engine_graph_create(lowering->source, lowering->owner, lowering->error);
+    bodies.graphs[i] = engine_graph_create(lowering->owner, lowering->error);
     if (!bodies.graphs[i]) return NULL;
     body[i] = (Body){lowering, construct->regions[i], bodies.graphs[i], &bodies, {0}};
   }
-  if (!(construct->is_loop ? fill_loop(&body[0], &body[1], construct) : fill_case(body, construct))) {
+  if (!(construct->is_loop ? fill_loop(&body[0], &body[1], construct)
+                           : fill_case(body, construct))) {
     return NULL;
   }
   renumber(bodies.graphs[0]);
@@ -289,9 +292,10 @@ static Node *lowered_node(Body *body, const Node *node) {
 
 static bool check_visible(const Body *body, const Region *region, const Node *node) {
   return region_is_within(body->region, region) ||
-         FAIL(body->lowering->error, CODE_INVALID_ARGUMENT,
-              "'%s' is inside a branch or a loop, so it can only be used through a Merge or an Exit",
-              node->name);
+         FAIL(
+             body->lowering->error, CODE_INVALID_ARGUMENT,
+             "'%s' is inside a branch or a loop, so it can only be used through a Merge or an Exit",
+             node->name);
 }
 
 static bool lower_value(Body *body, Value *value) {
@@ -299,7 +303,8 @@ static bool lower_value(Body *body, Value *value) {
   const Key key = {body->graph, value->node, value->index};
   const Region *region = region_of(&lowering->regions, *value);
   if (!recall(lowering, key) && region != body->region &&
-      !(check_visible(body, region, value->node) && add_input(lowering, body->bodies, *value, *value))) {
+      !(check_visible(body, region, value->node) &&
+        add_input(lowering, body->bodies, *value, *value))) {
     return false;
   }
   const Placement *placement = placement_of(lowering, value->node);
@@ -309,14 +314,15 @@ static bool lower_value(Body *body, Value *value) {
   if (parameter) {
     *value = node_output(parameter, 0);
   } else if (is_index && construct && construct->is_loop) {
-    return FAIL(lowering->error, CODE_UNIMPLEMENTED, "the 'value_index' of '%s', in a loop, is used",
-                value->node->name);
+    return FAIL(lowering->error, CODE_UNIMPLEMENTED,
+                "the 'value_index' of '%s', in a loop, is used", value->node->name);
   } else if (is_index && !construct) {
     *value = node_output(add_integer(body, placement->chosen), 0);
   } else {
     value->node = lowered_node(body, value->node);
     if (construct) {
-      value->index = is_index ? index_output(lowering, construct, placement->place) : placement->place;
+      value->index =
+          is_index ? index_output(lowering, construct, placement->place) : placement->place;
     }
   }
   return value->node;
@@ -368,12 +374,13 @@ static bool fill_root(Body *root, const Endpoints *endpoints) {
 
 const Graph *lower_frames(const Graph *source, const Endpoints *endpoints, const NodeList *needed,
                           Graph *owner, Error *error) {
-  Lowering lowering = {.source = source, .owner = owner, .error = error};
-  Body root = {&lowering, &lowering.regions.root, engine_graph_create(source, owner, error), NULL, {0}};
+  Lowering lowering = {.owner = owner, .error = error};
+  Body root = {&lowering, &lowering.regions.root, engine_graph_create(owner, error), NULL, {0}};
   lowering.is_copied = ARENA_NEW(&lowering.arena, bool, source->nodes.count);
-  const bool ok = root.graph && check_memory(&lowering, lowering.is_copied) &&
-                  regions_find(&lowering.regions, source, endpoints, needed, &lowering.arena, error) &&
-                  fill_root(&root, endpoints);
+  const bool ok =
+      root.graph && check_memory(&lowering, lowering.is_copied) &&
+      regions_find(&lowering.regions, source, endpoints, needed, &lowering.arena, error) &&
+      fill_root(&root, endpoints);
   arena_free(&lowering.arena);
   return ok ? root.graph : NULL;
 }
