@@ -1,13 +1,22 @@
 // Activations over runs of floats.
+#if !defined(__clang__)
+#pragma GCC optimize("schedule-insns")  // Otherwise GCC does not interleave a batch's instructions.
+#endif
+
 #include "kernels/simd/vec_math.h"
+
+// Vectors in flight at once, to overlap their long chains of dependent instructions.
+enum { BATCH = 4, BATCH_LENGTH = BATCH * LANES };
 
 ALWAYS_INLINE void map(float *target, const float *source, int64_t count, Activation activation) {
   int64_t i = 0;
-  // Two vectors at a time, to overlap their long chains of dependent instructions.
-  for (; i + LANES + LANES <= count; i += LANES + LANES) {
-    const Vec first = vec_load(source + i), second = vec_load(source + i + LANES);
-    vec_store(target + i, vec_activate(first, activation));
-    vec_store(target + i + LANES, vec_activate(second, activation));
+  for (; i + BATCH_LENGTH <= count; i += BATCH_LENGTH) {
+    Vec results[BATCH];
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < BATCH; k++)
+      results[k] = vec_activate(vec_load(source + i + k * LANES), activation);
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < BATCH; k++) vec_store(target + i + k * LANES, results[k]);
   }
   for (; i < count; i += LANES) {
     const int64_t lanes = MIN(LANES, count - i);

@@ -23,7 +23,6 @@ CONVERSION(widen_uint8, int32_t, uint8_t, x)
 CONVERSION(widen_int16, int32_t, int16_t, x)
 CONVERSION(widen_uint16, int32_t, uint16_t, x)
 CONVERSION(widen_uint32, int64_t, uint32_t, x)
-CONVERSION(widen_half, float, uint16_t, half_to_float(x))
 CONVERSION(widen_bfloat16, float, uint16_t, bfloat16_to_float(x))
 CONVERSION(widen_complex64, double complex, float complex, x)
 CONVERSION(widen_int4, int32_t, uint8_t, ((x & 15) ^ 8) - 8)
@@ -36,9 +35,28 @@ CONVERSION(narrow_to_4, uint8_t, int32_t, x & 15)
 CONVERSION(narrow_to_8, uint8_t, int32_t, x)
 CONVERSION(narrow_to_16, uint16_t, int32_t, x)
 CONVERSION(narrow_to_32, uint32_t, int64_t, x)
-CONVERSION(narrow_to_half, uint16_t, float, half_from_float(x))
 CONVERSION(narrow_to_bfloat16, uint16_t, float, bfloat16_from_float(x))
 CONVERSION(narrow_to_complex64, float complex, double complex, x)
+
+static void widen_half(void *target, const void *source, int64_t count) {
+  float *floats = target;
+  const uint16_t *halves = source;
+#if defined(HAS_HALVES)
+  for (; count >= LANES; count -= LANES, floats += LANES, halves += LANES)
+    vec_store(floats, vec_load_halves(halves));
+#endif
+  FOR_EACH_LANE(count) floats[i] = half_to_float(halves[i]);
+}
+
+static void narrow_to_half(void *target, const void *source, int64_t count) {
+  uint16_t *halves = target;
+  const float *floats = source;
+#if defined(HAS_HALVES)
+  for (; count >= LANES; count -= LANES, floats += LANES, halves += LANES)
+    vec_store_halves(halves, vec_load(floats));
+#endif
+  FOR_EACH_LANE(count) halves[i] = half_from_float(floats[i]);
+}
 
 // A row of `between_wide`, given the value as each of the three integers.
 #define FROM_WIDE(name, From, as_int32, as_int64, as_uint64, real) \

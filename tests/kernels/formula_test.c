@@ -82,6 +82,10 @@ static void float_functions_have_small_relative_errors(void **state) {
       {DO_SINH, sinh, 1e-6, 1e-44},
       {DO_COSH, cosh, 8e-7, 0},
       {DO_ATAN, atan, 3e-7, 0},
+      {DO_ASIN, asin, 4e-7, 0},
+      {DO_ACOS, acos, 4e-7, 0},
+      {DO_ATANH, atanh, 4e-7, 0},
+      {DO_ASINH, asinh, 1e-7, 0},
       {DO_SOFTPLUS, softplus, 5e-7, tiny},
       {DO_ELU, elu, 3e-7, 1e-44},
       {DO_RELU, relu, 0, 0},
@@ -103,22 +107,28 @@ static void double_functions_have_small_relative_errors(void **state) {
   for (int i = 0; i < COUNT_OF(functions); i++) check_function(&functions[i], DT_DOUBLE);
 }
 
-static void powers_follow_the_c_library(void **state) {
+static void check_binary(Operation operation, float (*reference)(float, float), double relative) {
   static const float values[] = {0,     -0.0F,  1,      -1,       2,         -2,     3,
                                  -3,    0.5F,   -0.5F,  1.0001F,  7.25F,     -80.5F, 1e5F,
                                  1e30F, -1e30F, 1e-40F, INFINITY, -INFINITY, NAN};
   enum { SIDE = COUNT_OF(values) };
   for (int i = 0; i < SIDE; i++) {
-    float bases[SIDE], powers[SIDE];
-    for (int k = 0; k < SIDE; k++) bases[k] = values[i];
-    formula_apply((Formula){DO_POW, DT_FLOAT, DT_FLOAT, 0}, powers, bases, values, bases, SIDE);
+    float firsts[SIDE], results[SIDE];
+    for (int k = 0; k < SIDE; k++) firsts[k] = values[i];
+    formula_apply((Formula){operation, DT_FLOAT, DT_FLOAT, 0}, results, firsts, values, firsts,
+                  SIDE);
     for (int k = 0; k < SIDE; k++) {
-      const float expected = powf(values[i], values[k]);
-      if (!is_near(powers[k], expected, 2e-7, 2e-45)) {
-        FAIL_TEST("%g to the %g is %g, not %g", values[i], values[k], powers[k], expected);
+      const float expected = reference(values[i], values[k]);
+      if (!is_near(results[k], expected, relative, 2e-45)) {
+        FAIL_TEST("%g and %g give %g, not %g", values[i], values[k], results[k], expected);
       }
     }
   }
+}
+
+static void powers_and_angles_follow_the_c_library(void **state) {
+  check_binary(DO_POW, powf, 2e-7);
+  check_binary(DO_ATAN2, atan2f, 3e-7);
 }
 
 static void every_pair_of_types_converts(void **state) {
@@ -156,6 +166,6 @@ static void conversions_at_the_edges(void **state) {
 
 TEST_MAIN(cmocka_unit_test(float_functions_have_small_relative_errors),
           cmocka_unit_test(double_functions_have_small_relative_errors),
-          cmocka_unit_test(powers_follow_the_c_library),
+          cmocka_unit_test(powers_and_angles_follow_the_c_library),
           cmocka_unit_test(every_pair_of_types_converts),
           cmocka_unit_test(conversions_at_the_edges))

@@ -51,6 +51,18 @@ static void broadcasting_matches_a_plain_loop(void **state) {
                   NO_ATTRS, CODE_INVALID_ARGUMENT, "[2,3] and [2]");
 }
 
+static void results_too_large_for_the_caches(void **state) {
+  enum { ROWS = 1601, COLUMNS = 1001 };
+  const Tensor *column = random_tensor(DT_INT64, SHAPE(ROWS, 1)),
+               *row = random_tensor(DT_INT64, SHAPE(COLUMNS));
+  const int64_t *negated =
+      run_op("Neg", TENSORS(run_op("Mul", TENSORS(column, row), NO_ATTRS)), NO_ATTRS)->data;
+  for (int i = 0; i < ROWS * COLUMNS; i++) {
+    if (negated[i] != -tensor_int(column, i / COLUMNS) * tensor_int(row, i % COLUMNS))
+      FAIL_TEST("element %d", i);
+  }
+}
+
 static void divisions_round_as_documented(void **state) {
   const DType types[] = {DT_INT32, DT_INT64, DT_FLOAT, DT_DOUBLE, DT_HALF};
   for (int i = 0; i < COUNT_OF(types); i++) {
@@ -216,6 +228,7 @@ static void complex_numbers(void **state) {
 }
 
 TEST_MAIN(cmocka_unit_test(broadcasting_matches_a_plain_loop),
+          cmocka_unit_test(results_too_large_for_the_caches),
           cmocka_unit_test(divisions_round_as_documented),
           cmocka_unit_test(integers_wrap_and_report_bad_operands),
           cmocka_unit_test(bit_operations_know_their_width),

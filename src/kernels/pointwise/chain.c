@@ -4,12 +4,14 @@
 #include <stdatomic.h>
 
 #include "base/parallel.h"
+#include "kernels/stream.h"
 #include "kernels/strided.h"
 
 enum {
   BUFFER_SPACE = 24 * 1024,  // For all of a tile's temporaries and gathered inputs.
   LONGEST_TILE = 2048,
-  TILE_STEP = 16,  // Keeps tiles to whole vectors.
+  LONGEST_STREAMED_TILE = 512,  // Short, so that its reads overlap the writes of the one before.
+  TILE_STEP = 16,               // Keeps tiles to whole vectors.
   MAX_VALUES = CHAIN_MAX_INPUTS + CHAIN_MAX_STEPS,
 };
 
@@ -49,6 +51,7 @@ static int assign_buffers(Chain *chain) {
   for (int i = 0; i < chain->input_count; i++) {
     if (!is_dense(chain, &chain->inputs[i])) chain->inputs[i].buffer = (uint8_t)count++;
   }
+  if (chain->streams) chain->step_buffers[chain->step_count - 1] = (uint8_t)count++;
   uint64_t taken = (UINT64_C(1) << count) - 1, seen = 0;
   for (int i = chain->step_count - 1; i >= 0; i--) {
     for (int k = 0; k < 3; k++) {
@@ -67,7 +70,8 @@ static int assign_buffers(Chain *chain) {
 
 static void choose_tiles(Chain *chain, int buffer_count, int element_size) {
   const int fitting = BUFFER_SPACE / (MAX(buffer_count, 1) * element_size);
-  const int64_t capacity = MIN(LONGEST_TILE, fitting - fitting % TILE_STEP);
+  const int64_t capacity =
+      MIN(chain->streams ? LONGEST_STREAMED_TILE : LONGEST_TILE, fitting - fitting % TILE_STEP);
   chain->buffer_size = capacity * element_size;
   int axis = chain->rank - 1;
   int64_t span_count = 1;
@@ -84,7 +88,10 @@ static void choose_tiles(Chain *chain, int buffer_count, int element_size) {
 void chain_plan(Chain *chain, const Shape *shape, const ChainSource *sources) {
   chain->count = shape_count(shape);
   chain->cost = 0;
-  chain->is_direct = chain->step_count == 1;
+  const DType result_type = chain->steps[chain->step_count - 1].formula.result_type;
+  chain->streams = dtype_is_plain(result_type) &&
+                   worth_streaming(chain->count * (int64_t)dtype_size(result_type));
+  chain->is_direct = chain->step_count == 1 && !chain->streams;
   size_t widest = 1;
   for (int i = 0; i < chain->step_count; i++) {
     chain->cost += formula_cost(chain->steps[i].formula);
@@ -112,6 +119,7 @@ typedef struct {
   void *const *outputs;
   const void *const *inputs;
   int64_t tiles_per_axis;
+  bool streams;
   _Atomic Outcome outcome;
 } Job;
 
@@ -189,7 +197,8 @@ static Outcome run_tile(const Job *job, const Tile *tile, char *buffers, Gathere
   for (int i = 0; i < chain->step_count; i++) {
     const ChainStep *step = &chain->steps[i];
     const int64_t size = (int64_t)dtype_size(step->formula.result_type);
-    char *result = step->output == CHAIN_TEMPORARY
+    const bool streams = job->streams && i == chain->step_count - 1;
+    char *result = step->output == CHAIN_TEMPORARY || streams
                        ? buffers + chain->step_buffers[i] * chain->buffer_size
                        : (char *)job->outputs[step->output] + tile->start * size;
     const uint8_t *operands = step->operands;
@@ -197,6 +206,8 @@ static Outcome run_tile(const Job *job, const Tile *tile, char *buffers, Gathere
                                           values[operands[1]], values[operands[2]], tile->count);
     if (outcome != FORMULA_DONE) return outcome;
     values[chain->input_count + i] = result;
+    if (streams)
+      stream_bytes((char *)job->outputs[0] + tile->start * size, result, tile->count * size);
   }
   return FORMULA_DONE;
 }
@@ -224,7 +235,7 @@ static void run_tiles(void *context, int64_t begin, int64_t end, int worker) {
     const Outcome outcome = run_tile(job, &tile, buffers, gathered);
     if (outcome != FORMULA_DONE) {
       job->outcome = outcome;
-      return;
+      break;
     }
     tile.start += tile.count;
     tile.index[tile_axis] += tile.span;
@@ -233,6 +244,7 @@ static void run_tiles(void *context, int64_t begin, int64_t end, int worker) {
       tile.index[axis - 1]++;
     }
   }
+  if (job->streams) stream_finish();
 }
 
 Outcome chain_run(const Chain *chain, void *const *outputs, const void *const *inputs,
@@ -241,10 +253,13 @@ Outcome chain_run(const Chain *chain, void *const *outputs, const void *const *i
   if (chain->is_direct && chain->count <= FORMULA_BLOCK) {
     return run_direct(chain, outputs[0], inputs, 0, chain->count);
   }
-  Job job = {chain, outputs, inputs, 1, FORMULA_DONE};
+  Job job = {chain, outputs, inputs, 1, chain->streams, FORMULA_DONE};
   if (chain->is_direct) {
     parallel_ranges(threads, divide_up(chain->count, FORMULA_BLOCK), chain->cost, run_blocks, &job);
     return job.outcome;
+  }
+  for (int i = 0; job.streams && i < chain->input_count; i++) {
+    job.streams = inputs[i] != outputs[0];  // In place, the lines are cached already.
   }
   const int64_t tile_count = chain->tile_span * chain->span_count;
   int64_t tiles = 1;

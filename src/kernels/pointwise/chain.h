@@ -34,6 +34,7 @@ typedef struct {
   int input_count, step_count;
   int64_t count, cost;
   bool is_direct;  // One step, on inputs that are as large as its output.
+  bool streams;    // The last step's output is too large for the caches, and bypasses them.
   ChainStep steps[CHAIN_MAX_STEPS];
   uint8_t step_buffers[CHAIN_MAX_STEPS];
   ChainInput inputs[CHAIN_MAX_INPUTS];
@@ -47,5 +48,5 @@ typedef struct {
 // All outputs have this shape.
 void chain_plan(Chain *chain, const Shape *shape, const ChainSource *sources);
 
-// The last step's output may be an input of its own shape and type.
+// The last step gives output 0, which may be an input of its own shape and type.
 Outcome chain_run(const Chain *chain, void *const *outputs, const void *const *inputs, int threads);

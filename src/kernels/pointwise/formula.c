@@ -8,6 +8,7 @@
 
 SIMD_DECLARE(Loops, float_loops);
 SIMD_DECLARE(Loops, double_loops);
+SIMD_DECLARE(Loops, uint8_loops);
 SIMD_DECLARE(Loops, int32_loops);
 SIMD_DECLARE(Loops, int64_loops);
 SIMD_DECLARE(Loops, uint64_loops);
@@ -15,11 +16,11 @@ SIMD_DECLARE(Loops, bool_loops);
 SIMD_DECLARE(Loops, select_loops);
 
 static const uint8_t wider_types[DT_COUNT] = {
-    [DT_INT8] = DT_INT32,   [DT_UINT8] = DT_INT32,         [DT_INT16] = DT_INT32,
-    [DT_UINT16] = DT_INT32, [DT_QINT8] = DT_INT32,         [DT_QUINT8] = DT_INT32,
-    [DT_QINT16] = DT_INT32, [DT_QUINT16] = DT_INT32,       [DT_QINT32] = DT_INT32,
-    [DT_UINT32] = DT_INT64, [DT_HALF] = DT_FLOAT,          [DT_BFLOAT16] = DT_FLOAT,
-    [DT_FLOAT] = DT_DOUBLE, [DT_COMPLEX64] = DT_COMPLEX128};
+    [DT_INT8] = DT_INT32,     [DT_UINT8] = DT_INT32,   [DT_INT16] = DT_INT32,
+    [DT_UINT16] = DT_INT32,   [DT_QINT8] = DT_INT32,   [DT_QUINT8] = DT_INT32,
+    [DT_QINT16] = DT_INT32,   [DT_QUINT16] = DT_INT32, [DT_QINT32] = DT_INT32,
+    [DT_INT32] = DT_INT64,    [DT_UINT32] = DT_INT64,  [DT_HALF] = DT_FLOAT,
+    [DT_BFLOAT16] = DT_FLOAT, [DT_FLOAT] = DT_DOUBLE,  [DT_COMPLEX64] = DT_COMPLEX128};
 
 static Outcome vector_loops(LOOP_PARAMETERS) {
   if (formula.operation == DO_SELECT) return SIMD_SELECT(select_loops)(LOOP_ARGUMENTS);
@@ -30,6 +31,7 @@ static Outcome vector_loops(LOOP_PARAMETERS) {
   switch (formula.type) {
     case DT_FLOAT: return SIMD_SELECT(float_loops)(LOOP_ARGUMENTS);
     case DT_DOUBLE: return SIMD_SELECT(double_loops)(LOOP_ARGUMENTS);
+    case DT_UINT8: return SIMD_SELECT(uint8_loops)(LOOP_ARGUMENTS);
     case DT_INT32: return SIMD_SELECT(int32_loops)(LOOP_ARGUMENTS);
     case DT_INT64: return SIMD_SELECT(int64_loops)(LOOP_ARGUMENTS);
     case DT_UINT64: return SIMD_SELECT(uint64_loops)(LOOP_ARGUMENTS);
@@ -90,6 +92,7 @@ int64_t formula_cost(Formula formula) {
                            : operation >= DO_POW                             ? 200
                                                                              : 24;
   const size_t size = MAX(dtype_size(formula.type), dtype_size(formula.result_type));
-  const bool is_narrow = formula.type != DT_FLOAT && wider_types[formula.type] != DT_INVALID;
+  const bool is_narrow = !dtype_in(formula.type, DTYPE_BIT(DT_FLOAT) | DTYPE_BIT(DT_INT32)) &&
+                         wider_types[formula.type] != DT_INVALID;
   return per_byte * (int64_t)(is_narrow ? 3 * dtype_size(wider_types[formula.type]) : size);
 }

@@ -1,4 +1,6 @@
 // Element-wise loops over integers and bools, and the choice between elements of any type.
+#include <math.h>
+
 #include "kernels/pointwise/loops.h"
 #include "kernels/simd/simd.h"
 
@@ -10,13 +12,20 @@
   CASE(DO_LEFT_SHIFT, (Unsigned)a << SHIFT); \
   CASE(DO_RIGHT_SHIFT, a >> SHIFT)
 
+#define INTEGER_CASES                      \
+  EQUALITY_CASES;                          \
+  ORDER_CASES;                             \
+  CASE(DO_ADD, (Unsigned)a + (Unsigned)b); \
+  CASE(DO_SUB, (Unsigned)a - (Unsigned)b); \
+  CASE(DO_MUL, (Unsigned)a *(Unsigned)b);  \
+  CASE(DO_AND, a &b);                      \
+  CASE(DO_OR, a | b);                      \
+  CASE(DO_XOR, a ^ b);                     \
+  CASE(DO_NOT, ~a)
+
 #define SIGNED_CASES                                                                      \
-  EQUALITY_CASES;                                                                         \
-  ORDER_CASES;                                                                            \
+  INTEGER_CASES;                                                                          \
   SHIFT_CASES;                                                                            \
-  CASE(DO_ADD, (Unsigned)a + (Unsigned)b);                                                \
-  CASE(DO_SUB, (Unsigned)a - (Unsigned)b);                                                \
-  CASE(DO_MUL, (Unsigned)a *(Unsigned)b);                                                 \
   CASE(DO_SQUARE, (Unsigned)a *(Unsigned)a);                                              \
   CASE(DO_SQUARED_DIFFERENCE, ((Unsigned)a - (Unsigned)b) * ((Unsigned)a - (Unsigned)b)); \
   CASE(DO_NEG, -(Unsigned)a);                                                             \
@@ -24,17 +33,35 @@
   CASE(DO_SIGN, a > 0 ? 1 : a < 0 ? -1 : 0);                                              \
   CASE(DO_ROUND, a);                                                                      \
   CASE(DO_RELU, MAX(a, 0));                                                               \
-  CASE(DO_RELU6, MIN(MAX(a, 0), 6));                                                      \
-  CASE(DO_AND, a &b);                                                                     \
-  CASE(DO_OR, a | b);                                                                     \
-  CASE(DO_XOR, a ^ b);                                                                    \
-  CASE(DO_NOT, ~a)
+  CASE(DO_RELU6, MIN(MAX(a, 0), 6))
+
+// The type of images.
+Outcome SIMD_NAME(uint8_loops)(LOOP_PARAMETERS) {
+  typedef uint8_t T, Unsigned;
+  switch (formula.operation) {
+    INTEGER_CASES;
+    default: return FORMULA_UNDEFINED;
+  }
+}
+
+// Doubles divide 32-bit integers exactly enough, and do so in vectors. 2^31 wraps around.
+ALWAYS_INLINE int32_t wrapped(double quotient) {
+  return (int32_t)(quotient < 0x1p31 ? quotient : -0x1p31);
+}
+#define TRUNCATED wrapped((double)a / b)
+#define FLOORED wrapped(floor((double)a / b))
 
 Outcome SIMD_NAME(int32_loops)(LOOP_PARAMETERS) {
   typedef int32_t T;
   typedef uint32_t Unsigned;
+  REFUSE_ZERO_DIVISORS;
   switch (formula.operation) {
     SIGNED_CASES;
+    case DO_DIV:
+      CASE(DO_TRUNCATE_DIV, TRUNCATED);
+      CASE(DO_FLOOR_DIV, FLOORED);
+      CASE(DO_TRUNCATE_MOD, (Unsigned)a - (Unsigned)TRUNCATED * (Unsigned)b);
+      CASE(DO_FLOOR_MOD, (Unsigned)a - (Unsigned)FLOORED * (Unsigned)b);
     default: return FORMULA_UNDEFINED;
   }
 }

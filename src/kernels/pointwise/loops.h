@@ -28,6 +28,19 @@ Loops scalar_loops;
 #define CASE(operation, expression) CASE_GIVING(T, operation, expression)
 #define TEST_CASE(operation, expression) CASE_GIVING(uint8_t, operation, expression)
 
+static inline bool divides(Operation operation) {
+  return operation == DO_DIV || operation == DO_TRUNCATE_DIV || operation == DO_FLOOR_DIV ||
+         operation == DO_TRUNCATE_MOD || operation == DO_FLOOR_MOD;
+}
+
+#define REFUSE_ZERO_DIVISORS                                            \
+  do {                                                                  \
+    if (!divides(formula.operation)) break;                             \
+    for (int64_t i = 0; i < count; i++) {                               \
+      if (((const T *)second)[i] == 0) return FORMULA_DIVISION_BY_ZERO; \
+    }                                                                   \
+  } while (0)
+
 #define EQUALITY_CASES         \
   TEST_CASE(DO_EQUAL, a == b); \
   TEST_CASE(DO_NOT_EQUAL, a != b)

@@ -5,6 +5,7 @@
 
 #include "kernels/pointwise/double_math.h"
 #include "kernels/pointwise/loops.h"
+#include "kernels/simd/lanes.h"
 
 __typeof__(activation_map) SIMD_NAME(activation_map);
 
@@ -37,26 +38,21 @@ __typeof__(activation_map) SIMD_NAME(activation_map);
   TEST_CASE(DO_IS_FINITE, fabs(a) < INFINITY)
 
 // Like CASE, with a and b as vectors.
-#define VEC_CASE(operation, expression)                                             \
-  case operation:                                                                   \
-    for (int64_t i = 0; i < count; i += LANES) {                                    \
-      const int64_t lanes = count - i;                                              \
-      __attribute__((unused)) const Vec a = load((const float *)first + i, lanes),  \
-                                        b = load((const float *)second + i, lanes); \
-      store((float *)result + i, expression, lanes);                                \
-    }                                                                               \
+#define VEC_CASE(operation, expression)                                                      \
+  case operation:                                                                            \
+    FOR_EACH_VECTOR(count, {                                                                 \
+      __attribute__((unused)) const Vec a = vec_load_some((const float *)first + i, lanes),  \
+                                        b = vec_load_some((const float *)second + i, lanes); \
+      vec_store_some((float *)result + i, expression, lanes);                                \
+    });                                                                                      \
     return FORMULA_DONE
 
-ALWAYS_INLINE Vec load(const float *source, int64_t lanes) {
-  return __builtin_expect(lanes >= LANES, 1) ? vec_load(source) : vec_load_first(source, lanes);
-}
+ALWAYS_INLINE Vec other_leg(Vec x) { return vec_sqrt((1 - x) * (1 + x)); }
 
-ALWAYS_INLINE void store(float *target, Vec v, int64_t lanes) {
-  if (__builtin_expect(lanes >= LANES, 1)) {
-    vec_store(target, v);
-  } else {
-    vec_store_first(target, v, lanes);
-  }
+ALWAYS_INLINE Vec inverse_tanh(Vec x) {
+  const Vec size = vec_abs(x);
+  return vec_select(size > 1, vec_splat(NAN),
+                    vec_copysign(vec_log1p(2 * size / (1 - size)) / 2, x));
 }
 
 ALWAYS_INLINE Vec sinusoid(Vec x, Operation operation) {
@@ -110,6 +106,11 @@ Outcome SIMD_NAME(float_loops)(LOOP_PARAMETERS) {
     VEC_CASE(DO_SIN, sinusoid(a, DO_SIN));
     VEC_CASE(DO_COS, sinusoid(a, DO_COS));
     VEC_CASE(DO_TAN, sinusoid(a, DO_TAN));
+    VEC_CASE(DO_ASIN, vec_atan2(a, other_leg(a)));
+    VEC_CASE(DO_ACOS, vec_atan2(other_leg(a), a));
+    VEC_CASE(DO_ATAN, vec_atan2(a, vec_splat(1)));
+    VEC_CASE(DO_ATAN2, vec_atan2(a, b));
+    VEC_CASE(DO_ATANH, inverse_tanh(a));
     VEC_CASE(DO_SINH, hyperbolic_sine(a));
     VEC_CASE(DO_COSH, hyperbolic_cosine(a));
     VEC_CASE(DO_SOFTPLUS, vec_softplus(a));

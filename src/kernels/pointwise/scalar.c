@@ -28,10 +28,10 @@
 #define FLOORED(remainder, divisor) \
   ((remainder) != 0 && ((remainder) < 0) != ((divisor) < 0) ? (remainder) + (divisor) : (remainder))
 
-static double floor_remainder(double x, double y) {
-  const double remainder = fmod(x, y);
-  return FLOORED(remainder, y);
-}
+#define FLOAT_CASES                     \
+  CASE(DO_NEXT_AFTER, nextafter(a, b)); \
+  CASE(DO_TRUNCATE_MOD, fmod(a, b));    \
+  CASE(DO_FLOOR_MOD, FLOORED(fmod(a, b), b))
 
 // lgamma would write to a global variable.
 static double log_gamma(double x) {
@@ -42,7 +42,7 @@ static double log_gamma(double x) {
 static Outcome float_scalars(LOOP_PARAMETERS) {
   typedef float T;
   switch (formula.operation) {
-    CASE(DO_NEXT_AFTER, nextafter(a, b));
+    FLOAT_CASES;
     CASE(DO_DROP_BITS,
          isnan(a) ? a : float_from_bits(float_bits(a) & UINT32_MAX << (int)formula.constant));
     default: return FORMULA_UNDEFINED;
@@ -61,9 +61,7 @@ static Outcome double_scalars(LOOP_PARAMETERS) {
     CASE(DO_ERF, erf(a));
     CASE(DO_ERFC, erfc(a));
     CASE(DO_LGAMMA, log_gamma(a));
-    CASE(DO_NEXT_AFTER, nextafter(a, b));
-    CASE(DO_TRUNCATE_MOD, fmod(a, b));
-    CASE(DO_FLOOR_MOD, floor_remainder(a, b));
+    FLOAT_CASES;
     CASE(DO_DROP_BITS,
          isnan(a) ? a : double_from_bits(double_bits(a) & UINT64_MAX << (int)formula.constant));
     CASE_GIVING(double complex, DO_COMPLEX, __builtin_complex(a, b));
@@ -120,45 +118,33 @@ static uint64_t integer_power(uint64_t base, uint64_t exponent) {
   return product;
 }
 
-static bool divides(Operation operation) {
-  return operation == DO_DIV || operation == DO_TRUNCATE_DIV || operation == DO_FLOOR_DIV ||
-         operation == DO_TRUNCATE_MOD || operation == DO_FLOOR_MOD;
-}
-
 // Dividing the lowest integer by -1 would trap.
 #define QUOTIENT (b == -1 ? (T)(0 - (uint64_t)a) : a / b)
 #define REMAINDER (b == -1 ? 0 : a % b)
 
-#define SIGNED_SCALARS(name, Integer)                                               \
-  static Outcome name(LOOP_PARAMETERS) {                                            \
-    typedef Integer T;                                                              \
-    bool has_zero = false, has_negative = false;                                    \
-    FOR_EACH_LANE(count) {                                                          \
-      has_zero |= ((const T *)second)[i] == 0;                                      \
-      has_negative |= ((const T *)second)[i] < 0;                                   \
-    }                                                                               \
-    if (has_zero && divides(formula.operation)) return FORMULA_DIVISION_BY_ZERO;    \
-    if (has_negative && formula.operation == DO_POW) return FORMULA_NEGATIVE_POWER; \
-    switch (formula.operation) {                                                    \
-      case DO_DIV:                                                                  \
-        CASE(DO_TRUNCATE_DIV, QUOTIENT);                                            \
-        CASE(DO_TRUNCATE_MOD, REMAINDER);                                           \
-        CASE(DO_FLOOR_DIV, QUOTIENT - (REMAINDER != 0 && (a < 0) != (b < 0)));      \
-        CASE(DO_FLOOR_MOD, FLOORED(REMAINDER, b));                                  \
-        CASE(DO_POW, integer_power((uint64_t)a, (uint64_t)b));                      \
-      default: return FORMULA_UNDEFINED;                                            \
-    }                                                                               \
+static Outcome int64_scalars(LOOP_PARAMETERS) {
+  typedef int64_t T;
+  if (formula.operation == DO_POW) {
+    FOR_EACH_LANE(count) {
+      if (((const T *)second)[i] < 0) return FORMULA_NEGATIVE_POWER;
+    }
   }
-
-SIGNED_SCALARS(int32_scalars, int32_t)
-SIGNED_SCALARS(int64_scalars, int64_t)
+  REFUSE_ZERO_DIVISORS;
+  switch (formula.operation) {
+    case DO_DIV:
+      CASE(DO_TRUNCATE_DIV, QUOTIENT);
+      CASE(DO_TRUNCATE_MOD, REMAINDER);
+      CASE(DO_FLOOR_DIV, QUOTIENT - (REMAINDER != 0 && (a < 0) != (b < 0)));
+      CASE(DO_FLOOR_MOD, FLOORED(REMAINDER, b));
+      CASE(DO_POW, integer_power((uint64_t)a, (uint64_t)b));
+    default: return FORMULA_UNDEFINED;
+  }
+}
 
 static Outcome uint64_scalars(LOOP_PARAMETERS) {
   typedef uint64_t T;
   if (!divides(formula.operation)) return FORMULA_UNDEFINED;
-  FOR_EACH_LANE(count) {
-    if (((const T *)second)[i] == 0) return FORMULA_DIVISION_BY_ZERO;
-  }
+  REFUSE_ZERO_DIVISORS;
   switch (formula.operation) {
     case DO_FLOOR_MOD: CASE(DO_TRUNCATE_MOD, a % b);
     default: CASE(DO_DIV, a / b);
@@ -205,7 +191,6 @@ Outcome scalar_loops(LOOP_PARAMETERS) {
     case DT_FLOAT: return float_scalars(LOOP_ARGUMENTS);
     case DT_DOUBLE: return double_scalars(LOOP_ARGUMENTS);
     case DT_COMPLEX128: return complex_scalars(LOOP_ARGUMENTS);
-    case DT_INT32: return int32_scalars(LOOP_ARGUMENTS);
     case DT_INT64: return int64_scalars(LOOP_ARGUMENTS);
     case DT_UINT64: return uint64_scalars(LOOP_ARGUMENTS);
     case DT_STRING: return string_scalars(LOOP_ARGUMENTS);

@@ -46,3 +46,13 @@ ALWAYS_INLINE float vec_sum(Vec v) {
   sum += _mm_movehl_ps(sum, sum);
   return sum[0] + sum[1];
 }
+
+#define HAS_HALVES
+
+ALWAYS_INLINE Vec vec_load_halves(const uint16_t *source) {
+  return _mm256_cvtph_ps(_mm_loadu_si128((const void *)source));
+}
+
+ALWAYS_INLINE void vec_store_halves(uint16_t *target, Vec v) {
+  _mm_storeu_si128((void *)target, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+}

@@ -27,3 +27,13 @@ ALWAYS_INLINE void vec_store_first(float *target, Vec v, int64_t count) {
 }
 
 ALWAYS_INLINE float vec_sum(Vec v) { return _mm512_reduce_add_ps(v); }
+
+#define HAS_HALVES
+
+ALWAYS_INLINE Vec vec_load_halves(const uint16_t *source) {
+  return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)source));
+}
+
+ALWAYS_INLINE void vec_store_halves(uint16_t *target, Vec v) {
+  _mm256_storeu_si256((void *)target, _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+}

@@ -8,6 +8,8 @@
 //   vec_sqrt(a)
 //   vec_load_first(p, n)          n of 0 to LANES floats, then zeros; touches no others
 //   vec_store_first(p, v, n)
+//   vec_load_halves(p)            LANES float16 numbers, if HAS_HALVES is defined
+//   vec_store_halves(p, v)
 //   vec_sum(v)                    over the lanes
 #pragma once
 

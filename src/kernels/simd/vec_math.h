@@ -52,13 +52,20 @@ ALWAYS_INLINE Vec vec_reduce_exponent(Vec x, Vec *half_scale) {
   return vec_fma(n, vec_splat(-LN2_LOW), vec_fma(n, vec_splat(-LN2_HIGH), x));
 }
 
-// vec_exp for x up to 89, such as a softmax has.
-ALWAYS_INLINE Vec vec_exp_bounded(Vec x) {
+// addend + e^x, for x up to 89.
+ALWAYS_INLINE Vec vec_add_exp(Vec addend, Vec x) {
   static const float twice_exp[] = {0.0165805668F, 0.0837961956F, 0.333352744F,
                                     0.999982954F,  1.9999994F,    2};
   Vec half_scale;
   const Vec r = vec_reduce_exponent(vec_max(vec_splat(-87.5F), x), &half_scale);
-  return VEC_POLYNOMIAL(r, twice_exp) * half_scale;
+  return vec_fma(VEC_POLYNOMIAL(r, twice_exp), half_scale, addend);
+}
+
+// vec_exp for x up to 89, such as a softmax has.
+ALWAYS_INLINE Vec vec_exp_bounded(Vec x) { return vec_add_exp(vec_splat(0), x); }
+
+ALWAYS_INLINE Vec vec_one_plus_exp(Vec x) {
+  return vec_add_exp(vec_splat(1), vec_min(vec_splat(89), x));
 }
 
 // Results below 2e-38 are 0, because subnormal numbers are slow.
@@ -115,7 +122,20 @@ ALWAYS_INLINE void vec_sincos(Vec x, Vec *sine, Vec *cosine) {
   *cosine = (Vec)((VecBits)vec_select(swaps, near_sine, near_cosine) ^ ((quadrant + 1) & 2) << 30);
 }
 
-ALWAYS_INLINE Vec vec_sigmoid(Vec x) { return 1 / (1 + vec_exp(-x)); }
+ALWAYS_INLINE Vec vec_atan2(Vec y, Vec x) {
+  static const float odd[] = {0.00292069325F, -0.0163679309F, 0.0432118662F, -0.0755221471F,
+                              0.106660046F,   -0.142110556F,  0.199937731F,  -0.333331525F};
+  const Vec rise = vec_abs(y), run = vec_abs(x);
+  const VecInt is_steep = rise > run;
+  const Vec ratio = vec_select(is_steep, run, rise) / vec_select(is_steep, rise, run);
+  // Two zeros or two infinities have no ratio.
+  const Vec t = vec_select(rise == run, vec_select(run == 0, run, vec_splat(1)), ratio);
+  const Vec in_octant = vec_fma(VEC_POLYNOMIAL(t * t, odd), t * t * t, t);
+  const Vec in_quadrant = vec_select(is_steep, 1.57079633F - in_octant, in_octant);
+  return vec_copysign(vec_select((VecInt)x < 0, 3.14159265F - in_quadrant, in_quadrant), y);
+}
+
+ALWAYS_INLINE Vec vec_sigmoid(Vec x) { return 1 / vec_one_plus_exp(-x); }
 
 ALWAYS_INLINE Vec vec_softplus(Vec x) {
   return vec_max(vec_splat(0), x) + vec_log1p(vec_exp_bounded(-vec_abs(x)));
@@ -127,11 +147,12 @@ ALWAYS_INLINE Vec vec_tanh(Vec x) {
 }
 
 ALWAYS_INLINE Vec vec_erf(Vec x) {
-  // log(erfc(x)) / x, up to 4. Past that, erf is 1.
-  static const float ratio[] = {-1.23605823e-5F, 0.000155515459F, -0.00057609973F, -0.00115914224F,
-                                0.0199735519F,   -0.103013642F,   -0.63659519F,    -1.12837958F};
-  const Vec size = vec_min(vec_splat(5), vec_abs(x));
-  return vec_copysign(2 * vec_half_expm1(size * VEC_POLYNOMIAL(size, ratio)), x);
+  static const float above[] = {2.04198136e-6F, 0.000284807378F, 0.00377955404F,
+                                0.0527901165F,  0.190782547F,    1.12837911F};
+  static const float below[] = {3.80041201e-5F, 0.00116519933F, 0.0149973277F,
+                                0.114256993F,   0.502409339F,   1};
+  const Vec near = vec_clamp(x, -4.2F, 4.2F), square = near * near;  // The ratio passes 1 by then.
+  return vec_clamp(near * VEC_POLYNOMIAL(square, above) / VEC_POLYNOMIAL(square, below), -1, 1);
 }
 
 // The relative error grows to 4e-6 as the result nears the smallest float.
@@ -163,7 +184,8 @@ ALWAYS_INLINE Vec vec_gelu(Vec x) {
 
 // x (1 + tanh(u)) / 2 is x sigmoid(2u), for u = sqrt(2 / pi) (x + 0.044715 x^3).
 ALWAYS_INLINE Vec vec_gelu_tanh(Vec x) {
-  return x / (1 + vec_exp(x * vec_fma(x * x, vec_splat(-0.0713548163F), vec_splat(-1.59576912F))));
+  return x /
+         vec_one_plus_exp(x * vec_fma(x * x, vec_splat(-0.0713548163F), vec_splat(-1.59576912F)));
 }
 
 ALWAYS_INLINE Vec vec_elu(Vec x) { return vec_select(x < 0, 2 * vec_half_expm1(x), x); }
@@ -179,7 +201,7 @@ ALWAYS_INLINE Vec vec_activate(Vec x, Activation activation) {
     case ACTIVATION_ELU: return vec_elu(x);
     case ACTIVATION_SIGMOID: return vec_sigmoid(x);
     case ACTIVATION_TANH: return vec_tanh(x);
-    case ACTIVATION_SWISH: return x / (1 + vec_exp(-x));
+    case ACTIVATION_SWISH: return x / vec_one_plus_exp(-x);
     case ACTIVATION_HARD_SIGMOID: return vec_hard_sigmoid(x);
     case ACTIVATION_HARD_SWISH: return x * vec_hard_sigmoid(x);
     case ACTIVATION_GELU: return vec_gelu(x);
