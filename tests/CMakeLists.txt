@@ -38,3 +38,7 @@ endforeach()
 if(TARGET api_allocation_test)
   include(api/products.cmake)
 endif()
+
+if(TARGET compat_library_test)
+  add_dependencies(compat_library_test tensorflow_framework)
+endif()
