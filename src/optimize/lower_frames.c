@@ -6,6 +6,7 @@
 
 #include "optimize/bodies.h"
 #include "optimize/regions.h"
+#include "tensor/string_element.h"
 
 typedef struct {
   Regions regions;
@@ -254,11 +255,24 @@ static Node *add_construct(Body *outer, const Construct *construct, const Node *
   return copy && add_effect(outer, copy) ? copy : NULL;
 }
 
+// The predicate is found past its Identity nodes, whose control inputs must still run.
+static Node *add_switch(Body *body, const Node *node) {
+  Node waiting = *node;
+  waiting.controls = ARENA_NEW(&body->lowering->arena, Node *, node->control_count + 1);
+  if (!check_memory(body->lowering, waiting.controls)) return NULL;
+  for (int i = 0; i < node->control_count; i++) waiting.controls[i] = node->controls[i];
+  if (is_frame_op(node->inputs[1].node, "Identity")) {
+    waiting.controls[waiting.control_count++] = node->inputs[1].node;
+  }
+  return add_forwarder(body, &waiting, node->inputs[0]);
+}
+
 static Node *add_node(Body *body, const Node *node) {
   Lowering *lowering = body->lowering;
   if (is_frame_op(node, "Merge")) {
     return add_forwarder(body, node, node->inputs[placement_of(lowering, node)->chosen]);
   }
+  if (placement_of(lowering, node)->branches[0]) return add_switch(body, node);
   if (is_frame_op(node, "Switch") || is_frame_op(node, "Enter") || node_is(node, "LoopCond")) {
     return add_forwarder(body, node, node->inputs[0]);
   }
@@ -331,7 +345,7 @@ static bool lower_value(Body *body, Value *value) {
 // Leaves `*node` NULL if it is outside the body, where the whole construct then waits for it.
 static bool lower_control(Body *body, Node **node) {
   Node *original = *node;
-  const Region *region = placement_of(body->lowering, original)->region;
+  const Region *region = region_of_node(&body->lowering->regions, original);
   if (region == body->region) return (*node = lowered_node(body, original));
   *node = NULL;
   return !region || (check_visible(body, region, original) &&
@@ -355,9 +369,32 @@ static bool finish_body(Body *body) {
   return true;
 }
 
+// Unlike `emit`, this leaves the inputs' facts alone, which copies share with the source graph.
+static Node *add_plain(Rewriter *rewriter, const char *type, Values inputs) {
+  const NodeSpec spec = {.type = type, .name = rewriter->current->name, .inputs = inputs};
+  Node *node = rewriter->failed ? NULL : graph_add(rewriter->graph, &spec, rewriter->error);
+  rewriter_check(rewriter, node);
+  return node;
+}
+
+static bool require_branch(Body *root, const Region *branch) {
+  static const char problem[] = "a fetched value is in a branch that is not taken";
+  String text = {.view = {(sizeof problem - 1) << 2 | STRING_VIEW, problem}};
+  Rewriter rewriter = {.graph = root->graph, .current = branch->predicate.node, .error = root->lowering->error};
+  Value taken = branch->predicate;
+  if (!lower_value(root, &taken)) return false;
+  if (!branch->is_true) taken = node_output(add_plain(&rewriter, "LogicalNot", VALUES(taken)), 0);
+  const Value message = emit_constant(&rewriter, &(Tensor){.type = DT_STRING, .data = &text});
+  Node *check = add_plain(&rewriter, "Assert", VALUES(taken, message));
+  return check && add_effect(root, check);
+}
+
 static bool fill_root(Body *root, const Endpoints *endpoints) {
   for (int i = 0; i < endpoints->feeds.count; i++) {
     if (!add_parameter(root->lowering, root->graph, endpoints->feeds.items[i], false)) return false;
+  }
+  for (int i = 0; i < root->lowering->regions.required.count; i++) {
+    if (!require_branch(root, root->lowering->regions.required.items[i])) return false;
   }
   for (int i = 0; i < endpoints->fetches.count; i++) {
     Value fetch = endpoints->fetches.items[i];

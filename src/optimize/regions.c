@@ -21,10 +21,19 @@ static bool is_fed(const Regions *regions, Value value) {
   return fed && fed[value.index];
 }
 
+static Region *skip_required(Region *region) {
+  while (region && region->is_required) region = region->parent;
+  return region;
+}
+
 Region *region_of(Regions *regions, Value value) {
   const Placement *placement = &regions->placements[value.node->id];
   if (is_fed(regions, value) || !placement->region) return &regions->root;
-  return placement->branches[0] ? placement->branches[value.index] : placement->region;
+  return skip_required(placement->branches[0] ? placement->branches[value.index] : placement->region);
+}
+
+Region *region_of_node(const Regions *regions, const Node *node) {
+  return skip_required(regions->placements[node->id].region);
 }
 
 bool region_is_within(const Region *inner, const Region *outer) {
@@ -95,7 +104,14 @@ static bool place_switch(Finder *finder, const Node *node, Placement *placement)
   for (int side = 0; side < 2; side++) {
     pair[side].predicate = predicate;
     pair[side].opposite = &pair[!side];
+    pair[side].is_true = side;
     placement->branches[side] = &pair[side];
+  }
+  // Gradients switch a value again on the predicate that it already depends on.
+  for (const Region *above = placement->region; above; above = above->parent) {
+    if (value_equal(above->predicate, predicate)) {
+      placement->branches[above->is_true] = placement->region;
+    }
   }
   return true;
 }
@@ -127,8 +143,7 @@ static bool join(const Finder *finder, Node *merge, Construct *construct, int ch
 // Merges on one predicate share a construct until something uses one of them. So a construct never
 // depends on itself, though one predicate may serve many in a row.
 static bool join_branches(const Finder *finder, Node *merge, Region *first) {
-  const int taken = first > first->opposite ? 0 : 1;  // A pair has the false side first.
-  Region *then = taken == 0 ? first : first->opposite;
+  Region *then = first->is_true ? first : first->opposite;
   if (!then->construct || then->construct->is_used) {
     if (!(then->construct = ARENA_NEW(finder->arena, Construct, 1))) {
       return out_of_memory(finder->error);
@@ -136,7 +151,7 @@ static bool join_branches(const Finder *finder, Node *merge, Region *first) {
     *then->construct = (Construct){.regions = {then, then->opposite}};
   }
   placement_of(finder, merge)->region = then->parent;
-  return join(finder, merge, then->construct, taken);
+  return join(finder, merge, then->construct, first->is_true ? 0 : 1);
 }
 
 static bool place_merge(const Finder *finder, Node *node, Placement *placement) {
@@ -229,7 +244,12 @@ bool regions_find(Regions *regions, const Graph *graph, const Endpoints *endpoin
     if (!place_node(&finder, needed->items[i])) return false;
   }
   for (int i = 0; i < endpoints->fetches.count; i++) {
-    note_use(&finder, endpoints->fetches.items[i].node, endpoints->fetches.items[i].index);
+    const Value fetch = endpoints->fetches.items[i];
+    note_use(&finder, fetch.node, fetch.index);
+    for (Region *region; (region = region_of(regions, fetch))->opposite;) {
+      region->is_required = true;
+      if (!ARRAY_PUSH(arena, &regions->required, region)) return out_of_memory(error);
+    }
   }
   return true;
 }

@@ -10,6 +10,9 @@ typedef struct Region {
   struct Region *parent;
   Value predicate;  // Of a branch.
   struct Region *opposite;
+  bool is_true;  // Of a branch.
+  // A branch whose values are fetched must be taken, so its nodes run as its parent's do.
+  bool is_required;
   Construct *construct;  // A loop's own, or the last one of a pair of branches.
 } Region;
 
@@ -34,6 +37,7 @@ typedef struct {
 typedef struct {
   Region root;
   Placement *placements;  // By node id.
+  Array(Region *) required;
 } Regions;
 
 // Whether the node has this type, with or without "Ref" before it.
@@ -44,6 +48,9 @@ bool regions_find(Regions *regions, const Graph *graph, const Endpoints *endpoin
 
 // Where the value exists.
 Region *region_of(Regions *regions, Value value);
+
+// Where the node runs, or NULL if it is not needed.
+Region *region_of_node(const Regions *regions, const Node *node);
 
 // Whether `inner` is `outer`, or lies in it.
 bool region_is_within(const Region *inner, const Region *outer);

@@ -4,6 +4,7 @@
 #include "ops/array/operands.h"
 #include "ops/array/region.h"
 #include "ops/family.h"
+#include "ops/state/variant.h"
 
 static bool infer_fill(OpCall *call) {
   return operand_of_rank(call, 1, 0, NULL) && input_as_shape(call, 0, &call->outputs[0].shape);
@@ -18,6 +19,7 @@ static bool infer_empty(OpCall *call) { return input_as_shape(call, 0, &call->ou
 
 static bool run_zeros(OpCall *call) {
   const DType type = call->outputs[0].type;
+  if (type == DT_VARIANT && call->inputs[0]->type == DT_VARIANT) return run_variant_zeros(call);
   if (dtype_in(type, DTYPES_OBJECT)) {
     return FAIL(call->error, CODE_UNIMPLEMENTED, "the type %s has no zero", dtype_name(type));
   }

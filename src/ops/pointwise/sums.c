@@ -3,6 +3,7 @@
 
 #include "base/parallel.h"
 #include "ops/pointwise/pointwise.h"
+#include "ops/state/variant.h"
 
 static bool infer_bias_add(OpCall *call) {
   Shape *shape = &call->outputs[0].shape, bias;
@@ -55,7 +56,7 @@ static void sum_tiles(void *context, int64_t begin, int64_t end, int worker) {
 
 static bool run_sum(OpCall *call) {
   const Tensor *output = &call->outputs[0];
-  if (!dtype_is_plain(output->type)) return report_outcome(call, FORMULA_UNDEFINED);
+  if (output->type == DT_VARIANT) return run_variant_sum(call);
   const int64_t cost =
       formula_cost(addition(output->type)) * (SUM_TILE / FORMULA_BLOCK) * call->input_count;
   parallel_ranges(call->threads, divide_up(tensor_count(output), SUM_TILE), cost, sum_tiles, call);

@@ -54,7 +54,7 @@ static bool check_item(OpCall *call, const Sequence *sequence, DType type, const
   REQUIRE(call, shapes_compatible(&sequence->item_shape, shape),
           "the list holds items of shape %s, not %s", shape_text(&sequence->item_shape).text,
           shape_text(shape).text);
-  return sequence_check_type(call, sequence, type);
+  return !sequence->type || sequence_check_type(call, sequence, type);
 }
 
 bool sequence_put(OpCall *call, Sequence *sequence, int64_t index, const Tensor *item) {
@@ -186,6 +186,18 @@ static bool merge_piece_shape(OpCall *call, Shape *shape, Shape other) {
   return merge_item_shape(call, shape, &other);
 }
 
+// The first dimension that all items have, or UNKNOWN.
+static int64_t usual_length(const Sequence *sequence, const Shape *item_shape) {
+  int64_t usual = item_shape->rank > 0 ? item_shape->dims[0] : UNKNOWN;
+  for (int64_t i = 0; i < sequence->stored; i++) {
+    const Tensor *item = sequence_item(sequence, i);
+    if (!item || !item->shape.rank) continue;
+    if (!dims_compatible(usual, item->shape.dims[0])) return UNKNOWN;
+    usual = item->shape.dims[0];
+  }
+  return usual;
+}
+
 bool sequence_concat(OpCall *call, const Sequence *sequence, Shape item_shape,
                      const Tensor *unset_lengths) {
   Shape shape = {.rank = UNKNOWN};
@@ -195,14 +207,16 @@ bool sequence_concat(OpCall *call, const Sequence *sequence, Shape item_shape,
       !output_allocate(call, 1, &SHAPE(sequence->length))) {
     return false;
   }
+  const int64_t given = unset_lengths ? tensor_count(unset_lengths) : 0;
+  const int64_t usual = usual_length(sequence, &item_shape);
   int64_t *lengths = call->outputs[1].data, total = 0;
   for (int64_t i = 0; i < sequence->length; i++) {
     const Tensor *item = sequence_item(sequence, i);
     if (item && !merge_piece_shape(call, &shape, item->shape)) return false;
-    lengths[i] = item ? item->shape.dims[0] : item_shape.rank > 0 ? item_shape.dims[0] : UNKNOWN;
-    if (lengths[i] < 0 && unset_lengths && i < tensor_count(unset_lengths)) {
-      lengths[i] = tensor_int(unset_lengths, i);
-    }
+    REQUIRE(call, !item || shapes_compatible(&item->shape, &item_shape),
+            "the items must have shape %s, but one has %s", shape_text(&item_shape).text,
+            shape_text(&item->shape).text);
+    lengths[i] = item ? item->shape.dims[0] : i < given ? tensor_int(unset_lengths, i) : usual;
     REQUIRE(call, lengths[i] >= 0 && !__builtin_add_overflow(total, lengths[i], &total),
             "item %" PRId64 " was never set, and has no valid length", i);
   }

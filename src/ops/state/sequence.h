@@ -1,4 +1,4 @@
-// A sequence of tensors of one type: what a TensorList or a TensorArray holds. Its memory comes from
+// A sequence of tensors: what a list, an optional or a tensor array holds. Its memory comes from
 // the op's pool, so a loop that has warmed up never calls the allocator.
 #pragma once
 
@@ -6,7 +6,7 @@
 
 // An item without data is unset, and reads as zeros.
 typedef struct {
-  DType type;
+  DType type;  // DT_INVALID allows any.
   Shape item_shape;  // What every item must fit.
   int64_t length;
   int64_t stored;  // Items from here on are unset, and take no memory.

@@ -1,45 +1,19 @@
-// Lists of tensors. A list is a value: an op changes one in place only if nothing else can see it.
+// Lists of tensors.
 //
 // These rules only peek at values that are already known, and `run` reads them again. Asking for
 // them would put off planning until run time, when nothing is known of a list's contents.
 #include <inttypes.h>
 
 #include "ops/family.h"
-#include "ops/state/handle.h"
-#include "ops/state/sequence.h"
+#include "ops/state/variant.h"
 
-typedef struct {
-  Object object;
-  Storage *memory;  // Holds this struct.
-  int64_t limit;    // On pushing, or UNKNOWN.
-  Sequence items;
-} List;
+typedef Variant List;
 
-static void destroy_list(Object *object) {
-  List *list = (List *)object;
-  sequence_free(&list->items);
-  storage_release(list->memory);
-}
-
-static const ObjectKind list_kind = {"list", destroy_list};
-
-// Makes output 0 a new, empty list.
 static List *output_list(OpCall *call, DType type, const Shape *item_shape) {
-  Storage *memory = storage_create(op_pool(call), DT_UINT8, sizeof(List));
-  if (!memory) return out_of_memory(call->error), NULL;
-  List *list = memory->data;
-  *list = (List){.memory = memory, .limit = UNKNOWN, .items = {type, *item_shape}};
-  object_init(&list->object, &list_kind);
-  return output_object(call, 0, &list->object) ? list : NULL;
+  return output_variant(call, &list_kind, type, item_shape);
 }
 
-static List *input_list(OpCall *call, int index) {
-  const Tensor *handle = call->inputs[index];
-  Object *object = tensor_count(handle) == 1 ? *(Object **)handle->data : NULL;
-  if (object && object->kind == &list_kind) return (List *)object;
-  error_set(call->error, CODE_INVALID_ARGUMENT, "input %d must be one list", index);
-  return NULL;
-}
+static List *input_list(OpCall *call, int index) { return input_variant(call, index, &list_kind); }
 
 // Makes output 0 a list with the items of input 0, for the op to change.
 static List *list_to_change(OpCall *call) {
@@ -309,17 +283,34 @@ static bool run_concat(OpCall *call) {
          sequence_concat(call, &list->items, shape, has_inputs ? call->inputs[2] : NULL);
 }
 
+static bool infer_concat_lists(OpCall *call) {
+  Shape *shape = &call->outputs[0].shape;
+  *shape = *input_shape(call, 0);
+  REQUIRE(call, shape_merge(shape, input_shape(call, 1)), "the inputs have shapes %s and %s",
+          shape_text(shape).text, shape_text(input_shape(call, 1)).text);
+  *NEW_PARAMS(call, DType) = op_attr(call, "element_dtype")->type;
+  return true;
+}
+
+static bool append_list(OpCall *call, Sequence *items, Object *object) {
+  const List *list = as_variant(call, object, &list_kind);
+  if (!list || !sequence_check_type(call, &list->items, items->type)) return false;
+  REQUIRE(call, shape_merge(&items->item_shape, &list->items.item_shape),
+          "the lists hold items of shapes %s and %s", shape_text(&items->item_shape).text,
+          shape_text(&list->items.item_shape).text);
+  return sequence_extend(call, items, &list->items);
+}
+
 static bool run_concat_lists(OpCall *call) {
-  List *second = input_list(call, 1);
-  if (!second) return false;
-  object_retain(&second->object);  // So that it is not changed, if it is the first list too.
-  List *list = list_to_change(call);
-  object_release(&second->object);
-  if (!list || !sequence_check_type(call, &second->items, list->items.type)) return false;
-  REQUIRE(call, shape_merge(&list->items.item_shape, &second->items.item_shape),
-          "the lists hold items of shapes %s and %s", shape_text(&list->items.item_shape).text,
-          shape_text(&second->items.item_shape).text);
-  return sequence_extend(call, &list->items, &second->items);
+  for (int64_t i = 0; i < tensor_count(&call->outputs[0]); i++) {
+    List *list = variant_create(call, (Object **)call->outputs[0].data + i, &list_kind,
+                                *(const DType *)call->params, &(Shape){.rank = UNKNOWN});
+    if (!list || !append_list(call, &list->items, ((Object **)call->inputs[0]->data)[i]) ||
+        !append_list(call, &list->items, ((Object **)call->inputs[1]->data)[i])) {
+      return false;
+    }
+  }
+  return true;
 }
 
 static bool infer_resize(OpCall *call) {
@@ -403,8 +394,8 @@ static const Op ops[] = {
      "Gives the list cut short, or lengthened with unset items.", .infer = infer_resize,
      .run = run_resize, .flags = MAKES_LIST},
     {"TensorListConcatLists(input_a: variant, input_b: variant) -> (output: variant)", ITEMS,
-     "Gives the items of one list followed by those of another.", .infer = infer_scalars,
-     .run = run_concat_lists, .flags = MAKES_LIST},
+     "Gives the items of one list followed by those of another.", .infer = infer_concat_lists,
+     .run = run_concat_lists, .flags = OP_ANY_RANK},
     {"TensorListGetItem(input_handle: variant, index: int32, element_shape: int32) -> "
      "(item: element_dtype)",
      ITEMS, "Gives one item of a list.", .infer = infer_get, .run = run_get, .flags = OP_ANY_RANK},

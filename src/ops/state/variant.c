@@ -1,0 +1,129 @@
+// Lists and optionals as objects, and the arithmetic on them.
+#include "ops/state/variant.h"
+
+#include <inttypes.h>
+
+#include "kernels/pointwise/formula.h"
+
+static void destroy_variant(Object *object) {
+  Variant *variant = (Variant *)object;
+  sequence_free(&variant->items);
+  storage_release(variant->memory);
+}
+
+const ObjectKind list_kind = {"list", destroy_variant};
+const ObjectKind optional_kind = {"optional", destroy_variant};
+
+Variant *variant_create(OpCall *call, Object **element, const ObjectKind *kind, DType type,
+                        const Shape *item_shape) {
+  Storage *memory = storage_create(op_pool(call), DT_UINT8, sizeof(Variant));
+  if (!memory) return out_of_memory(call->error), NULL;
+  Variant *variant = memory->data;
+  *variant = (Variant){.memory = memory, .limit = UNKNOWN, .items = {type, *item_shape}};
+  object_init(&variant->object, kind);
+  object_release(*element);
+  *element = &variant->object;
+  return variant;
+}
+
+Variant *output_variant(OpCall *call, const ObjectKind *kind, DType type, const Shape *item_shape) {
+  return output_allocate(call, 0, &(Shape){0})
+             ? variant_create(call, call->outputs[0].data, kind, type, item_shape)
+             : NULL;
+}
+
+Variant *as_variant(OpCall *call, Object *object, const ObjectKind *kind) {
+  if (object && object->kind == kind) return (Variant *)object;
+  error_set(call->error, CODE_INVALID_ARGUMENT, "the variant must be of kind '%s', but is '%s'",
+            kind->name, object ? object->kind->name : "unset");
+  return NULL;
+}
+
+Variant *input_variant(OpCall *call, int index, const ObjectKind *kind) {
+  const Tensor *input = call->inputs[index];
+  if (tensor_count(input) == 1) return as_variant(call, *(Object **)input->data, kind);
+  error_set(call->error, CODE_INVALID_ARGUMENT, "input %d must be one %s, but has shape %s", index,
+            kind->name, shape_text(&input->shape).text);
+  return NULL;
+}
+
+// Zeros are the sum of no terms, so one function serves both: `b` is NULL for zeros like `a`.
+static bool combine(OpCall *call, const Tensor *result, const Tensor *a, const Tensor *b);
+
+static bool combine_items(OpCall *call, Sequence *result, const Sequence *a, const Sequence *b,
+                          int64_t index) {
+  const Tensor *first = sequence_item(a, index), *second = b ? sequence_item(b, index) : NULL;
+  if (!first || (b && !second)) {
+    return !(first || second) || sequence_put(call, result, index, first ? first : second);
+  }
+  Tensor item = {.type = first->type, .shape = first->shape};
+  const bool ok = tensor_allocate(&item, op_pool(call), call->error) &&
+                  combine(call, &item, first, second) && sequence_put(call, result, index, &item);
+  tensor_release(&item);
+  return ok;
+}
+
+// `*result` may be `first` itself.
+static bool combine_objects(OpCall *call, Object **result, Object *first, Object *second) {
+  const Variant *a = as_variant(call, first, first->kind == &list_kind ? &list_kind : &optional_kind);
+  const Variant *b = a && second ? as_variant(call, second, first->kind) : a;
+  if (!b || !sequence_check_type(call, &a->items, b->items.type)) return false;
+  Shape item_shape = a->items.item_shape;
+  REQUIRE(call, a->items.length == b->items.length && shape_merge(&item_shape, &b->items.item_shape),
+          "%" PRId64 " items of shape %s cannot be added to %" PRId64 " of shape %s", b->items.length,
+          shape_text(&b->items.item_shape).text, a->items.length, shape_text(&item_shape).text);
+  Object *made = NULL;
+  Variant *sum = variant_create(call, &made, first->kind, a->items.type, &item_shape);
+  bool ok = sum;
+  if (ok) sum->items.length = a->items.length;
+  for (int64_t i = 0; ok && (i < a->items.stored || i < b->items.stored); i++) {
+    ok = combine_items(call, &sum->items, &a->items, second ? &b->items : NULL, i);
+  }
+  object_release(*result);
+  *result = made;
+  return ok;
+}
+
+// An element that is unset counts as zero.
+static bool combine_variants(OpCall *call, Object **result, Object *const *a, Object *const *b,
+                             int64_t count) {
+  for (int64_t i = 0; i < count; i++) {
+    if (a[i] && (!b || b[i])) {
+      if (!combine_objects(call, &result[i], a[i], b ? b[i] : NULL)) return false;
+    } else {
+      elements_assign(DT_VARIANT, (void *)&result[i], (const void *)(b && !a[i] ? &b[i] : &a[i]), 1);
+    }
+  }
+  return true;
+}
+
+static bool combine(OpCall *call, const Tensor *result, const Tensor *a, const Tensor *b) {
+  REQUIRE(call, !b || (a->type == b->type && shape_equal(&a->shape, &b->shape)),
+          "an item of %s %s cannot be added to one of %s %s", dtype_name(b->type),
+          shape_text(&b->shape).text, dtype_name(a->type), shape_text(&a->shape).text);
+  const int64_t count = tensor_count(a);
+  if (a->type == DT_VARIANT) {
+    return combine_variants(call, (Object **)result->data, (Object *const *)a->data,
+                            b ? (Object *const *)b->data : NULL, count);
+  }
+  if (!b) {
+    memset(result->data, 0, tensor_size(result));
+    return true;
+  }
+  REQUIRE(call, dtype_in(a->type, DTYPES_FLOAT | DTYPES_INTEGER | DTYPES_COMPLEX),
+          "items of type %s cannot be added", dtype_name(a->type));
+  const Formula addition = {DO_ADD, (uint8_t)a->type, (uint8_t)a->type, 0};
+  formula_apply(addition, result->data, a->data, b->data, a->data, count);
+  return true;
+}
+
+bool run_variant_zeros(OpCall *call) { return combine(call, call->outputs, call->inputs[0], NULL); }
+
+bool run_variant_sum(OpCall *call) {
+  for (int i = 1; i < call->input_count; i++) {
+    if (!combine(call, call->outputs, i == 1 ? call->inputs[0] : call->outputs, call->inputs[i])) {
+      return false;
+    }
+  }
+  return true;
+}
