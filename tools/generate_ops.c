@@ -134,7 +134,7 @@ static void print_arguments(const OpDef *def) {
   printf(",\n      .argument_count = %d, .arguments = (const Argument[]){", def->input_count);
   for (const ArgDef *arg = def->inputs; arg < def->inputs + def->input_count; arg++) {
     const Name name = parameter_name(arg->name);
-    printf(is_number(def, arg) ? "{NULL, 0, true, %s}, "
+    printf(is_number(def, arg) ? "{NULL, 1, true, %s}, "
            : is_list(arg)      ? "{%s, %s_count, false, 0}, "
                                : "{&%s, 1, false, 0}, ",
            name.text, name.text);

@@ -1,46 +1,48 @@
 // Applying ops.
 #include "api/apply.h"
 
-#include <limits.h>
-
 #include "api/attr.h"
 #include "graph/op_proto.h"
 #include "ops/op_list.h"
 #include "ops/registry.h"
 
 static const Operand *number_operand(Call *call, int64_t number) {
-  struct {
+  typedef struct {
     Operand operand;
-    int64_t wide;
-    int32_t narrow;
-  } *literal = check_memory(call, arena_alloc_raw(&call->arena, sizeof *literal));
+    int64_t value;
+  } Literal;
+  Literal *literal = CALL_SCRATCH(call, Literal, 1);
   if (!literal) return NULL;
-  literal->wide = number;
-  literal->narrow = (int32_t)number;
-  const Tensor scalar = number == literal->narrow
-                            ? (Tensor){.type = DT_INT32, .data = &literal->narrow}
-                            : (Tensor){.type = DT_INT64, .data = &literal->wide};
-  literal->operand = (Operand){.is_literal = true, .tensor = scalar};
+  literal->value = number;
+  Tensor *scalar = &literal->operand.tensor;
+  scalar->type = number == (int32_t)number ? DT_INT32 : DT_INT64;  // The low half comes first.
+  scalar->data = &literal->value;
+  scalar->storage = NULL;
+  scalar->shape.rank = 0;
+  operand_hold_tensor(&literal->operand);
+  literal->operand.is_literal = true;
   return &literal->operand;
 }
 
+enum { FEW_INPUTS = 8 };
+
+// The request's inputs come as room for a few.
 static bool read_inputs(Call *call, const Application *application, OpRequest *request) {
-  const Argument *first = application->arguments;
-  size_t total = 0;
+  Array(const Operand *) inputs = {(const Operand **)request->inputs, 0, FEW_INPUTS};
   for (int i = 0; i < application->argument_count; i++) {
-    if (!first[i].is_number && !check_array(call, first[i].tensors, first[i].count, "inputs"))
+    const Argument *argument = &application->arguments[i];
+    if (!argument->is_number && !check_array(call, argument->tensors, argument->count, "inputs"))
       return false;
-    total += first[i].is_number ? 1 : (size_t)first[i].count;
+    for (int j = 0; j < argument->count; j++) {
+      const Operand *input = argument->is_number ? number_operand(call, argument->number)
+                                                 : pin_operand(call, argument->tensors[j]);
+      if (!input) return false;
+      if (!ARRAY_PUSH(&call->arena, &inputs, input)) return out_of_memory(call->error);
+    }
   }
-  const Operand **inputs = check_memory(
-      call, total <= INT_MAX ? arena_alloc_raw(&call->arena, total * sizeof *inputs) : NULL);
-  request->inputs = inputs;
-  request->input_count = (int)total;
-  for (int i = 0; inputs && i < application->argument_count; i++) {
-    if (first[i].is_number) *inputs++ = number_operand(call, first[i].number);
-    for (int j = 0; j < first[i].count; j++) *inputs++ = pin_operand(call, first[i].tensors[j]);
-  }
-  return call_ok(call);
+  request->inputs = inputs.items;
+  request->input_count = inputs.count;
+  return true;
 }
 
 // Names that start with an underscore are free for notes on a node.
@@ -86,30 +88,40 @@ static bool read_attrs(Call *call, const Application *application, OpRequest *re
   return call_ok(call);
 }
 
-static Node *apply(Call *call, const OpDef *def, const Application *application) {
-  const int count = application->output_count;
-  Builder *builder = call_builder(call);
-  if (!builder || !def) return NULL;
-  OpRequest request = {.def = def};
-  OpResults results = {.count = count};
-  if (check_array(call, application->outputs, count, "outputs") &&
-      read_inputs(call, application, &request) && read_attrs(call, application, &request)) {
-    results.items =
-        check_memory(call, arena_alloc_raw(&call->arena, (size_t)count * sizeof(Operand)));
+static Node *give_results(Call *call, Builder *builder, const OpRequest *request,
+                          beck_tensor *handles, int count) {
+  // A lone result is made in its slot.
+  Slot *slot = count == 1 ? new_slot(call, KIND_TENSOR) : NULL;
+  OpResults results = {slot ? &slot->operand : CALL_SCRATCH(call, Operand, count), count, NULL};
+  if (!call_ok(call) || !builder_apply(builder, request, &results, call->error)) {
+    if (slot) slot_recycle(slot);
+    return NULL;
   }
-  if (!results.items) {
-    error_add_context(call->error, "%s", def->name);
-  } else if (builder_apply(builder, &request, &results, call->error)) {
-    give_results(call, &results, application->outputs);
+  for (int i = 0; i < count; i++) {
+    handles[i].id =
+        slot ? give_slot(call, slot) : give_operand(call, KIND_TENSOR, &results.items[i]);
   }
   return results.node;
+}
+
+static Node *apply(Call *call, const OpDef *def, const Application *application) {
+  Builder *builder = call_builder(call);
+  if (!builder || !def) return NULL;
+  const Operand *inputs[FEW_INPUTS];
+  OpRequest request = {.def = def, .inputs = inputs};
+  if (check_array(call, application->outputs, application->output_count, "outputs") &&
+      read_inputs(call, application, &request) && read_attrs(call, application, &request)) {
+    return give_results(call, builder, &request, application->outputs, application->output_count);
+  }
+  error_add_context(call->error, "%s", def->name);
+  return NULL;
 }
 
 beck_node apply_typed(beck_scope scope, const Application *application) {
   CALL(scope);
   const OpDef *def = op_at(application->op);
   Node *node = apply(call, def, application);
-  zero_on_failure(call, application->outputs, application->output_count);
+  if (!call_ok(call)) zero_on_failure(call, application->outputs, application->output_count);
   return def->output_count ? (beck_node){0} : give_node(call, node);
 }
 

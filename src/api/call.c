@@ -18,7 +18,10 @@ Call *call_begin(Call *call, beck_scope scope) {
   call->pins.items = call->few_pins;
   call->pins.count = 0;
   call->pins.capacity = COUNT_OF(call->few_pins);
-  call->arena = arena_over(call->memory, sizeof call->memory);
+  call->arena.next = (char *)call->memory;
+  call->arena.end = call->arena.next + sizeof call->memory;
+  call->arena.blocks = NULL;
+  call->arena.cleanups = NULL;
   return call;
 }
 
@@ -96,7 +99,7 @@ Slot *pin_any(Call *call, uint64_t id, const char *what) {
   return check_memory(call, NULL);
 }
 
-Slot *pin(Call *call, uint64_t id, Kind kind) {
+Slot *pin_carefully(Call *call, uint64_t id, Kind kind) {
   Slot *slot = pin_any(call, id, kind_name(kind));
   if (!slot || slot->kind == kind) return slot;
   error_set(call->error, (Code)BECK_INVALID_HANDLE, "invalid handle: a %s was given for a %s",
@@ -155,13 +158,14 @@ uint64_t give_object(Call *call, Kind kind, Object *object, const void *part) {
 }
 
 beck_tensor give_tensor(Call *call, const Tensor *tensor) {
-  return (beck_tensor){give_operand(call, KIND_TENSOR, &(Operand){.tensor = *tensor})};
-}
-
-void give_results(Call *call, const OpResults *results, beck_tensor *handles) {
-  for (int i = 0; i < results->count; i++) {
-    handles[i].id = give_operand(call, KIND_TENSOR, &results->items[i]);
+  Slot *slot = new_slot(call, KIND_TENSOR);
+  if (!slot) {
+    storage_release(tensor->storage);
+    return (beck_tensor){0};
   }
+  slot->operand.tensor = *tensor;
+  operand_hold_tensor(&slot->operand);
+  return (beck_tensor){give_slot(call, slot)};
 }
 
 static uint64_t give_graph_part(Call *call, Kind kind, Value value) {

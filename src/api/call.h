@@ -54,6 +54,14 @@ static inline Bytes borrow_bytes(const void *data, size_t size) {
 // Fails the call as out of memory unless `pointer` is set, and gives it back.
 void *check_memory(Call *call, void *pointer);
 
+// Not zeroed, in the call's arena. The call has not failed.
+#define CALL_SCRATCH(call, Type, count) ((Type *)call_scratch(call, (size_t)(count) * sizeof(Type)))
+
+static inline void *call_scratch(Call *call, size_t size) {
+  void *memory = arena_alloc_raw(&call->arena, size);
+  return memory ? memory : check_memory(call, NULL);
+}
+
 // Zeroed, in the call's arena.
 #define CALL_NEW(call, Type, count) \
   ((Type *)(call_ok(call) ? check_memory(call, ARENA_NEW(&(call)->arena, Type, count)) : NULL))
@@ -68,7 +76,15 @@ bool describe_tensor(Call *call, beck_type type, const beck_shape *shape, Tensor
 const char *kind_name(Kind kind);
 
 Slot *pin_any(Call *call, uint64_t id, const char *what);
-Slot *pin(Call *call, uint64_t id, Kind kind);
+
+// For pin, when there is an error to report or the list of pins must grow.
+Slot *pin_carefully(Call *call, uint64_t id, Kind kind);
+
+static inline Slot *pin(Call *call, uint64_t id, Kind kind) {
+  Slot *slot = call_ok(call) && call->pins.count < call->pins.capacity ? slot_pin(id) : NULL;
+  if (slot) call->pins.items[call->pins.count++] = slot;
+  return slot && slot->kind == kind ? slot : pin_carefully(call, id, kind);
+}
 
 static inline const Operand *pin_operand(Call *call, beck_tensor tensor) {
   const Slot *slot = pin(call, tensor.id, KIND_TENSOR);
@@ -94,7 +110,6 @@ uint64_t give_slot(Call *call, Slot *slot);
 uint64_t give_operand(Call *call, Kind kind, Operand *operand);
 uint64_t give_object(Call *call, Kind kind, Object *object, const void *part);
 beck_tensor give_tensor(Call *call, const Tensor *tensor);
-void give_results(Call *call, const OpResults *results, beck_tensor *handles);
 
 // These two add a reference to the graph, and give a zeroed handle for no node.
 beck_tensor give_value(Call *call, Value value);

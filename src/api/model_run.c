@@ -19,7 +19,7 @@ static const Tensor **pin_inputs(Call *call, const Signature *signature, const b
                                  int count) {
   if (!signature || !check_port_count(call, signature->inputs, inputs, count, "inputs"))
     return NULL;
-  const Tensor **tensors = CALL_NEW(call, const Tensor *, count);
+  const Tensor **tensors = CALL_SCRATCH(call, const Tensor *, count);
   for (int i = 0; tensors && i < count; i++) {
     tensors[i] = pin_tensor(call, inputs[i], signature->inputs.items[i].type);
   }
@@ -126,8 +126,7 @@ void beck_model_run_into(beck_scope scope, beck_model model, const beck_tensor *
   const Tensor **feeds = pin_inputs(call, signature, inputs, input_count);
   if (!feeds || !check_port_count(call, signature->outputs, outputs, output_count, "outputs"))
     return;
-  Tensor *buffers =
-      check_memory(call, arena_alloc_raw(&call->arena, (size_t)output_count * sizeof *buffers));
+  Tensor *buffers = CALL_SCRATCH(call, Tensor, output_count);
   for (int i = 0; buffers && i < output_count; i++) {
     const Tensor *buffer = pin_tensor(call, outputs[i], DT_INVALID);
     if (!buffer) return;

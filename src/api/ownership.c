@@ -1,10 +1,6 @@
 // Which scope owns a handle, and freeing what closed handles hold.
 #include "api/ownership.h"
 
-static uint64_t owner_mark(const Slot *scope, uint32_t place) {
-  return (uint64_t)scope->index << 32 | place;
-}
-
 uint64_t owner_id(const Slot *slot) {
   const uint32_t index = (uint32_t)(slot->owner >> 32);
   const uint64_t state = slot_at(index)->state;
@@ -32,7 +28,7 @@ static void drop_stale_entries(Slot *owner) {
   scope->count = kept;
 }
 
-static bool make_room(Slot *owner) {
+bool scope_make_room(Slot *owner) {
   Scope *scope = &owner->scope;
   drop_stale_entries(owner);
   if (scope->count <= scope->capacity / 2) return true;
@@ -44,18 +40,6 @@ static bool make_room(Slot *owner) {
   scope->handles = handles;
   scope->capacity *= 2;
   return true;
-}
-
-bool scope_adopt(Slot *scope, Slot *slot) {
-  Scope *list = &scope->scope;
-  spin_lock(&list->lock);
-  const bool has_room = list->count < list->capacity || make_room(scope);
-  if (has_room) {
-    atomic_store_explicit(&slot->owner, owner_mark(scope, list->count), memory_order_relaxed);
-    list->handles[list->count++] = slot_id(slot);
-  }
-  spin_unlock(&list->lock);
-  return has_room;
 }
 
 // Adds the slots that it closes to `pending`, since scopes may nest too deeply to recurse.

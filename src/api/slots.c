@@ -1,22 +1,13 @@
 // The process's table of handles.
 #include "api/slots.h"
 
-enum { CHUNK_SIZE = 1024, CHUNK_COUNT = 1 << 16 };
-
 // Most programs never need a second chunk, and so leave nothing on the heap.
-static Slot first_chunk[CHUNK_SIZE];
-static Slot *_Atomic later_chunks[CHUNK_COUNT];
+Slot first_slots[CHUNK_SIZE];
+Slot *_Atomic later_slots[CHUNK_COUNT];
 static _Atomic uint32_t used = 1;
 
 // The first free slot's index, below a count of changes that tells a list from its earlier self.
 static struct { alignas(CACHE_LINE) _Atomic uint64_t head; } free_lists[SHARD_COUNT];
-
-Slot *slot_at(uint32_t index) {
-  if (index < CHUNK_SIZE) return &first_chunk[index];
-  if (index / CHUNK_SIZE >= CHUNK_COUNT) return NULL;
-  Slot *chunk = atomic_load_explicit(&later_chunks[index / CHUNK_SIZE], memory_order_acquire);
-  return chunk ? &chunk[index % CHUNK_SIZE] : NULL;
-}
 
 uint32_t slots_end(void) { return used; }
 
@@ -25,7 +16,7 @@ static bool add_chunk(uint32_t number) {
   Slot *chunk = number < CHUNK_COUNT ? mem_alloc_aligned(size) : NULL, *none = NULL;
   if (!chunk) return false;
   memset(chunk, 0, size);
-  if (!atomic_compare_exchange_strong(&later_chunks[number], &none, chunk)) mem_free(chunk);
+  if (!atomic_compare_exchange_strong(&later_slots[number], &none, chunk)) mem_free(chunk);
   return true;
 }
 
@@ -61,24 +52,4 @@ void slot_recycle(Slot *slot) {
   do {
     atomic_store_explicit(&slot->next, (uint32_t)head, memory_order_relaxed);
   } while (!atomic_compare_exchange_weak(list, &head, next_head(head, slot->index)));
-}
-
-// Adds `change` to an open handle's state, and gives the result through `state`.
-static Slot *change_state(uint64_t id, uint64_t change, uint64_t *state) {
-  Slot *slot = slot_at((uint32_t)id);
-  if (!slot) return NULL;
-  uint64_t old = atomic_load_explicit(&slot->state, memory_order_relaxed);
-  do {
-    if (!state_is_open(old, id)) return NULL;
-  } while (!atomic_compare_exchange_weak(&slot->state, &old, old + change));
-  *state = old + change;
-  return slot;
-}
-
-Slot *slot_pin(uint64_t id) { return change_state(id, 1, &(uint64_t){0}); }
-
-Slot *slot_close(uint64_t id) {
-  uint64_t state;
-  Slot *slot = change_state(id, -slot_open_bit, &state);
-  return slot && !(state & SLOT_PINS) ? slot : NULL;
 }

@@ -45,7 +45,7 @@ typedef struct {
   // The handles that it was given. Some have since been closed or moved: see Slot's `owner`.
   uint64_t *handles;
   uint32_t count, capacity;
-  SpinLock lock;  // Only a caller who breaks the one-thread rule ever waits for it.
+
   uint8_t shard;
   uint64_t few_handles[FEW_HANDLES];
 } Scope;
@@ -78,8 +78,18 @@ static const uint64_t slot_open_bit = 1ULL << 31;
 Slot *slot_allocate(int shard);
 void slot_recycle(Slot *slot);
 
-// NULL for an index that was never handed out. Index 0 is not used.
-Slot *slot_at(uint32_t index);
+enum { CHUNK_SIZE = 1024, CHUNK_COUNT = 1 << 16 };
+extern Slot first_slots[CHUNK_SIZE];
+extern Slot *_Atomic later_slots[CHUNK_COUNT];
+
+// NULL for an index that is far from any handed out. Index 0 is not used.
+static inline Slot *slot_at(uint32_t index) {
+  if (index < CHUNK_SIZE) return &first_slots[index];
+  if (index / CHUNK_SIZE >= CHUNK_COUNT) return NULL;
+  Slot *chunk = atomic_load_explicit(&later_slots[index / CHUNK_SIZE], memory_order_acquire);
+  return chunk ? &chunk[index % CHUNK_SIZE] : NULL;
+}
+
 uint32_t slots_end(void);
 
 // The handle that the slot has now or, if it is unused, will have next.
@@ -98,8 +108,20 @@ static inline bool state_is_open(uint64_t state, uint64_t id) {
   return state >> 31 == (id >> 31 | 1);
 }
 
+// Adds `change` to an open handle's state, and gives the result through `state`.
+static inline Slot *slot_change(uint64_t id, uint64_t change, uint64_t *state) {
+  Slot *slot = slot_at((uint32_t)id);
+  if (!slot) return NULL;
+  uint64_t old = atomic_load_explicit(&slot->state, memory_order_relaxed);
+  do {
+    if (!state_is_open(old, id)) return NULL;
+  } while (!atomic_compare_exchange_weak(&slot->state, &old, old + change));
+  *state = old + change;
+  return slot;
+}
+
 // NULL unless the handle is open.
-Slot *slot_pin(uint64_t id);
+static inline Slot *slot_pin(uint64_t id) { return slot_change(id, 1, &(uint64_t){0}); }
 
 // True when the caller must now free what the slot holds, and recycle it.
 static inline bool slot_unpin(Slot *slot) {
@@ -107,4 +129,8 @@ static inline bool slot_unpin(Slot *slot) {
 }
 
 // Gives the slot when the caller must now do the same.
-Slot *slot_close(uint64_t id);
+static inline Slot *slot_close(uint64_t id) {
+  uint64_t state;
+  Slot *slot = slot_change(id, -slot_open_bit, &state);
+  return slot && !(state & SLOT_PINS) ? slot : NULL;
+}

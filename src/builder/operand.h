@@ -5,15 +5,22 @@
 
 // Holds one reference, to the tensor's storage or to the value's graph.
 typedef struct {
+  Tensor tensor;
   Value value;          // Has no node when the tensor is at hand.
   bool is_literal;      // Takes the type that its use calls for.
   const double *exact;  // A float32 literal's elements before they were rounded, in its storage.
-  Tensor tensor;
 } Operand;
 
 // For a graph's value, what is known before a run.
 static inline const Tensor *operand_tensor(const Operand *operand) {
   return operand->value.node ? value_tensor(operand->value) : &operand->tensor;
+}
+
+// Completes an operand whose tensor is set. Cheaper than making a whole one.
+static inline void operand_hold_tensor(Operand *operand) {
+  operand->value = (Value){0};
+  operand->is_literal = false;
+  operand->exact = NULL;
 }
 
 static inline Operand operand_of_value(Value value) {

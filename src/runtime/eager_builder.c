@@ -1,6 +1,7 @@
 // The builder that runs each op at once.
 #include "runtime/eager_builder.h"
 
+#include "base/macros.h"
 #include "base/memory.h"
 #include "runtime/eager.h"
 
@@ -29,10 +30,12 @@ static bool leave_wrapped_memory(Tensor *outputs, int count, Error *error) {
 
 static bool execute(Eager *eager, const OpRequest *request, OpResults *results, Arena *arena,
                     Error *error) {
-  Tensor *outputs = arena_alloc_raw(arena, (size_t)results->count * sizeof(Tensor) +
-                                               (size_t)request->input_count * sizeof(Tensor *));
-  if (!outputs) return out_of_memory(error);
-  const Tensor **inputs = (const Tensor **)(outputs + results->count);
+  const Tensor *few_inputs[8], **inputs = few_inputs;
+  if (request->input_count > COUNT_OF(few_inputs))
+    inputs = ARENA_NEW(arena, const Tensor *, request->input_count);
+  Tensor *outputs =
+      results->count == 1 ? &results->items->tensor : ARENA_NEW(arena, Tensor, results->count);
+  if (!inputs || !outputs) return out_of_memory(error);
   for (int i = 0; i < request->input_count; i++) {
     if (request->inputs[i]->value.node) return operand_check_at_hand(request->inputs[i], error);
     inputs[i] = &request->inputs[i]->tensor;
@@ -45,7 +48,10 @@ static bool execute(Eager *eager, const OpRequest *request, OpResults *results, 
     for (int i = 0; i < count; i++) tensor_release(&outputs[i]);
     return false;
   }
-  for (int i = 0; i < count; i++) results->items[i] = (Operand){.tensor = outputs[i]};
+  for (int i = 0; i < count; i++) {
+    if (count > 1) results->items[i].tensor = outputs[i];
+    operand_hold_tensor(&results->items[i]);
+  }
   return true;
 }
 
@@ -53,7 +59,7 @@ static bool apply(Builder *builder, const OpRequest *request, OpResults *results
   Tensor buffer[8];
   Arena arena = arena_over(buffer, sizeof buffer);
   const bool has_run = execute(((EagerBuilder *)builder)->eager, request, results, &arena, error);
-  arena_free(&arena);
+  if (arena.blocks) arena_free(&arena);
   return has_run;
 }
 
