@@ -19,6 +19,7 @@ static const Pass passes[] = {
 
     // Fuse products and convolutions with their neighbours.
     fuse_layers,
+    fuse_bottlenecks,
 
     // Fuse the element-wise work that is left.
     fuse_pointwise,
