@@ -153,8 +153,10 @@ static ChannelLayout sample_layout(const GroupNorm *norm) {
   return (ChannelLayout){norm->length, norm->groups * norm->group_size, 1};
 }
 
+static bool is_by_rows(const GroupNorm *norm) { return norm->length == 1 && norm->groups == 1; }
+
 size_t group_norm_scratch_size(const GroupNorm *norm) {
-  return norm->length == 1 ? 0 : channel_scratch_size(sample_layout(norm));
+  return is_by_rows(norm) ? 0 : channel_scratch_size(sample_layout(norm));
 }
 
 typedef struct {
@@ -172,10 +174,9 @@ static void normalize_range(void *context, int64_t begin, int64_t end, int worke
 
 void group_norm(const GroupNorm *norm, float *y, const float *x, const float *scale,
                 const float *offset, void *scratch, int threads) {
-  if (norm->length == 1) {
+  if (is_by_rows(norm)) {
     RowJob job = {norm, y, x, scale, offset};
-    parallel_ranges(threads, norm->samples * norm->groups, 30 + norm->group_size, normalize_range,
-                    &job);
+    parallel_ranges(threads, norm->samples, 30 + norm->group_size, normalize_range, &job);
     return;
   }
   const ChannelLayout layout = sample_layout(norm);

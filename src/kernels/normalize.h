@@ -59,7 +59,7 @@ typedef struct {
   // y = (x - x_center) * x_scale + offset, plus w * w_scale unless `w` is NULL.
   void (*combine)(ChannelLayout layout, const ChannelTerms *terms, float *y, const float *x,
                   const float *w);
-  // Groups [begin, end) of the whole array, when the length is 1.
+  // Layer normalisation of samples [begin, end).
   void (*rows)(const GroupNorm *norm, float *y, const float *x, const float *scale,
                const float *offset, int64_t begin, int64_t end);
 } NormalizeKernels;

@@ -121,7 +121,6 @@ static void normalize_rows(const GroupNorm *norm, float *y, const float *x, cons
   enum { ROWS_TOGETHER = 4 };
   const int64_t width = norm->group_size;
   const double share = 1 / (double)width;
-  int64_t group = begin % norm->groups;
   for (int64_t first = begin; first < end; first += ROWS_TOGETHER) {
     const int64_t count = MIN(ROWS_TOGETHER, end - first);
     float means[ROWS_TOGETHER] = {0}, factors[ROWS_TOGETHER];
@@ -135,15 +134,14 @@ static void normalize_rows(const GroupNorm *norm, float *y, const float *x, cons
       factors[r] = 1 / sqrtf((float)variance + norm->epsilon);
     }
     for (int64_t r = 0; r < count; r++) {
-      const int64_t at = (first + r) * width, channel = group * width;
+      const int64_t at = (first + r) * width;
       const float mean = means[r], factor = factors[r];
       FOR_EACH_VECTOR(width, {
-        const Vec result = vec_fma((vec_load_some(x + at + i, lanes) - mean) * factor,
-                                   vec_load_some(scale + channel + i, lanes),
-                                   vec_load_some(offset + channel + i, lanes));
+        const Vec result =
+            vec_fma((vec_load_some(x + at + i, lanes) - mean) * factor,
+                    vec_load_some(scale + i, lanes), vec_load_some(offset + i, lanes));
         vec_store_some(y + at + i, result, lanes);
       });
-      group = group + 1 < norm->groups ? group + 1 : 0;
     }
   }
 }

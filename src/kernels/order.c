@@ -133,7 +133,21 @@ typedef struct {
   int64_t index;
 } Candidate;
 
-// A stable merge sort by falling key. `spare` has room for as many.
+static bool is_better(Candidate a, Candidate b) {
+  return (a.key > b.key) | ((a.key == b.key) & (a.index < b.index));
+}
+
+// Puts the candidate at or below `slot`, in a heap with the worst on top.
+static void sift_down(Candidate *heap, int64_t count, int64_t slot, Candidate candidate) {
+  for (int64_t child = 2 * slot + 1; child < count; slot = child, child = 2 * slot + 1) {
+    if (child + 1 < count) child += is_better(heap[child], heap[child + 1]);
+    if (!is_better(candidate, heap[child])) break;
+    heap[slot] = heap[child];
+  }
+  heap[slot] = candidate;
+}
+
+// A merge sort, best first. `spare` has room for as many.
 static void sort_candidates(Candidate *candidates, Candidate *spare, int64_t count) {
   Candidate *from = candidates, *to = spare;
   for (int64_t run = 1; run < count; run *= 2) {
@@ -141,7 +155,7 @@ static void sort_candidates(Candidate *candidates, Candidate *spare, int64_t cou
       const int64_t middle = MIN(start + run, count), end = MIN(middle + run, count);
       int64_t left = start, right = middle, out = start;
       while (left < middle && right < end) {
-        const bool takes_right = from[right].key > from[left].key;
+        const bool takes_right = is_better(from[right], from[left]);
         to[out++] = from[takes_right ? right : left];
         right += takes_right;
         left += !takes_right;
@@ -156,13 +170,8 @@ static void sort_candidates(Candidate *candidates, Candidate *spare, int64_t cou
   if (from != candidates) memcpy(candidates, from, (size_t)count * sizeof *from);
 }
 
-// Candidates gather until there are this many; then the best k stay, and raise the bar.
-static int64_t candidate_capacity(const TopK *problem) {
-  return MIN(problem->width, 2 * problem->k + 4);
-}
-
 static size_t worker_scratch_size(const TopK *problem) {
-  return align_to_cache_line((size_t)candidate_capacity(problem) * 2 * sizeof(Candidate));
+  return align_to_cache_line((size_t)problem->k * 2 * sizeof(Candidate));
 }
 
 static int worker_count(const TopK *problem, int threads) {
@@ -173,31 +182,31 @@ size_t top_k_scratch_size(const TopK *problem, int threads) {
   return (size_t)worker_count(problem, threads) * worker_scratch_size(problem);
 }
 
-// Leaves the best k at the start of `candidates`.
-static void select_row(const TopK *problem, Candidate *candidates, const char *row) {
-  const int64_t capacity = candidate_capacity(problem), width = problem->width;
+// Leaves the best k at the start of `heap`, which has room for 2k. It is built from the first k + 1
+// elements, because that gives the unsorted order that TensorFlow gives.
+static void select_row(const TopK *problem, Candidate *heap, const char *row) {
+  const int64_t k = problem->k, width = problem->width;
   const float *floats = problem->type == DT_FLOAT ? (const float *)row : NULL;
   uint64_t keys[ORDER_TILE];
-  Candidate bar = {.index = -1};
-  int64_t count = 0;
   for (int64_t i = 0; i < width; i++) {
-    if (floats && bar.index >= 0) {
-      i += SIMD_SELECT(order_kernels)->count_up_to(floats + i, width - i, floats[bar.index]);
+    if (floats && i > k) {
+      i += SIMD_SELECT(order_kernels)->count_up_to(floats + i, width - i, floats[heap->index]);
       if (i == width) break;
     } else if (!floats && i % ORDER_TILE == 0) {
       order_keys(problem->type, keys, row + (size_t)i * dtype_size(problem->type),
                  MIN(ORDER_TILE, width - i));
     }
-    const uint64_t key = floats ? real_key(floats[i]) : keys[i % ORDER_TILE];
-    if (bar.index >= 0 && key <= bar.key) continue;
-    if (count == capacity) {
-      sort_candidates(candidates, candidates + capacity, count);
-      count = problem->k;
-      bar = candidates[count - 1];
+    const Candidate next = {floats ? real_key(floats[i]) : keys[i % ORDER_TILE], i};
+    if (i > k) {
+      if (next.key > heap->key) sift_down(heap, k, 0, next);
+      continue;
     }
-    candidates[count++] = (Candidate){key, i};
+    heap[i] = next;
+    if (i < k) continue;
+    for (int64_t slot = k / 2; slot >= 0; slot--) sift_down(heap, k + 1, slot, heap[slot]);
+    sift_down(heap, k, 0, heap[k]);
   }
-  sort_candidates(candidates, candidates + capacity, count);
+  if (problem->is_sorted || k == width) sort_candidates(heap, heap + k, k);
 }
 
 typedef struct {
@@ -211,7 +220,7 @@ static void top_k_range(void *context, int64_t begin, int64_t end, int worker) {
   const TopK *problem = job->problem;
   const int64_t size = (int64_t)dtype_size(problem->type), k = problem->k;
   Candidate *best = (Candidate *)(job->scratch + (size_t)worker * worker_scratch_size(problem));
-  int64_t *indices = (int64_t *)(best + candidate_capacity(problem));
+  int64_t *indices = (int64_t *)(best + k);
   for (int64_t row = begin; row < end; row++) {
     const char *input = job->input + row * problem->width * size;
     select_row(problem, best, input);

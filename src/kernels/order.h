@@ -19,10 +19,11 @@ typedef struct {
 
 void find_extremes(const ArgSearch *search, void *indices, const void *input, int threads);
 
-// The k largest of each row in falling order, with the first of equals first.
+// The k largest of each row. Sorted ones fall, with the first of equals first.
 typedef struct {
   DType type, index_type;
   int64_t rows, width, k;
+  bool is_sorted;
 } TopK;
 
 size_t top_k_scratch_size(const TopK *problem, int threads);

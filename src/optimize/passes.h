@@ -13,6 +13,9 @@ bool fuse_layers(Graph *graph, Error *error);
 bool fuse_bottlenecks(Graph *graph, Error *error);
 bool respell(Graph *graph, Error *error);
 bool recognise_activations(Graph *graph, Error *error);
+bool lower_einsums(Graph *graph, Error *error);
+bool recognise_normalizations(Graph *graph, Error *error);
+bool fuse_attention(Graph *graph, Error *error);
 bool fuse_pointwise(Graph *graph, Error *error);
 
 // Runs them all.

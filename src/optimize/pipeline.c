@@ -7,6 +7,7 @@ static const Pass passes[] = {
     convert_loops_to_scans,
     // Remove what does nothing.
     drop_repeats,
+    lower_einsums,
     simplify,
     merge_duplicates,
 
@@ -15,6 +16,8 @@ static const Pass passes[] = {
     dilate_convolutions,
 
     // Recognise what is written out in several nodes.
+    recognise_normalizations,
+    fuse_attention,
     recognise_activations,
 
     // Fuse products and convolutions with their neighbours.

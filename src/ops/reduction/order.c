@@ -43,8 +43,12 @@ static bool infer_top_k(OpCall *call) {
   call->outputs[0].shape.dims[shape->rank - 1] = k;
   call->outputs[1].shape = call->outputs[0].shape;
   TopK *problem = NEW_PARAMS(call, TopK);
-  *problem = (TopK){call->inputs[0]->type, call->outputs[1].type,
-                    shape_product(shape, 0, shape->rank - 1), width, k};
+  *problem = (TopK){call->inputs[0]->type,
+                    call->outputs[1].type,
+                    shape_product(shape, 0, shape->rank - 1),
+                    width,
+                    k,
+                    op_flag(call, "sorted")};
   if (k > 0 && shape_count(shape) > 0) {
     call->scratch_size = top_k_scratch_size(problem, call->threads);
   }
