@@ -151,7 +151,10 @@ static Node *add_operation(const TF_OperationDescription *description, Error *er
                          .controls = description->controls.items,
                          .control_count = description->controls.count,
                          .attrs = draft_attrs(draft)};
-  return graph_add(description->graph, &spec, error);
+  Node *node = graph_add(description->graph, &spec, error);
+  if (!node && error->code == CODE_NOT_FOUND)
+    error->code = CODE_INVALID_ARGUMENT;  // As TensorFlow's.
+  return node;
 }
 
 TF_Operation *TF_FinishOperationLocked(TF_OperationDescription *description, TF_Status *status) {

@@ -36,24 +36,24 @@ static void operations_know_their_neighbours(void **state) {
   TF_DeleteGraph(graph);
 }
 
-static void assert_refused(TF_OperationDescription *description, Code code) {
+static void assert_refused(TF_OperationDescription *description) {
   assert_null(TF_FinishOperation(description, status));
-  assert_code(code);
+  assert_code(CODE_INVALID_ARGUMENT);
 }
 
 static void bad_operations_are_refused(void **state) {
   TF_Graph *graph = TF_NewGraph();
   const TF_Output x = placeholder(graph, "x");
-  assert_refused(TF_NewOperation(graph, "NoSuchOp", "a"), CODE_NOT_FOUND);
-  assert_refused(TF_NewOperation(graph, "NoOp", "x"), CODE_INVALID_ARGUMENT);
-  assert_refused(TF_NewOperation(graph, "NoOp", "a b"), CODE_INVALID_ARGUMENT);
-  assert_refused(TF_NewOperation(graph, "Placeholder", "a"), CODE_INVALID_ARGUMENT);
+  assert_refused(TF_NewOperation(graph, "NoSuchOp", "a"));
+  assert_refused(TF_NewOperation(graph, "NoOp", "x"));
+  assert_refused(TF_NewOperation(graph, "NoOp", "a b"));
+  assert_refused(TF_NewOperation(graph, "Placeholder", "a"));
   TF_OperationDescription *description = TF_NewOperation(graph, "Neg", "a");
   TF_AddInput(description, (TF_Output){x.node, 1});
-  assert_refused(description, CODE_INVALID_ARGUMENT);
+  assert_refused(description);
   description = TF_NewOperation(graph, "Neg", "a");
   TF_AddInputList(description, &x, 1);
-  assert_refused(description, CODE_INVALID_ARGUMENT);
+  assert_refused(description);
   assert_null(TF_GraphOperationByName(graph, "a"));
   TF_DeleteGraph(graph);
 }
