@@ -126,8 +126,9 @@ static void check_binary(Operation operation, float (*reference)(float, float), 
   }
 }
 
-static void powers_and_angles_follow_the_c_library(void **state) {
+static void binary_functions_follow_the_c_library(void **state) {
   check_binary(DO_POW, powf, 2e-7);
+  check_binary(DO_TRUNCATE_MOD, fmodf, 0);
   check_binary(DO_ATAN2, atan2f, 3e-7);
 }
 
@@ -166,6 +167,6 @@ static void conversions_at_the_edges(void **state) {
 
 TEST_MAIN(cmocka_unit_test(float_functions_have_small_relative_errors),
           cmocka_unit_test(double_functions_have_small_relative_errors),
-          cmocka_unit_test(powers_and_angles_follow_the_c_library),
+          cmocka_unit_test(binary_functions_follow_the_c_library),
           cmocka_unit_test(every_pair_of_types_converts),
           cmocka_unit_test(conversions_at_the_edges))

@@ -139,6 +139,17 @@ static void a_path_that_leaves_and_returns_makes_no_cycle(void **state) {
   assert_string_equal(steps_of(OP("Sqrt", ADD(x, turned))), "_Pointwise Transpose _Pointwise");
 }
 
+static void a_result_does_not_overwrite_a_view_that_it_repeats(void **state) {
+  for (int fuses = 0; fuses < 2; fuses++) {
+    const Value x = OP("Transpose", start(SHAPE(3000, 5)), constant(INTS(SHAPE(2), 1, 0)));
+    const Value first_row =
+        OP("Slice", x, constant(INTS(SHAPE(2), 0, 0)), constant(INTS(SHAPE(2), 1, -1)));
+    const Value shifted = OP("Sub", x, first_row);
+    steps_of(
+        OP("Transpose", fuses ? OP("Tanh", shifted) : shifted, constant(INTS(SHAPE(2), 1, 0))));
+  }
+}
+
 static void long_and_wide_work_is_cut_into_chains(void **state) {
   Value x = start(SHAPE(3000)), kept[8];
   for (int i = 0; i < 30; i++) x = OP("Sin", ADD(OP("Tanh", x), i < 25 ? input(SHAPE(3000)) : x));
@@ -152,4 +163,5 @@ TEST_MAIN(cmocka_unit_test(activations_are_recognised_and_lookalikes_are_not),
           cmocka_unit_test(only_adjacent_columns_are_read_in_place),
           cmocka_unit_test(chains_mix_types_and_broadcast),
           cmocka_unit_test(a_path_that_leaves_and_returns_makes_no_cycle),
+          cmocka_unit_test(a_result_does_not_overwrite_a_view_that_it_repeats),
           cmocka_unit_test(long_and_wide_work_is_cut_into_chains))

@@ -85,33 +85,40 @@ static void choose_tiles(Chain *chain, int buffer_count, int element_size) {
   chain->tile_span = span_count == 1 ? round_up(even_span, TILE_STEP) : even_span;
 }
 
-void chain_plan(Chain *chain, const Shape *shape, const ChainSource *sources) {
-  chain->count = shape_count(shape);
-  chain->cost = 0;
-  const DType result_type = chain->steps[chain->step_count - 1].formula.result_type;
-  chain->streams = dtype_is_plain(result_type) &&
-                   worth_streaming(chain->count * (int64_t)dtype_size(result_type));
-  chain->is_direct = chain->step_count == 1 && !chain->streams;
+static void plan_tiles(Chain *chain, const Shape *shape, const ChainSource *sources) {
   size_t widest = 1;
+  bool has_slices = false;
   for (int i = 0; i < chain->step_count; i++) {
-    chain->cost += formula_cost(chain->steps[i].formula);
     widest = MAX(widest, dtype_size(chain->steps[i].formula.result_type));
   }
-  bool has_slices = false;
   for (int i = 0; i < chain->input_count; i++) {
-    const ChainSource *source = &sources[i];
-    chain->inputs[i] = (ChainInput){.element_size = (uint8_t)dtype_size(source->type)};
-    widest = MAX(widest, dtype_size(source->type));
-    if (source->is_slice) {
-      chain->inputs[i].first_column = source->first_column;
-      chain->inputs[i].row_length = source->shape->dims[source->shape->rank - 1];
-      has_slices = true;
-    }
-    if (source->is_slice || shape_count(source->shape) != chain->count) chain->is_direct = false;
+    widest = MAX(widest, chain->inputs[i].element_size);
+    if (!sources[i].is_slice) continue;
+    chain->inputs[i].first_column = sources[i].first_column;
+    chain->inputs[i].row_length = sources[i].shape->dims[sources[i].shape->rank - 1];
+    has_slices = true;
   }
-  if (chain->is_direct || chain->count == 0) return;
   merge_axes(chain, shape, sources, has_slices);
   choose_tiles(chain, assign_buffers(chain), (int)widest);
+}
+
+void chain_plan(Chain *chain, const Shape *shape, const ChainSource *sources) {
+  const int64_t count = chain->count = shape_count(shape);
+  chain->cost = 0;
+  chain->streams = false;
+  if (count > FORMULA_BLOCK) {
+    for (int i = 0; i < chain->step_count; i++)
+      chain->cost += formula_cost(chain->steps[i].formula);
+    const DType type = chain->steps[chain->step_count - 1].formula.result_type;
+    chain->streams = dtype_is_plain(type) && worth_streaming(count * (int64_t)dtype_size(type));
+  }
+  bool is_direct = chain->step_count == 1 && !chain->streams;
+  for (int i = 0; i < chain->input_count; i++) {
+    chain->inputs[i] = (ChainInput){.element_size = (uint8_t)dtype_size(sources[i].type)};
+    is_direct &= !sources[i].is_slice && shape_count(sources[i].shape) == count;
+  }
+  chain->is_direct = is_direct;
+  if (!is_direct && count > 0) plan_tiles(chain, shape, sources);
 }
 
 typedef struct {

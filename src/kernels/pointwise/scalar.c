@@ -28,10 +28,17 @@
 #define FLOORED(remainder, divisor) \
   ((remainder) != 0 && ((remainder) < 0) != ((divisor) < 0) ? (remainder) + (divisor) : (remainder))
 
-#define FLOAT_CASES                     \
-  CASE(DO_NEXT_AFTER, nextafter(a, b)); \
-  CASE(DO_TRUNCATE_MOD, fmod(a, b));    \
-  CASE(DO_FLOOR_MOD, FLOORED(fmod(a, b), b))
+#define FLOAT_CASES(remainder)            \
+  CASE(DO_NEXT_AFTER, nextafter(a, b));   \
+  CASE(DO_TRUNCATE_MOD, remainder(a, b)); \
+  CASE(DO_FLOOR_MOD, FLOORED(remainder(a, b), b))
+
+// Like fmod, but several times as fast while the quotient is small enough for doubles to be exact.
+ALWAYS_INLINE float float_remainder(float x, float y) {
+  const double quotient = (double)x / y;
+  if (!(fabs(quotient) < 0x1p27) || isinf(y)) return fmod(x, y);
+  return copysign((float)(x - (int32_t)quotient * (double)y), x);
+}
 
 // lgamma would write to a global variable.
 static double log_gamma(double x) {
@@ -42,7 +49,7 @@ static double log_gamma(double x) {
 static Outcome float_scalars(LOOP_PARAMETERS) {
   typedef float T;
   switch (formula.operation) {
-    FLOAT_CASES;
+    FLOAT_CASES(float_remainder);
     CASE(DO_DROP_BITS,
          isnan(a) ? a : float_from_bits(float_bits(a) & UINT32_MAX << (int)formula.constant));
     default: return FORMULA_UNDEFINED;
@@ -61,7 +68,7 @@ static Outcome double_scalars(LOOP_PARAMETERS) {
     CASE(DO_ERF, erf(a));
     CASE(DO_ERFC, erfc(a));
     CASE(DO_LGAMMA, log_gamma(a));
-    FLOAT_CASES;
+    FLOAT_CASES(fmod);
     CASE(DO_DROP_BITS,
          isnan(a) ? a : double_from_bits(double_bits(a) & UINT64_MAX << (int)formula.constant));
     CASE_GIVING(double complex, DO_COMPLEX, __builtin_complex(a, b));

@@ -1,18 +1,22 @@
 // Shape rules and execution for the element-wise ops.
 #include "ops/pointwise/pointwise.h"
 
-static Formula formula_of(const OpDef *def, Attrs attrs, DType type, DType result_type) {
-  Formula formula = {(uint8_t)def->op.variant, (uint8_t)type, (uint8_t)result_type, 0};
-  switch (formula.operation) {
-    case DO_COPY: formula.operation = (uint8_t)attrs_find(attrs, "kind")->integer; break;
+// Fills the formula in place: reading it back whole, just after its bytes were set, would stall.
+ALWAYS_INLINE void set_formula(Formula *formula, const OpDef *def, Attrs attrs, DType type,
+                               DType result_type) {
+  formula->operation = (uint8_t)def->op.variant;
+  formula->type = (uint8_t)type;
+  formula->result_type = (uint8_t)result_type;
+  formula->constant = 0;
+  switch (def->op.variant) {
+    case DO_COPY: formula->operation = (uint8_t)attrs_find(attrs, "kind")->integer; break;
     case DO_LEAKY_RELU:
-    case DO_LEAKY_RELU_GRAD: formula.constant = attrs_find(attrs, "alpha")->real; break;
-    case DO_APPROXIMATE_EQUAL: formula.constant = attrs_find(attrs, "tolerance")->real; break;
+    case DO_LEAKY_RELU_GRAD: formula->constant = attrs_find(attrs, "alpha")->real; break;
+    case DO_APPROXIMATE_EQUAL: formula->constant = attrs_find(attrs, "tolerance")->real; break;
     case DO_LEFT_SHIFT:
-    case DO_RIGHT_SHIFT: formula.constant = (float)(8 * dtype_size(type) - 1); break;
+    case DO_RIGHT_SHIFT: formula->constant = (float)(8 * dtype_size(type) - 1); break;
     default: break;
   }
-  return formula;
 }
 
 bool op_as_formula(const OpDef *def, Attrs attrs, DType type, DType result_type, Formula *formula) {
@@ -23,7 +27,7 @@ bool op_as_formula(const OpDef *def, Attrs attrs, DType type, DType result_type,
   if (!is_plain_cast && def->op.infer != infer_broadcasting && def->op.infer != infer_matching) {
     return false;
   }
-  *formula = formula_of(def, attrs, type, result_type);
+  set_formula(formula, def, attrs, type, result_type);
   return true;
 }
 
@@ -39,9 +43,9 @@ void plan_formula(OpCall *call, const Shape *const *shapes) {
   }
   const Attrs attrs = {call->attrs, call->def->attr_count};
   Chain *chain = new_chain(call, 1);
-  chain->steps[0] = (ChainStep){
-      .formula = formula_of(call->def, attrs, call->inputs[count - 1]->type, output->type),
-      .operands = {0, count > 1 ? 1 : 0, count > 2 ? 2 : 0}};
+  ChainStep *step = &chain->steps[0];
+  *step = (ChainStep){.operands = {0, count > 1 ? 1 : 0, count > 2 ? 2 : 0}};
+  set_formula(&step->formula, call->def, attrs, call->inputs[count - 1]->type, output->type);
   chain_plan(chain, &output->shape, sources);
 }
 
