@@ -72,7 +72,7 @@ static void add_filter_block(void *context, int64_t index, int worker) {
                           sums,
                           filters,
                           {.residual = job->is_first ? NULL : sums}};
-  block_kernels()->multiply(&product, NULL, block.columns);
+  block_kernels()->multiply(&product, block.columns);
 }
 
 static void find_filter_gradient(const Convolution *conv, const ConvArrays *arrays, char *scratch,

@@ -90,19 +90,18 @@ static void run_sweep(const Job *job, const Sweep *sweep, Block block, void *scr
   if (block.rows.begin >= block.rows.end) return;
   const ConvOperands *operands = job->operands;
   Pieces pieces = find_patches(sweep, operands->source, block.rows, scratch);
-  const int64_t start = sweep->scatters ? 0 : block.rows.begin * sweep->target_channels;
   const int64_t group_size = packed_size(&job->weights);
   Matmul product = {.rows = block.rows.end - block.rows.begin,
                     .depth = job->weights.rows,
                     .columns = job->weights.columns,
-                    .c_stride = sweep->target_channels};
+                    .c_stride = sweep->scatters ? 0 : sweep->target_channels};
   for (int64_t group = 0; group < job->conv->groups; group++) {
     const int64_t channel = group * product.columns;
     pieces.skip = group * sweep->group_channels;
     product.b = operands->packed_filter + group * group_size;
-    product.c = operands->target + start + channel;
-    product.epilogue = epilogue_at(operands->epilogue, channel, start + channel);
-    block_kernels()->multiply(&product, &pieces, block.columns);
+    product.c = operands->target + channel;
+    product.epilogue = epilogue_at(operands->epilogue, channel, channel);
+    block_kernels()->multiply_pieces(&product, &pieces, block.columns);
   }
 }
 

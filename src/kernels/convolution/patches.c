@@ -213,8 +213,8 @@ Pieces find_patches(const Sweep *sweep, const float *source, Span pixels, void *
   const Window *window = &sweep->window;
   const int64_t rows = pixels.end - pixels.begin,
                 joined = sweep->joins_taps ? window->width.size : 1;
-  const int64_t count =
-      window->depth.size * window->height.size * (sweep->joins_taps ? 1 : window->width.size);
+  const int64_t taps = window->depth.size * window->height.size * window->width.size;
+  const int64_t count = MAX(taps / joined, 1);
   int64_t *offsets = memory, *b_rows = offsets + count, *targets = b_rows + count;
   const float **starts = (const float **)(targets + rows);
   float *zeros = (float *)(starts + count * rows);
@@ -229,6 +229,7 @@ Pieces find_patches(const Sweep *sweep, const float *source, Span pixels, void *
                    zeros,
                    zeros + joined * window->channels};
   number_pieces(sweep, offsets, b_rows);
+  if (taps == 0) b_rows[0] = 0;
 
   const Span deep = window_interior(&window->depth), down = window_interior(&window->height),
              across = window_interior(&window->width);
@@ -236,7 +237,7 @@ Pieces find_patches(const Sweep *sweep, const float *source, Span pixels, void *
   Pixel pixel = {plane / window->depth.output, plane % window->depth.output,
                  line % window->height.output, pixels.begin % window->width.output};
   for (int64_t row = 0, run; row < rows; row += run) {
-    if (count > 0 && span_has(across, pixel.x) && span_has(down, pixel.y) &&
+    if (taps > 0 && span_has(across, pixel.x) && span_has(down, pixel.y) &&
         span_has(deep, pixel.z)) {
       run = MIN(across.end - pixel.x, rows - row);
       find_interior_patches(&finder, pixel, run, row);
@@ -244,8 +245,9 @@ Pieces find_patches(const Sweep *sweep, const float *source, Span pixels, void *
       run = 1;
       find_border_patch(&finder, pixel, row);
     }
-    if (sweep->scatters) find_targets(sweep, pixel, run, targets + row);
+    if (taps == 0) starts[row] = zeros;
+    find_targets(sweep, pixel, run, targets + row);
     advance(window, &pixel, run);
   }
-  return (Pieces){count, finder.length, starts, 0, b_rows, sweep->scatters ? targets : NULL};
+  return (Pieces){count, taps > 0 ? finder.length : 0, starts, 0, b_rows, targets};
 }

@@ -161,8 +161,10 @@ static void multiply_panel(const Work *work, int64_t column, int64_t width) {
   Matmul product = {work->tiles,        .columns = padded,
                     .a = work->inputs,  .a_stride = plan->chunk_channels,
                     .b_stride = padded, .c_stride = padded};
+  WholeRows rows;
+  Pieces pieces = whole_rows_of(&product, &rows);
   for (int64_t channel = 0; channel < channels; channel += product.depth) {
-    product.depth = MIN(plan->chunk_channels, channels - channel);
+    product.depth = pieces.length = MIN(plan->chunk_channels, channels - channel);
     FilterChunk chunk = {panel + channel * padded, panel, channels * padded,
                          product.depth * padded};
     if (channel + 2 * product.depth <= channels) {
@@ -180,8 +182,8 @@ static void multiply_panel(const Work *work, int64_t column, int64_t width) {
       for (int x = 0; x < SIDE; x++) {
         product.b = work->filter + x * plan->filter_stride;
         product.epilogue.residual = channel > 0 ? product.c : NULL;
-        SIMD_NAME(block_kernels).multiply(&product, NULL, (Span){0, padded});
-        product.a += plan->input_stride;
+        SIMD_NAME(block_kernels).multiply_pieces(&product, &pieces, (Span){0, padded});
+        pieces.skip += plan->input_stride;
         product.c += plan->sum_stride;
       }
     }

@@ -10,23 +10,43 @@
 #include "kernels/matmul.h"
 #include "kernels/window.h"
 
-enum { TILE_ROWS = 6 };  // The rows of C that are in registers at once.
+enum {
+  TILE_ROWS = 6,  // The rows of C that are in registers at once.
+  MAX_BLOCK_ROWS = 16 * TILE_ROWS,
+};
 
-// Rows of A that lie in pieces, as the patches of a convolution do. The product's `a` is not used.
+// Where the rows of A and C are. Those of A may lie in pieces, as the patches of a convolution do.
+// The product's `a` is not used, and its c_stride is 0 unless the offsets step by it.
 typedef struct {
-  int64_t count, length;       // Of the pieces of one row.
-  const float *const *starts;  // Piece p of row r is at starts[p * rows + r].
-  int64_t skip;                // Floats to pass over at each start.
-  const int64_t *b_rows;       // The first row of B that each piece is multiplied with.
-  const int64_t *c_offsets;    // Optional: where each row of C starts, in place of c_stride.
+  int64_t count, length;       // Of the pieces of one row. Only a lone piece may be empty.
+  const float *const *starts;  // Piece p of row r is at starts[p * rows + r] + skip.
+  int64_t skip;
+  const int64_t *b_rows;  // The first row of B that each piece is multiplied with.
+  const int64_t *c_offsets;
 } Pieces;
+
+typedef struct {
+  const float *starts[MAX_BLOCK_ROWS];
+  int64_t c_offsets[MAX_BLOCK_ROWS];
+} WholeRows;
+
+// The result points into `rows`.
+static inline Pieces whole_rows_of(const Matmul *product, WholeRows *rows) {
+  static const int64_t first_row = 0;
+  for (int64_t row = 0; row < product->rows; row++) {
+    rows->starts[row] = product->a + row * product->a_stride;
+    rows->c_offsets[row] = row * product->c_stride;
+  }
+  return (Pieces){1, product->depth, rows->starts, 0, &first_row, rows->c_offsets};
+}
 
 typedef struct {
   int64_t lanes, panel_width;
   // Packs some rows of one layer, which start at `source`.
   void (*pack_rows)(float *packed, const Matrix *matrix, const float *source, Span rows);
-  // Computes some columns, which start with a panel. `pieces` may be NULL.
-  void (*multiply)(const Matmul *product, const Pieces *pieces, Span columns);
+  // These compute some columns, which start with a panel, of at most MAX_BLOCK_ROWS rows.
+  void (*multiply)(const Matmul *product, Span columns);
+  void (*multiply_pieces)(const Matmul *product, const Pieces *pieces, Span columns);
 } BlockKernels;
 
 const BlockKernels *block_kernels(void);

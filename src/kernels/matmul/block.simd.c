@@ -15,12 +15,10 @@ enum {
 
 // One pass of some rows over part of the depth of one panel.
 typedef struct {
-  const float *a;
-  int64_t a_stride;
-  const float *const *starts;  // With the next three, stands for `a` unless it is NULL.
-  int64_t starts_stride, piece_count;
-  const int64_t *b_rows;
-  int64_t offset, length;  // The part of each piece to take.
+  const float *const *starts;
+  int64_t starts_stride;
+  const int64_t *b_rows, *end_b_rows;
+  int64_t begin, whole_begin, end;  // In each piece. The last part is a multiple of UNROLL.
 
   const float *b;
   int64_t b_stride, panel_stride;
@@ -28,12 +26,11 @@ typedef struct {
   int64_t upcoming_step;
 
   float *c;
-  int64_t c_stride;
   const int64_t *c_offsets;
   int64_t last_lanes;  // The columns in the last vector.
-  const float *bias, *residual;
-  bool clamps;
-  float low, high;
+  const float *residual;
+  ActivationKind clamp;  // None, or one of the two ReLUs.
+  Vec bias[ROW_VECTORS];
 } Pass;
 
 typedef Vec Sums[TILE_ROWS * ROW_VECTORS];
@@ -48,40 +45,65 @@ ALWAYS_INLINE void add_step(Vec *sums, const float *const *a, int64_t k, const f
   UNROLLED for (int r = 0; r < rows; r++) {
     const Vec factor = vec_splat(a[r][k]);
     UNROLLED for (int v = 0; v < vectors; v++) {
-      sums[r * vectors + v] = vec_fma(factor, weights[v], sums[r * vectors + v]);
+      Vec *sum = &sums[r * vectors + v];
+      *sum = rows == 1 ? vec_fma(factor, weights[v], *sum)
+                       : vec_fma_in_place(factor, weights[v], *sum);
+    }
+  }
+}
+
+ALWAYS_INLINE void clamp_all(Vec *sums, int count, ActivationKind clamp) {
+  if (clamp == ACTIVATION_NONE) return;
+  UNROLLED for (int i = 0; i < count; i++) sums[i] = vec_max(vec_splat(0), sums[i]);
+  if (clamp == ACTIVATION_RELU) return;
+  UNROLLED for (int i = 0; i < count; i++) sums[i] = vec_min(vec_splat(6), sums[i]);
+}
+
+static __attribute__((noinline)) void store_ragged_tile(const Pass *pass, const Vec *sums,
+                                                        int64_t row, int rows, int vectors) {
+  for (int v = 0; v < vectors; v++) {
+    const int64_t lanes = v == vectors - 1 ? pass->last_lanes : LANES;
+    for (int r = 0; r < rows; r++) {
+      const int64_t offset = pass->c_offsets[row + r] + v * WIDE(LANES);
+      Vec sum = sums[r * vectors + v];
+      if (pass->residual) sum += vec_load_first(pass->residual + offset, lanes);
+      clamp_all(&sum, 1, pass->clamp);
+      vec_store_first(pass->c + offset, sum, lanes);
     }
   }
 }
 
 ALWAYS_INLINE void store_tile(const Pass *pass, Vec *sums, int64_t row, int rows, int vectors) {
-  const int64_t last_lanes = pass->last_lanes;
-  int64_t offsets[TILE_ROWS];
-  if (pass->c_offsets) {
-    UNROLLED for (int r = 0; r < rows; r++) offsets[r] = pass->c_offsets[row + r];
-  } else {
-    UNROLLED for (int r = 0; r < rows; r++) offsets[r] = (row + r) * pass->c_stride;
-  }
-  if (pass->residual) {
-    UNROLLED for (int i = 0; i < rows * vectors; i++) {
-      const float *residual = pass->residual + offsets[i / vectors] + i % vectors * WIDE(LANES);
-      sums[i] += load_lanes(residual, i % vectors == vectors - 1 ? last_lanes : LANES);
-    }
-  }
-  if (pass->clamps) {
-    const Vec low = vec_splat(pass->low), high = vec_splat(pass->high);
-    UNROLLED for (int i = 0; i < rows * vectors; i++) sums[i] =
-        vec_min(high, vec_max(low, sums[i]));
-  }
-  float *const c = pass->c;
-  if (last_lanes == LANES) {
-    UNROLLED for (int i = 0; i < rows * vectors; i++) {
-      vec_store(c + offsets[i / vectors] + i % vectors * WIDE(LANES), sums[i]);
-    }
+  if (pass->last_lanes != LANES) {
+    Sums copy;
+    UNROLLED for (int i = 0; i < rows * vectors; i++) copy[i] = sums[i];
+    store_ragged_tile(pass, copy, row, rows, vectors);
     return;
   }
-  UNROLLED for (int i = 0; i < rows * vectors; i++) {
-    vec_store_first(c + offsets[i / vectors] + i % vectors * WIDE(LANES), sums[i],
-                    i % vectors == vectors - 1 ? last_lanes : LANES);
+  const int64_t *offsets = pass->c_offsets + row;
+  if (pass->residual) {
+    UNROLLED for (int r = 0; r < rows; r++) {
+      const float *residual = pass->residual + offsets[r];
+      UNROLLED for (int v = 0; v < vectors; v++) {
+        sums[r * vectors + v] += vec_load(residual + v * WIDE(LANES));
+      }
+    }
+  }
+  clamp_all(sums, rows * vectors, pass->clamp);
+  float *const first = pass->c;
+  UNROLLED for (int r = 0; r < rows; r++) {
+    float *c = first + offsets[r];
+    UNROLLED for (int v = 0; v < vectors; v++)
+        vec_store(c + v * WIDE(LANES), sums[r * vectors + v]);
+  }
+}
+
+// The rows of a tile are far apart, so the processor does not foresee them.
+ALWAYS_INLINE void prefetch_tile(const float *first, const int64_t *offsets, int vectors) {
+  UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
+    UNROLLED for (int i = 0; i < vectors * LANES; i += LINE_FLOATS) {
+      __builtin_prefetch(first + offsets[r] + i);
+    }
   }
 }
 
@@ -90,43 +112,36 @@ ALWAYS_INLINE void multiply_tiles(const Pass *pass, int64_t row, int64_t end_row
                                   int vectors) {
   const int size = rows * vectors;
   const int sets = size * UNROLL <= BUSY_SUMS ? UNROLL : size * 2 <= BUSY_SUMS ? 2 : 1;
-  const int64_t b_stride = pass->b_stride, panel_stride = pass->panel_stride;
   const char *upcoming = pass->upcoming;
   for (; row < end_row; row += rows) {
-    Sums sums;
-    UNROLLED for (int i = 0; i < sets * size; i++) sums[i] = vec_splat(0);
-    if (pass->bias) {
-      UNROLLED for (int v = 0; v < vectors; v++) {
-        const Vec bias =
-            load_lanes(pass->bias + v * WIDE(LANES), v == vectors - 1 ? pass->last_lanes : LANES);
-        UNROLLED for (int r = 0; r < rows; r++) sums[r * vectors + v] = bias;
-      }
+    if (rows == TILE_ROWS) {
+      prefetch_tile(pass->c, pass->c_offsets + row, vectors);
+      if (pass->residual) prefetch_tile(pass->residual, pass->c_offsets + row, vectors);
     }
-    for (int64_t piece = 0; piece < pass->piece_count; piece++) {
-      const float *a[TILE_ROWS], *b = pass->b;
-      if (pass->starts) {
-        const float *const *starts = pass->starts + piece * pass->starts_stride + row;
-        UNROLLED for (int r = 0; r < rows; r++) a[r] = starts[r];
-        b += pass->b_rows[piece] * b_stride;
-      } else {
-        UNROLLED for (int r = 0; r < rows; r++) a[r] = pass->a + (row + r) * pass->a_stride;
+    Sums sums;
+    UNROLLED for (int i = 0; i < sets * size; i++) {
+      sums[i] = i < size ? pass->bias[i % vectors] : vec_splat(0);
+    }
+    const float *const *starts = pass->starts + row;
+    const int64_t *b_row = pass->b_rows;
+    do {
+      const int64_t b_stride = pass->b_stride;
+      const float *a[TILE_ROWS], *b = pass->b + *b_row * b_stride;
+      UNROLLED for (int r = 0; r < rows; r++) a[r] = starts[r];
+      for (int64_t k = pass->begin; k < pass->whole_begin; k++, b += b_stride) {
+        add_step(sums, a, k, b, pass->panel_stride, rows, vectors);
       }
-      int64_t k = pass->offset;
-      for (const int64_t end = k + (pass->length & -UNROLL); k < end; k += UNROLL) {
-        if (rows == TILE_ROWS) {
-          UNROLLED for (int i = 0; i < PANEL_LINES; i++) {
-            __builtin_prefetch(upcoming, 0, 2);
-            upcoming += pass->upcoming_step;
-          }
+      for (int64_t k = pass->whole_begin; k < pass->end; k += UNROLL) {
+        UNROLLED for (int i = 0; i < (rows == TILE_ROWS ? PANEL_LINES : 0); i++) {
+          __builtin_prefetch(upcoming, 0, 2);
+          upcoming += pass->upcoming_step;
         }
         UNROLLED for (int i = 0; i < UNROLL; i++, b += b_stride) {
-          add_step(sums + i % sets * WIDE(size), a, k + i, b, panel_stride, rows, vectors);
+          add_step(sums + i % sets * WIDE(size), a, k + i, b, pass->panel_stride, rows, vectors);
         }
       }
-      for (; k < pass->offset + pass->length; k++, b += b_stride) {
-        add_step(sums, a, k, b, panel_stride, rows, vectors);
-      }
-    }
+      starts += pass->starts_stride;
+    } while (++b_row < pass->end_b_rows);
     UNROLLED for (int i = size; i < sets * size; i++) sums[i % size] += sums[i];
     store_tile(pass, sums, row, rows, vectors);
   }
@@ -170,7 +185,10 @@ static void multiply_panels(Pass *pass, const Matmul *product, Span columns, int
     pass->b = product->b + column * column_stride + b_row * pass->b_stride;
     pass->c = product->c + column;
     pass->last_lanes = width - (vectors - 1) * LANES;
-    pass->bias = bias ? bias + column : NULL;
+    for (int64_t v = 0; v < vectors; v++) {
+      const int64_t lanes = MIN(LANES, width - v * LANES);
+      pass->bias[v] = bias ? load_lanes(bias + column + v * LANES, lanes) : vec_splat(0);
+    }
     pass->residual = residual ? residual + column : NULL;
     if (is_wide) {
       multiply_1x8(pass, 0, 1);
@@ -178,7 +196,7 @@ static void multiply_panels(Pass *pass, const Matmul *product, Span columns, int
     }
     if (whole_rows) {
       const bool has_next = column + 2 * WIDE(PANEL_WIDTH) <= product->columns;
-      const int64_t first_row = pass->starts ? pass->b_rows[0] : 0;
+      const int64_t first_row = pass->b_rows[0];
       pass->upcoming =
           (const char *)(pass->b + (has_next ? pass->panel_stride + first_row * PANEL_WIDTH : 0));
       pass->upcoming_step = has_next ? MIN(step, CACHE_LINE) : 0;
@@ -190,13 +208,14 @@ static void multiply_panels(Pass *pass, const Matmul *product, Span columns, int
 
 static void activate_block(const Matmul *product, const int64_t *c_offsets, Span columns) {
   const int64_t width = columns.end - columns.begin;
-  if (!c_offsets && width == product->c_stride) {
-    activation_apply(product->c, product->rows * width, product->epilogue.activation);
+  if (width == product->c_stride) {
+    activation_apply(product->c + c_offsets[0], product->rows * width,
+                     product->epilogue.activation);
     return;
   }
   for (int64_t row = 0; row < product->rows; row++) {
-    float *c = product->c + (c_offsets ? c_offsets[row] : row * product->c_stride);
-    activation_apply(c + columns.begin, width, product->epilogue.activation);
+    activation_apply(product->c + c_offsets[row] + columns.begin, width,
+                     product->epilogue.activation);
   }
 }
 
@@ -205,42 +224,42 @@ static int64_t part_size(int64_t total, int64_t limit) {
   return total <= limit ? total : divide_up(total, divide_up(total, limit));
 }
 
-static void multiply(const Matmul *product, const Pieces *pieces, Span columns) {
+static void multiply_pieces(const Matmul *product, const Pieces *pieces, Span columns) {
   const ActivationKind activation = product->epilogue.activation.kind;
   const bool clamps = activation == ACTIVATION_RELU || activation == ACTIVATION_RELU6;
-  const int64_t count = pieces ? pieces->count : 1,
-                length = pieces ? pieces->length : product->depth;
+  const int64_t count = pieces->count, length = pieces->length;
   const int64_t limit = product->b_stride >= UNPACKED_STRIDE ? UNPACKED_ROWS
                         : product->rows <= TILE_ROWS         ? INT64_MAX
                                                              : PASS_DEPTH;
   const int64_t length_step = part_size(length, limit);
-  const int64_t count_step = count > 1 && length ? part_size(count, MAX(limit / length, 1)) : count;
+  const int64_t count_step = count > 1 ? part_size(count, MAX(limit / length, 1)) : 1;
 
   Pass pass;
-  pass.a = product->a;
-  pass.a_stride = product->a_stride;
   pass.starts_stride = product->rows;
-  pass.c_stride = product->c_stride;
-  pass.c_offsets = pieces ? pieces->c_offsets : NULL;
+  pass.c_offsets = pieces->c_offsets;
   pass.upcoming = NULL;
-  pass.low = 0;
-  pass.high = activation == ACTIVATION_RELU6 ? 6 : __builtin_inff();
-  int64_t piece = 0;
-  do {
-    pass.starts = pieces && count ? pieces->starts + piece * product->rows : NULL;
-    pass.b_rows = pieces ? pieces->b_rows + piece : NULL;
-    pass.piece_count = MIN(count_step, count - piece);
+  for (int64_t piece = 0; piece < count; piece += count_step) {
+    pass.starts = pieces->starts + piece * product->rows;
+    pass.b_rows = pieces->b_rows + piece;
+    pass.end_b_rows = pieces->b_rows + MIN(piece + count_step, count);
     int64_t k = 0;
     do {
-      pass.offset = pieces ? pieces->skip + k : k;
-      pass.length = MIN(length_step, length - k);
-      pass.clamps = clamps && piece + count_step >= count && k + length_step >= length;
+      pass.begin = pieces->skip + k;
+      pass.end = pieces->skip + MIN(k + length_step, length);
+      pass.whole_begin = pass.begin + ((pass.end - pass.begin) & (UNROLL - 1));
+      const bool is_last = piece + count_step >= count && k + length_step >= length;
+      pass.clamp = clamps && is_last ? activation : ACTIVATION_NONE;
       multiply_panels(&pass, product, columns, k, piece == 0 && k == 0);
       k += length_step;
     } while (k < length);
-    piece += count_step;
-  } while (piece < count);
+  }
   if (activation != ACTIVATION_NONE && !clamps) activate_block(product, pass.c_offsets, columns);
+}
+
+static void multiply(const Matmul *product, Span columns) {
+  WholeRows rows;
+  const Pieces pieces = whole_rows_of(product, &rows);
+  multiply_pieces(product, &pieces, columns);
 }
 
 static void pack_rows(float *packed, const Matrix *matrix, const float *source, Span rows) {
@@ -272,4 +291,5 @@ static void pack_rows(float *packed, const Matrix *matrix, const float *source, 
   }
 }
 
-const BlockKernels SIMD_NAME(block_kernels) = {LANES, PANEL_WIDTH, pack_rows, multiply};
+const BlockKernels SIMD_NAME(block_kernels) = {LANES, PANEL_WIDTH, pack_rows, multiply,
+                                               multiply_pieces};

@@ -6,7 +6,6 @@
 #include "kernels/matmul/block.h"
 
 enum {
-  MAX_BLOCK_ROWS = 16 * TILE_ROWS,
   TASKS_PER_THREAD = 4,  // Lets the others help a thread that has fallen behind.
   PACKED_ROWS = 16,      // Rows that are read side by side.
   TRANSPOSED_ROWS = 128,
@@ -121,7 +120,7 @@ static void multiply_block(void *context, int64_t index, int worker) {
   part.a += block.rows.begin * part.a_stride;
   part.c += block.rows.begin * part.c_stride;
   part.epilogue = epilogue_at(part.epilogue, 0, block.rows.begin * part.c_stride);
-  block_kernels()->multiply(&part, NULL, block.columns);
+  block_kernels()->multiply(&part, block.columns);
 }
 
 void matmul(const Matmul *product, int threads) {
@@ -130,7 +129,7 @@ void matmul(const Matmul *product, int threads) {
   const BlockKernels *kernels = block_kernels();
   if (rows <= MAX_BLOCK_ROWS &&
       (threads == 1 || work_of(rows, depth, columns, kernels->lanes) < 2 * WORK_FOR_A_THREAD)) {
-    kernels->multiply(product, NULL, (Span){0, columns});
+    kernels->multiply(product, (Span){0, columns});
     return;
   }
   MatmulJob job = {*product, plan_blocks(rows, depth, columns, cached_rows(depth), threads)};

@@ -1,6 +1,7 @@
 // The size of a panel of packed weights, for *.simd.c files.
 #pragma once
 
+#include "base/memory.h"
 #include "kernels/simd/simd.h"
 
 // The sums of a tile, one row of a panel and one element of A just fit in the registers.
@@ -8,7 +9,8 @@
 
 enum {
   PANEL_WIDTH = PANEL_VECTORS * LANES,
-  PANEL_LINES = (PANEL_WIDTH + 15) / 16,  // Cache lines in one row.
+  LINE_FLOATS = CACHE_LINE / sizeof(float),
+  PANEL_LINES = (PANEL_WIDTH + LINE_FLOATS - 1) / LINE_FLOATS,  // Cache lines in one row.
 };
 
 #define UNROLLED _Pragma("GCC unroll 48")

@@ -41,6 +41,11 @@ ALWAYS_INLINE void vec_store_first(float *target, Vec v, int64_t count) {
   if (count & 1) _mm_store_ss(target, part);
 }
 
+ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec c) {
+  __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(c) : "x"(a), "x"(b));
+  return c;
+}
+
 ALWAYS_INLINE float vec_sum(Vec v) {
   __m128 sum = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
   sum += _mm_movehl_ps(sum, sum);

@@ -26,6 +26,11 @@ ALWAYS_INLINE void vec_store_first(float *target, Vec v, int64_t count) {
   _mm512_mask_storeu_ps(target, first_lanes(count), v);
 }
 
+ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec c) {
+  __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+  return c;
+}
+
 ALWAYS_INLINE float vec_sum(Vec v) { return _mm512_reduce_add_ps(v); }
 
 #define HAS_HALVES

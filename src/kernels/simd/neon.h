@@ -17,4 +17,9 @@ ALWAYS_INLINE Vec vec_min(Vec a, Vec b) { return vbslq_f32(vcltq_f32(a, b), a, b
 ALWAYS_INLINE Vec vec_sqrt(Vec a) { return vsqrtq_f32(a); }
 ALWAYS_INLINE float vec_sum(Vec v) { return vaddvq_f32(v); }
 
+ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec c) {
+  __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(c) : "w"(a), "w"(b));
+  return c;
+}
+
 #include "kernels/simd/lane_by_lane.h"

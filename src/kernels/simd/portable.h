@@ -34,4 +34,6 @@ ALWAYS_INLINE float vec_sum(Vec v) {
   return sum;
 }
 
+ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec c) { return a * b + c; }
+
 #include "kernels/simd/lane_by_lane.h"
