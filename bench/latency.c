@@ -14,6 +14,7 @@ typedef struct {
   beck_scope s;
   beck_model model;
   beck_tensor input, output;
+  beck_function function;
 } Subject;
 
 static int compare(const void *first, const void *second) {
@@ -55,11 +56,13 @@ static beck_bytes dense_net(beck_scope s, const int64_t *widths, int count) {
 
 static Subject load(beck_scope s, beck_bytes file, int64_t inputs, int64_t outputs) {
   static float input[WIDEST] = {1, -1}, output[WIDEST];
-  return (Subject){s, beck_model_load_bytes(s, file.data, file.size, NULL),
+  return (Subject){s,
+                   beck_model_load_bytes(s, file.data, file.size, NULL),
                    beck_tensor_wrap(s, BECK_FLOAT32, BECK_SHAPE(1, inputs), input,
                                     (size_t)inputs * sizeof(float), NULL, NULL),
                    beck_tensor_wrap(s, BECK_FLOAT32, BECK_SHAPE(1, outputs), output,
-                                    (size_t)outputs * sizeof(float), NULL, NULL)};
+                                    (size_t)outputs * sizeof(float), NULL, NULL),
+                   {0}};
 }
 
 static void call_model(Subject *subject) {
@@ -72,6 +75,20 @@ static void run_into_buffer(Subject *subject) {
 
 static void add(Subject *subject) {
   beck_close(beck_add(subject->s, subject->input, subject->input));
+}
+
+static void take_argmax(Subject *subject) {
+  beck_close(beck_argmax(subject->s, subject->input, -1));
+}
+
+static void gate(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs, void *context) {
+  (void)context;
+  outputs[0] = beck_mul(s, beck_tanh(s, inputs[0]), beck_sigmoid(s, beck_neg(s, inputs[0])));
+}
+
+static void call_function(Subject *subject) {
+  beck_function_call(subject->s, subject->function, &subject->input, 1, &subject->output, 1);
+  beck_close(subject->output);
 }
 
 static void read_count(Subject *subject) { beck_tensor_count(subject->s, subject->input); }
@@ -99,6 +116,10 @@ int main(void) {
   report("64-32-32-10 dense net: run into a buffer", run_into_buffer, &subject);
   subject.input = beck_ones(s, BECK_FLOAT32, BECK_SHAPE(2, 2));
   report("Eager add of 2x2 floats, and close the result", add, &subject);
+  report("Eager argmax of the same", take_argmax, &subject);
+  subject.function =
+      beck_function_define(s, "gate", gate, NULL, BECK_SPECS({BECK_FLOAT32, BECK_ANY_SHAPE}), 1);
+  report("A function of four such ops", call_function, &subject);
   report("Read a tensor's count", read_count, &subject);
   report("Open and close a nested scope", nest_scope, &subject);
   const bool failed = beck_failed(s);

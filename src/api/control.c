@@ -162,6 +162,13 @@ static bool check_arguments(Call *call, const SharedFunction *shared, const Oper
   return true;
 }
 
+static void copy_result_shapes(Node *node, const Graph *body) {
+  mutex_lock(&node->graph->lock);
+  for (int i = 0; i < node->output_count; i++)
+    node->outputs[i].shape = *value_shape(body->results.items[i]);
+  mutex_unlock(&node->graph->lock);
+}
+
 static void call_function(Call *call, const SharedFunction *shared, const Operand **arguments,
                           int count, OpResults *results) {
   OpRequest request = {function_signature(shared->function), NO_ATTRS, arguments, count,
@@ -175,7 +182,10 @@ static void call_function(Call *call, const SharedFunction *shared, const Operan
     request.input_count = request.def->input_count;
   }
   Builder *builder = call_builder(call);
-  if (builder) builder_apply(builder, &request, results, call->error);
+  if (builder && builder_apply(builder, &request, results, call->error) && shared->canvas &&
+      results->node) {
+    copy_result_shapes(results->node, shared->canvas->graph);
+  }
 }
 
 void beck_function_call(beck_scope scope, beck_function function, const beck_tensor *inputs,

@@ -5,22 +5,36 @@
 
 static const OpDef *op_named(const char *type) { return op_find(bytes_of(type)); }
 
-static bool decide(Builder *builder, const Operand *condition, bool *is_true, Error *error) {
-  Operand answer;
+// Gives a bool. TensorFlow would take any tensor but a scalar as true unless it is empty, which is
+// seldom what was meant.
+static bool read_condition(Builder *builder, const Operand *condition, Operand *answer,
+                           Error *error) {
+  const Tensor *tensor = operand_tensor(condition);
+  if (tensor->shape.rank > 0) {
+    return FAIL(error, CODE_INVALID_ARGUMENT, "a condition must be a scalar, but has the shape %s",
+                shape_text(&tensor->shape).text);
+  }
+  if (!recorder_settings(builder) && !operand_check_at_hand(condition, error)) return false;
+  Operand result;
   const OpRequest request = {.def = op_named("ToBool"), .inputs = &condition, .input_count = 1};
-  if (!builder_apply(builder, &request, &(OpResults){.items = &answer, .count = 1}, error))
+  if (tensor->type == DT_BOOL) {
+    result = operand_share(condition);
+  } else if (!builder_apply(builder, &request, &(OpResults){.items = &result, .count = 1}, error)) {
     return false;
-  *is_true = tensor_int(&answer.tensor, 0);
-  operand_release(&answer);
+  }
+  *answer = result;
   return true;
 }
 
-// TensorFlow would take any other tensor as true unless it is empty, which is seldom what was
-// meant.
-static bool check_condition(const Tensor *condition, Error *error) {
-  return condition->shape.rank <= 0 ||
-         FAIL(error, CODE_INVALID_ARGUMENT, "a condition must be a scalar, but has the shape %s",
-              shape_text(&condition->shape).text);
+// A body that runs another, and reads its one output as a condition.
+static bool run_condition(void *body, Builder *builder, const Operand *const *inputs,
+                          Operand *answer, Error *error) {
+  const Body *condition = body;
+  Operand output = {0};
+  const bool is_read = condition->run(condition->context, builder, inputs, &output, error) &&
+                       read_condition(builder, &output, answer, error);
+  operand_release(&output);
+  return is_read;
 }
 
 static Parameter *describe(const Operand *const *inputs, int count, Arena *arena, Error *error) {
@@ -108,18 +122,19 @@ static bool record_cond(Builder *builder, const Operand *condition, Body if_true
 
 bool builder_cond(Builder *builder, const Operand *condition, Body if_true, Body if_false,
                   const Operand *const *inputs, Operand *outputs, Error *error) {
-  if (!check_condition(operand_tensor(condition), error)) return false;
-  if (!recorder_settings(builder)) {
-    bool is_true;
-    if (!decide(builder, condition, &is_true, error)) return false;
-    const Body body = is_true ? if_true : if_false;
-    return body.run(body.context, builder, inputs, outputs, error);
-  }
+  Operand answer;
+  if (!read_condition(builder, condition, &answer, error)) return false;
   Arena arena = {0};
-  const bool is_recorded =
-      record_cond(builder, condition, if_true, if_false, inputs, outputs, &arena, error);
+  bool is_done;
+  if (recorder_settings(builder)) {
+    is_done = record_cond(builder, &answer, if_true, if_false, inputs, outputs, &arena, error);
+  } else {
+    const Body body = tensor_int(&answer.tensor, 0) ? if_true : if_false;
+    is_done = body.run(body.context, builder, inputs, outputs, error);
+  }
   arena_free(&arena);
-  return is_recorded;
+  operand_release(&answer);
+  return is_done;
 }
 
 static bool check_same_type(int index, DType before, DType after, Error *error) {
@@ -151,8 +166,7 @@ static bool record_while(Builder *builder, Body condition, Body step, const Oper
   Parameter *parameters = describe(initial, count, arena, error);
   Canvas *body = parameters ? record_step(builder, step, parameters, arena, error) : NULL;
   Canvas *test = body ? body_record(builder, condition, parameters, body, arena, error) : NULL;
-  if (!test || !check_condition(value_tensor(test->graph->results.items[0]), error) ||
-      !body_capture_like(body, test, error)) {
+  if (!test || !body_capture_like(body, test, error)) {
     return false;
   }
   // What is captured goes round the loop unchanged.
@@ -180,16 +194,6 @@ static bool record_while(Builder *builder, Body condition, Body step, const Oper
   return true;
 }
 
-static bool test_condition(Builder *builder, Body condition, const Operand *const *state,
-                           bool *is_true, Error *error) {
-  Operand answer = {0};
-  const bool is_decided = condition.run(condition.context, builder, state, &answer, error) &&
-                          check_condition(operand_tensor(&answer), error) &&
-                          decide(builder, &answer, is_true, error);
-  operand_release(&answer);
-  return is_decided;
-}
-
 static bool run_while(Builder *builder, Body condition, Body step, const Operand *const *initial,
                       Operand *results, Arena *arena, Error *error) {
   const int count = step.input_count;
@@ -201,7 +205,9 @@ static bool run_while(Builder *builder, Body condition, Body step, const Operand
     results[i].is_literal = false;  // Its type is settled now, as it would be in a graph.
     state[i] = &results[i];
   }
-  for (bool goes_on; test_condition(builder, condition, state, &goes_on, error);) {
+  for (Operand answer = {0}; condition.run(condition.context, builder, state, &answer, error);) {
+    const bool goes_on = tensor_int(&answer.tensor, 0);
+    operand_release(&answer);
     if (!goes_on) return true;
     if (!step.run(step.context, builder, state, next, error)) return false;
     for (int i = 0; i < count; i++) {
@@ -221,7 +227,8 @@ bool builder_while(Builder *builder, Body condition, Body step, const Operand *c
                    Operand *results, Error *error) {
   Arena arena = {0};
   const bool is_done = (recorder_settings(builder) ? record_while : run_while)(
-      builder, condition, step, initial, results, &arena, error);
+      builder, (Body){run_condition, &condition, condition.input_count, 1}, step, initial, results,
+      &arena, error);
   arena_free(&arena);
   return is_done;
 }

@@ -226,6 +226,21 @@ static void functions_keep_the_order_of_their_effects(void **state) {
   check_formula(state, function_as_attribute, "int32 [] = -4");
 }
 
+static void static_shapes_pass_through_callbacks(void **state) {
+  const beck_scope s = scope_of(state), g = beck_graph_scope(s, beck_graph_create(s));
+  beck_variable odds = beck_variable_create(g, "odds", beck_int(s, 0));
+  beck_tensor results[2];
+  beck_while_loop(g, is_not_one, collatz_step, &odds, BECK_LIST(beck_int(s, 3), BECK_INTS(s, 3)),
+                  results);
+  assert_prints(s, results[0], "int32 []");
+  const beck_function function =
+      beck_function_define(s, "negate", negate, NULL, BECK_SPECS({BECK_INT32, BECK_SHAPE(-1)}), 1);
+  beck_function_call(g, function, &results[1], 1, &results[1], 1);
+  assert_prints(s, results[1], "int32 [?]");
+  beck_function_call(g, function, results, 1, results, 1);
+  assert_error(s, BECK_INVALID_ARGUMENT, "input 0 has the shape [], but must have [?]");
+}
+
 static void to_float(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs, void *context) {
   outputs[0] = beck_cast(s, inputs[0], BECK_FLOAT32);
 }
@@ -260,4 +275,5 @@ TEST_MAIN(SCOPED(attributes_are_parameters_or_options), SCOPED(lists_and_several
           SCOPED(literals_take_the_type_of_their_use), SCOPED(any_op_is_applied_by_name),
           SCOPED(mistakes_are_named_in_both_kinds_of_scope),
           SCOPED(variables_change_and_reads_do_not), SCOPED(branches_and_loops_nest_and_capture),
-          SCOPED(functions_keep_the_order_of_their_effects), SCOPED(bad_callbacks_are_errors))
+          SCOPED(functions_keep_the_order_of_their_effects),
+          SCOPED(static_shapes_pass_through_callbacks), SCOPED(bad_callbacks_are_errors))

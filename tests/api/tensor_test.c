@@ -5,7 +5,8 @@
 
 static void every_numeric_type_holds_its_values(void **state) {
   const beck_scope s = scope_of(state);
-  for (beck_type type = BECK_FLOAT32; type <= BECK_UINT64; type++) {
+  for (beck_type type = BECK_FLOAT32; type <= BECK_UINT4; type++) {
+    if (type > BECK_FLOAT8_E4M3FN && type < BECK_INT4) continue;
     if (type == BECK_STRING || type == BECK_RESOURCE || type == BECK_VARIANT) continue;
     const bool is_complex = type == BECK_COMPLEX64 || type == BECK_COMPLEX128;
     char expected[64];
@@ -33,6 +34,10 @@ static void bad_values_are_named(void **state) {
   assert_error(s, BECK_INVALID_ARGUMENT, "17");
   BECK_TENSOR(s, BECK_UINT8, BECK_SHAPE(2), 255, 256);
   assert_error(s, BECK_INVALID_ARGUMENT, "uint8 cannot hold 256");
+  BECK_TENSOR(s, BECK_INT4, BECK_SHAPE(2), -8, 8);
+  assert_error(s, BECK_INVALID_ARGUMENT, "int4 cannot hold 8");
+  BECK_TENSOR(s, BECK_FLOAT8_E4M3FN, BECK_SHAPE(2), 0.1, 1000);
+  assert_error(s, BECK_INVALID_ARGUMENT, "float8_e4m3fn cannot hold 1000");
   BECK_TENSOR(s, BECK_UINT64, BECK_SCALAR, -1);
   assert_error(s, BECK_INVALID_ARGUMENT, "uint64 cannot hold -1");
   BECK_TENSOR(s, BECK_FLOAT16, BECK_SCALAR, 70000);
