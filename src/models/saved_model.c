@@ -5,6 +5,7 @@
 #include "formats/message.h"
 #include "graph/import.h"
 #include "models/meta_graph.h"
+#include "ops/variable.h"
 #include "tensor/string_element.h"
 
 bool saved_model_read(const FileSet *files, const char *folder, Arena *arena, Bytes *contents,
@@ -16,7 +17,8 @@ bool saved_model_read(const FileSet *files, const char *folder, Arena *arena, By
   if (error->code != CODE_NOT_FOUND) return false;
   if (file_set_has(files, text_path)) {
     return FAIL(error, CODE_UNIMPLEMENTED,
-                "'%s' is in text form: save the model in binary form, as saved_model.pb", text_path);
+                "'%s' is in text form: save the model in binary form, as saved_model.pb",
+                text_path);
   }
   if (files) return false;
   const PathKind kind = path_kind(*folder ? folder : ".");
@@ -34,7 +36,8 @@ static bool damaged(Error *error) {
 }
 
 bool meta_graph_parse(Bytes bytes, Arena *arena, MetaGraph *meta_graph, Error *error) {
-  const Pb__MetaGraphDef *def = message_unpack(&pb__meta_graph_def__descriptor, bytes, arena, error);
+  const Pb__MetaGraphDef *def =
+      message_unpack(&pb__meta_graph_def__descriptor, bytes, arena, error);
   if (!def) return damaged(error);
   const Pb__MetaGraphDef__MetaInfoDef *info = def->meta_info_def;
   *meta_graph = (MetaGraph){.bytes = bytes, .def = def};
@@ -174,9 +177,9 @@ static bool feed_assets(Loader *loader) {
   const Pb__CollectionDef *listed =
       find_collection(def, "saved_model_assets", PB__COLLECTION_DEF__KIND_ANY_LIST);
   for (size_t i = 0; listed && i < listed->any_list->n_value; i++) {
-    const Pb__AssetFileDef *asset =
-        message_unpack(&pb__asset_file_def__descriptor, field_bytes(listed->any_list->value[i]->value),
-                       &loader->arena, loader->error);
+    const Pb__AssetFileDef *asset = message_unpack(&pb__asset_file_def__descriptor,
+                                                   field_bytes(listed->any_list->value[i]->value),
+                                                   &loader->arena, loader->error);
     if (!asset || !feed_asset(loader, asset)) return false;
   }
   return true;
@@ -203,7 +206,8 @@ static bool restore(Loader *loader) {
   if (!index) return out_of_memory(loader->error);
   if (!file_set_has(loader->files, index)) {
     return !has_variables(loader->graph) ||
-           FAIL(loader->error, CODE_NOT_FOUND, "the model has variables, but '%s' is missing", index);
+           FAIL(loader->error, CODE_NOT_FOUND, "the model has variables, but '%s' is missing",
+                index);
   }
   Node *target = find_target(loader, saver->restore_op_name);
   const int asset_count = loader->feeds.count;
@@ -212,6 +216,40 @@ static bool restore(Loader *loader) {
       .feeds = {loader->feeds.items, loader->feeds.count}, .targets = &target, .target_count = 1};
   loader->feeds.count = asset_count;
   return session_run_once(loader->session, &endpoints, loader->paths.items, NULL, loader->error);
+}
+
+static Variable *variable_at(const Loader *loader, const Node *node) {
+  return variable_find(session_resources(loader->session), node->name, node->attrs, loader->error);
+}
+
+// When tf.saved_model.save writes a Keras 3 model, it saves a copy of each variable and leaves the
+// signatures reading the original. The copy's initializer says which that is.
+static bool restore_original(const Loader *loader, const Node *assign) {
+  if (!node_is(assign, "AssignVariableOp")) return true;
+  const Node *copy_node = assign->inputs[0].node, *read = assign->inputs[1].node;
+  if (!node_is(copy_node, "VarHandleOp") || !node_is(read, "ReadVariableOp") ||
+      !node_is(read->inputs[0].node, "VarHandleOp")) {
+    return true;
+  }
+  Variable *copy = variable_at(loader, copy_node);
+  Variable *original = copy ? variable_at(loader, read->inputs[0].node) : NULL;
+  if (!original) return false;
+  if (variable_is_initialized(original) || !variable_is_initialized(copy)) return true;
+  Tensor value = {0};
+  const bool ok = variable_read(copy, &value, NULL, loader->error) &&
+                  variable_assign(original, &value, loader->error);
+  tensor_release(&value);
+  return ok;
+}
+
+static bool restore_originals(const Loader *loader, Bytes meta_graph_def) {
+  enum { OBJECT_GRAPH_FIELD = 7 };  // Only TensorFlow 2 writes it.
+  Bytes objects;
+  if (!message_peek(meta_graph_def, OBJECT_GRAPH_FIELD, &objects) || !objects.size) return true;
+  for (int i = 0; i < loader->graph->nodes.count; i++) {
+    if (!restore_original(loader, loader->graph->nodes.items[i])) return false;
+  }
+  return true;
 }
 
 // NULL when there is none.
@@ -234,7 +272,8 @@ static bool initialize(Loader *loader) {
   if (!name) return true;
   Node *target = find_target(loader, name);
   const Values feeds = {loader->feeds.items, loader->feeds.count};
-  return target && run_initializer(loader->session, target, feeds, loader->paths.items, loader->error);
+  return target &&
+         run_initializer(loader->session, target, feeds, loader->paths.items, loader->error);
 }
 
 Session *meta_graph_load(const MetaGraph *meta_graph, const char *folder,
@@ -246,10 +285,11 @@ Session *meta_graph_load(const MetaGraph *meta_graph, const char *folder,
                    .error = error};
   // The model may keep the path of an asset, and the program may change its working folder.
   if (!loader.files) loader.folder = path_absolute(&loader.arena, folder, error);
-  const bool ok = loader.folder &&
-                  graph_import(graph, field_bytes(loader.def->graph_def), NULL, NULL, error);
+  const bool ok =
+      loader.folder && graph_import(graph, field_bytes(loader.def->graph_def), NULL, NULL, error);
   if (ok) loader.session = session_create(graph, options, error);
-  if (loader.session && !(feed_assets(&loader) && restore(&loader) && initialize(&loader))) {
+  if (loader.session && !(feed_assets(&loader) && restore(&loader) &&
+                          restore_originals(&loader, meta_graph->bytes) && initialize(&loader))) {
     session_destroy(loader.session);
     loader.session = NULL;
   }
@@ -270,7 +310,8 @@ Session *saved_model_load(const char *folder, Names tags, const SessionOptions *
     ok = ok && (copy || !meta_graph_def || out_of_memory(error));
     session = ok ? meta_graph_load(&picked, folder, options, graph, error) : NULL;
     if (session && copy) {
-      *meta_graph_def = (Bytes){memcpy(copy, picked.bytes.data, picked.bytes.size), picked.bytes.size};
+      *meta_graph_def =
+          (Bytes){memcpy(copy, picked.bytes.data, picked.bytes.size), picked.bytes.size};
     } else {
       mem_free(copy);
     }

@@ -208,5 +208,6 @@ bool fold_constants(Graph *graph, ConstantCache *cache, int threads, Error *erro
   }
   storage_pool_close(folder.recycling.pool);
   arena_free(&folder.arena);
-  return !folder.rewriter.failed && graph_tidy(graph, error);
+  // A read whose shape was all that mattered has no user now.
+  return !folder.rewriter.failed && graph_prune_effects(graph, error);
 }
