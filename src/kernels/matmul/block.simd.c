@@ -112,6 +112,7 @@ ALWAYS_INLINE void multiply_tiles(const Pass *pass, int64_t row, int64_t end_row
                                   int vectors) {
   const int size = rows * vectors;
   const int sets = size * UNROLL <= BUSY_SUMS ? UNROLL : size * 2 <= BUSY_SUMS ? 2 : 1;
+  const int prefetches = rows == TILE_ROWS ? PANEL_LINES : 0;
   const char *upcoming = pass->upcoming;
   for (; row < end_row; row += rows) {
     if (rows == TILE_ROWS) {
@@ -132,7 +133,7 @@ ALWAYS_INLINE void multiply_tiles(const Pass *pass, int64_t row, int64_t end_row
         add_step(sums, a, k, b, pass->panel_stride, rows, vectors);
       }
       for (int64_t k = pass->whole_begin; k < pass->end; k += UNROLL) {
-        UNROLLED for (int i = 0; i < (rows == TILE_ROWS ? PANEL_LINES : 0); i++) {
+        UNROLLED for (int i = 0; i < prefetches; i++) {
           __builtin_prefetch(upcoming, 0, 2);
           upcoming += pass->upcoming_step;
         }
