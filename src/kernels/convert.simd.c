@@ -1,4 +1,4 @@
-// Conversions. Each narrow type widens to one of six, and only those convert to one another.
+// Conversions. Each narrow type widens to one of a few, and only those convert to one another.
 #include "kernels/convert.h"
 
 #include <complex.h>
@@ -17,7 +17,6 @@ typedef void Conversion(void *target, const void *source, int64_t count);
     }                                                                 \
   }
 
-CONVERSION(widen_bool, int32_t, uint8_t, x != 0)
 CONVERSION(widen_int8, int32_t, int8_t, x)
 CONVERSION(widen_uint8, int32_t, uint8_t, x)
 CONVERSION(widen_int16, int32_t, int16_t, x)
@@ -78,6 +77,7 @@ static void narrow_to_half(void *target, const void *source, int64_t count) {
                 : (uint64_t)(int64_t)name##_within(real, 0x1p63F),                  \
             real)
 
+FROM_WIDE(flag, uint8_t, x, x, x, x)
 FROM_WIDE(int32, int32_t, x, x, x, x)
 FROM_WIDE(int64, int64_t, x, x, x, x)
 FROM_WIDE(uint64, uint64_t, x, x, x, x)
@@ -85,7 +85,7 @@ FROM_FLOATING(float, float, float, x)
 FROM_FLOATING(double, double, double, x)
 FROM_FLOATING(complex128, double complex, double, creal(x))
 
-// Bool is only ever a target here, since it must see the whole of a wide value.
+// Bool counts as wide, since it must see the whole of a wide value.
 typedef enum { INT32, INT64, UINT64, FLOAT, DOUBLE, COMPLEX, BOOL, WIDE_COUNT } Wide;
 
 #define ROW(name)                                                                          \
@@ -94,14 +94,14 @@ typedef enum { INT32, INT64, UINT64, FLOAT, DOUBLE, COMPLEX, BOOL, WIDE_COUNT } 
         name##_to_complex, name##_to_bool                                                  \
   }
 
-static Conversion *const between_wide[BOOL][WIDE_COUNT] = {
-    ROW(int32), ROW(int64), ROW(uint64), ROW(float), ROW(double), ROW(complex128)};
+static Conversion *const between_wide[WIDE_COUNT][WIDE_COUNT] = {
+    ROW(int32), ROW(int64), ROW(uint64), ROW(float), ROW(double), ROW(complex128), ROW(flag)};
 
 static const struct {
   Wide wide;
   Conversion *widen, *narrow;
 } routes[DT_COUNT] = {
-    [DT_BOOL] = {INT32, widen_bool, NULL},
+    [DT_BOOL] = {BOOL, NULL, NULL},
     [DT_INT4] = {INT32, widen_int4, narrow_to_4},
     [DT_UINT4] = {INT32, widen_uint4, narrow_to_4},
     [DT_INT8] = {INT32, widen_int8, narrow_to_8},
@@ -135,7 +135,7 @@ void SIMD_NAME(convert_elements)(DType to, void *target, DType from, const void 
     if (count > 0 && target != source) memcpy(target, source, (size_t)count * dtype_size(to));
     return;
   }
-  const Wide wide_from = routes[from].wide, wide_to = to == DT_BOOL ? BOOL : routes[to].wide;
+  const Wide wide_from = routes[from].wide, wide_to = routes[to].wide;
   Conversion *steps[3];
   int last = -1;
   if (routes[from].widen) steps[++last] = routes[from].widen;

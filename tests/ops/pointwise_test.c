@@ -14,6 +14,7 @@ static double broadcast_element(const Tensor *tensor, const Shape *shape, int64_
   int64_t at = 0, stride = 1;
   for (int back = 1; back <= tensor->shape.rank; back++) {
     const int64_t dim = tensor->shape.dims[tensor->shape.rank - back];
+    if (dim <= 0 || shape->dims[shape->rank - back] <= 0) FAIL_TEST("the tensor is empty");
     at += index % shape->dims[shape->rank - back] % dim * stride;
     index /= shape->dims[shape->rank - back];
     stride *= dim;
@@ -42,7 +43,8 @@ static void broadcasting_matches_a_plain_loop(void **state) {
       const Shape *shape = &cases[c][2];
       assert_true(shape_equal(&difference->shape, shape));
       for (int64_t i = 0; i < shape_count(shape); i++) {
-        const float expected = broadcast_element(a, shape, i) - broadcast_element(b, shape, i);
+        const float expected =
+            (float)(broadcast_element(a, shape, i) - broadcast_element(b, shape, i));
         if (tensor_real(difference, i) != expected) FAIL_TEST("case %d, element %ld", c, (long)i);
       }
     }

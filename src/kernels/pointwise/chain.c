@@ -52,18 +52,19 @@ static int assign_buffers(Chain *chain) {
     if (!is_dense(chain, &chain->inputs[i])) chain->inputs[i].buffer = (uint8_t)count++;
   }
   if (chain->streams) chain->step_buffers[chain->step_count - 1] = (uint8_t)count++;
-  uint64_t taken = (UINT64_C(1) << count) - 1, seen = 0;
+  uint64_t taken = (UINT64_C(1) << count) - 1;
+  uint64_t held[CHAIN_MAX_STEPS] = {0};  // The bit of each temporary's buffer.
   for (int i = chain->step_count - 1; i >= 0; i--) {
     for (int k = 0; k < 3; k++) {
       const int step = chain->steps[i].operands[k] - chain->input_count;
-      if (step < 0 || chain->steps[step].output != CHAIN_TEMPORARY || (seen >> step & 1)) continue;
+      if (step < 0 || chain->steps[step].output != CHAIN_TEMPORARY || held[step]) continue;
       const int buffer = __builtin_ctzll(~taken);
       chain->step_buffers[step] = (uint8_t)buffer;
-      seen |= UINT64_C(1) << step;
-      taken |= UINT64_C(1) << buffer;
+      held[step] = UINT64_C(1) << buffer;
+      taken |= held[step];
       count = MAX(count, buffer + 1);
     }
-    if (seen >> i & 1) taken &= ~(UINT64_C(1) << chain->step_buffers[i]);
+    taken &= ~held[i];
   }
   return count;
 }

@@ -46,12 +46,12 @@ __attribute__((noinline)) static Outcome widened_loops(LOOP_PARAMETERS) {
   Formula wide = formula;
   wide.type = wider_types[formula.type];
   if (formula.result_type != DT_BOOL) wide.result_type = wider_types[formula.result_type];
-  if (wide.type == DT_INVALID) return FORMULA_UNDEFINED;
+  const size_t size = dtype_size(wide.type), result_size = dtype_size(wide.result_type);
+  if (size == 0) return FORMULA_UNDEFINED;
 
   _Alignas(64) char tiles[4][TILE_SIZE];
   const char *operands[] = {first, second, third};
-  const int64_t length =
-      (int64_t)(TILE_SIZE / MAX(dtype_size(wide.type), dtype_size(wide.result_type)));
+  const int64_t length = (int64_t)(TILE_SIZE / MAX(size, result_size));
   for (int64_t at = 0; at < count; at += length) {
     const int64_t part = MIN(length, count - at);
     const void *widened[] = {tiles[0], tiles[0], tiles[0]};

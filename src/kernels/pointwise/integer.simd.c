@@ -35,6 +35,8 @@
   CASE(DO_RELU, MAX(a, 0));                                                               \
   CASE(DO_RELU6, MIN(MAX(a, 0), 6))
 
+// NOLINTBEGIN(bugprone-branch-clone): it takes all `omp simd` loops for the same.
+
 // The type of images.
 Outcome SIMD_NAME(uint8_loops)(LOOP_PARAMETERS) {
   typedef uint8_t T, Unsigned;
@@ -126,3 +128,5 @@ Outcome SIMD_NAME(select_loops)(LOOP_PARAMETERS) {
       return FORMULA_DONE;
   }
 }
+
+// NOLINTEND(bugprone-branch-clone)

@@ -85,6 +85,8 @@ ALWAYS_INLINE float power(float base, float exponent) {
   return (float)(floor(y) == y ? of_whole : x < 0 ? of_negative : size);
 }
 
+// NOLINTBEGIN(bugprone-branch-clone): it takes all `omp simd` loops for the same.
+
 Outcome SIMD_NAME(float_loops)(LOOP_PARAMETERS) {
   typedef float T;
   if (formula.operation < ACTIVATION_COUNT) {
@@ -140,3 +142,5 @@ Outcome SIMD_NAME(double_loops)(LOOP_PARAMETERS) {
     default: return FORMULA_UNDEFINED;
   }
 }
+
+// NOLINTEND(bugprone-branch-clone)

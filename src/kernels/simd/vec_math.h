@@ -141,9 +141,18 @@ ALWAYS_INLINE Vec vec_softplus(Vec x) {
   return vec_max(vec_splat(0), x) + vec_log1p(vec_exp_bounded(-vec_abs(x)));
 }
 
+// x above(x^2) / below(x^2), for a function that levels off at 1. The ratio passes 1 before `end`.
+ALWAYS_INLINE Vec vec_saturating(Vec x, float end, const float *above, const float *below,
+                                 int count) {
+  const Vec near = vec_clamp(x, -end, end), square = near * near;
+  return vec_clamp(
+      near * vec_polynomial(square, above, count) / vec_polynomial(square, below, count), -1, 1);
+}
+
 ALWAYS_INLINE Vec vec_tanh(Vec x) {
-  const Vec half = vec_half_expm1(-2 * vec_abs(x));
-  return vec_copysign(half / (half + 1), x);
+  static const float above[] = {1.34197933e-8F, 2.06612403e-5F, 0.00349899451F, 0.133839786F, 1};
+  static const float below[] = {7.8047168e-7F, 0.000329103612F, 0.0258902013F, 0.46717301F, 1};
+  return vec_saturating(x, 10, above, below, COUNT_OF(above));
 }
 
 ALWAYS_INLINE Vec vec_erf(Vec x) {
@@ -151,8 +160,7 @@ ALWAYS_INLINE Vec vec_erf(Vec x) {
                                 0.0527901165F,  0.190782547F,    1.12837911F};
   static const float below[] = {3.80041201e-5F, 0.00116519933F, 0.0149973277F,
                                 0.114256993F,   0.502409339F,   1};
-  const Vec near = vec_clamp(x, -4.2F, 4.2F), square = near * near;  // The ratio passes 1 by then.
-  return vec_clamp(near * VEC_POLYNOMIAL(square, above) / VEC_POLYNOMIAL(square, below), -1, 1);
+  return vec_saturating(x, 4.2F, above, below, COUNT_OF(above));
 }
 
 // The relative error grows to 4e-6 as the result nears the smallest float.
