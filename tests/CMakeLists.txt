@@ -25,6 +25,10 @@ foreach(source IN LISTS tests)
   add_executable(${name} ${source})
   # A way in may define a library beck_<folder> for its tests to link.
   target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:beck_${folder}> test_support)
+  if(name MATCHES "allocation_test$")  # See support/allocator.h.
+    target_link_options(${name} PRIVATE
+      LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
+  endif()
   if(folder IN_LIST folders_with_simd)
     foreach(isa IN LISTS BECK_ISAS)
       add_test(NAME ${name}_${isa} COMMAND ${name})

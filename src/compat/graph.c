@@ -1,5 +1,6 @@
 // Graphs, static shapes, and adding operations.
 #include "compat/internal.h"
+#include "graph/call_shapes.h"
 #include "graph/function.h"
 #include "graph/infer.h"
 #include "graph/names.h"
@@ -152,8 +153,9 @@ static Node *add_operation(const TF_OperationDescription *description, Error *er
                          .control_count = description->controls.count,
                          .attrs = draft_attrs(draft)};
   Node *node = graph_add(description->graph, &spec, error);
-  if (!node && error->code == CODE_NOT_FOUND)
-    error->code = CODE_INVALID_ARGUMENT;  // As TensorFlow's.
+  if (node) node_infer_call(node);
+  // TensorFlow gives this code for an unknown type here.
+  if (!node && error->code == CODE_NOT_FOUND) error->code = CODE_INVALID_ARGUMENT;
   return node;
 }
 

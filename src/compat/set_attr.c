@@ -54,6 +54,16 @@ static bool set_shapes(OpDraft *draft, const char *name, const int64_t *const *d
   return true;
 }
 
+// So that it is copied: the caller may go on to change it.
+static Tensor borrowed(const TF_Tensor *tensor) {
+  return (Tensor){.type = tensor->type, .data = tensor->data, .shape = tensor->shape};
+}
+
+static void set_tensor(OpDraft *draft, const char *name, const TF_Tensor *value) {
+  const Tensor tensor = borrowed(value);
+  draft_set_attr(draft, tensor_attr(name, &tensor));
+}
+
 static void set_function_name(OpDraft *draft, const char *name, const char *value, size_t length) {
   const FunctionRef function = {.name = arena_text(&draft->arena, (Bytes){value, length})};
   if (draft_allocated(draft, function.name)) draft_set_attr(draft, function_attr(name, &function));
@@ -151,7 +161,7 @@ void TF_SetAttrTensorShapeProtoList(TF_OperationDescription *op, const char *nam
 void TF_SetAttrTensor(TF_OperationDescription *op, const char *name, TF_Tensor *value,
                       TF_Status *status) {
   error_clear(status);
-  draft_set_attr(&op->draft, tensor_attr(name, value));
+  set_tensor(&op->draft, name, value);
 }
 
 void TF_SetAttrTensorList(TF_OperationDescription *op, const char *name, TF_Tensor *const *values,
@@ -159,7 +169,7 @@ void TF_SetAttrTensorList(TF_OperationDescription *op, const char *name, TF_Tens
   error_clear(status);
   Tensor *tensors = new_items(&op->draft, ATTR_TENSOR, count);
   if (!tensors) return;
-  for (int i = 0; i < count; i++) tensors[i] = *values[i];
+  for (int i = 0; i < count; i++) tensors[i] = borrowed(values[i]);
   set_list(&op->draft, name, ATTR_TENSOR, tensors, count);
 }
 
@@ -222,7 +232,7 @@ void TFE_OpSetAttrShapeList(TFE_Op *op, const char *name, const int64_t *const *
 
 void TFE_OpSetAttrTensor(TFE_Op *op, const char *name, TF_Tensor *value, TF_Status *status) {
   error_clear(status);
-  draft_set_attr(&op->draft, tensor_attr(name, value));
+  set_tensor(&op->draft, name, value);
 }
 
 void TFE_OpSetAttrFunctionName(TFE_Op *op, const char *name, const char *value, size_t length) {

@@ -2,8 +2,11 @@
 #include "formats/tensor_proto.h"
 
 #include "base/macros.h"
+#include "base/memory.h"
 #include "formats/varint.h"
 #include "tensor/string_element.h"
+
+enum { MANY_BYTES = 1 << 20 };
 
 DType dtype_from_proto(Pb__DataType code) {
   const int base = (int)code > DTYPE_REF_OFFSET ? (int)code - DTYPE_REF_OFFSET : (int)code;
@@ -116,6 +119,37 @@ static bool fill(const Tensor *tensor, const Pb__TensorProto *proto, Error *erro
   return true;
 }
 
+static void free_block(void *data, size_t size, void *block) {
+  (void)data, (void)size;
+  mem_free(block);
+}
+
+// Old graphs start each optimizer slot from such a constant. Its pages stay untouched until used.
+static bool is_many_zeros(const Tensor *tensor, const Pb__TensorProto *proto) {
+  if (tensor->type == DT_STRING || proto->tensor_content.len > 0 ||
+      tensor_size(tensor) < MANY_BYTES)
+    return false;
+  const NumberList list = listed_numbers(proto, tensor->type);
+  for (size_t i = 0; i < list.count * list.item_size; i++) {
+    if (((const char *)list.items)[i]) return false;
+  }
+  return true;
+}
+
+static bool allocate_zeros(Tensor *tensor, Error *error) {
+  char *block = mem_alloc_zeroed(tensor_size(tensor) + CACHE_LINE, 1);
+  if (!block) return out_of_memory(error);
+  char *data = block + (-(uintptr_t)block & (CACHE_LINE - 1));
+  tensor->storage = storage_wrap(data, tensor_size(tensor), free_block, block);
+  if (!tensor->storage) {
+    mem_free(block);
+    return out_of_memory(error);
+  }
+  tensor->storage->is_wrapped = false;  // No one else has the memory.
+  tensor->data = data;
+  return true;
+}
+
 bool tensor_from_proto(Tensor *tensor, const Pb__TensorProto *proto, Error *error) {
   *tensor = (Tensor){.type = dtype_from_proto(proto->dtype)};
   if (tensor->type == DT_INVALID || dtype_in(tensor->type, DTYPES_OBJECT)) {
@@ -133,6 +167,12 @@ bool tensor_from_proto(Tensor *tensor, const Pb__TensorProto *proto, Error *erro
                 dtype_name(tensor->type), shape_text(&tensor->shape).text, tensor_size(tensor),
                 given);
   }
+  if (tensor_size(tensor) > INT32_MAX) {
+    return FAIL(error, CODE_INVALID_ARGUMENT,
+                "a %s constant of shape %s is over the limit of 2 GiB", dtype_name(tensor->type),
+                shape_text(&tensor->shape).text);
+  }
+  if (is_many_zeros(tensor, proto)) return allocate_zeros(tensor, error);
   if (tensor_allocate(tensor, NULL, error) && fill(tensor, proto, error)) return true;
   tensor_release(tensor);
   return false;

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "base/macros.h"
+#include "graph/call_shapes.h"
+#include "graph/infer.h"
 #include "graph/names.h"
 
 enum {
@@ -280,15 +282,28 @@ static void merge_recorded_shapes(Node *node, const Pb__AttrValue__ListValue *re
 
 // The users of an op that Beck lacks tell what it gives, so that a run can feed that instead. In a
 // function nothing is fed, and the outputs of such an op cannot be told apart.
-static void type_unknown_inputs(const Node *node) {
+static bool type_unknown_inputs(const Node *node) {
+  bool has_typed_any = false;
   const Value *input = node->inputs;
   for (int a = 0; a < node->def->input_count; a++) {
     const ArgDef *arg = &node->def->inputs[a];
     for (int i = 0; i < arg_length(arg, node->attrs.items); i++, input++) {
       if (input->node && !input->node->def && value_type(*input) == DT_INVALID) {
         value_tensor(*input)->type = arg_type(arg, node->attrs.items, i);
+        has_typed_any = true;
       }
     }
+  }
+  return has_typed_any;
+}
+
+static void refine_outputs(Node *node, const Pb__AttrValue__ListValue *recorded) {
+  Error deferred;
+  if (node->def && type_unknown_inputs(node)) node_infer(node, &deferred);
+  if (recorded) {
+    merge_recorded_shapes(node, recorded);
+  } else {
+    node_infer_call(node);
   }
 }
 
@@ -309,10 +324,8 @@ static bool add_node(const NodeLoader *loader, Source *source) {
     error_add_context(loader->error, "%s '%s'", def->op, def->name);
   }
   arena_free(&arena);
-  if (!source->node) return false;
-  if (recorded) merge_recorded_shapes(source->node, recorded);
-  if (source->node->def && !loader->is_function) type_unknown_inputs(source->node);
-  return true;
+  if (source->node && !loader->is_function) refine_outputs(source->node, recorded);
+  return source->node;
 }
 
 // Walks depth first, on a stack that is linked through the sources.

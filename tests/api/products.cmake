@@ -1,6 +1,4 @@
 # Checks of the libraries as programs get them.
-target_link_options(api_allocation_test PRIVATE
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
 add_dependencies(cli_command_test beck)
 
 enable_language(CXX)

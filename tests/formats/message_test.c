@@ -80,6 +80,16 @@ static void short_lists_repeat_their_last_value(void **state) {
   assert_tensor_equal(read_tensor(DT_FLOAT, SHAPE(0, 3), wire_float(5, 1)), FLOATS(SHAPE(0, 3), 0));
 }
 
+static void large_constants_of_one_value_are_filled(void **state) {
+  const float values[] = {0.0F, -0.0F, 3.0F};
+  for (int i = 0; i < COUNT_OF(values); i++) {
+    const Tensor *tensor = read_tensor(DT_FLOAT, SHAPE(1000, 1000), wire_float(5, values[i]));
+    assert_memory_equal((float *)tensor->data + 999999, &values[i], sizeof(float));
+  }
+  assert_fails(read_tensor(DT_FLOAT, SHAPE(1 << 29), wire_float(5, 1)), &error,
+               CODE_INVALID_ARGUMENT, "2 GiB");
+}
+
 static void narrow_types_come_from_wide_lists(void **state) {
   assert_tensor_equal(read_tensor(DT_INT8, SHAPE(2), JOIN(wire_int(7, -3), wire_int(7, 9))),
                       TENSOR(DT_INT8, SHAPE(2), -3, 9));
@@ -128,6 +138,7 @@ TEST_MAIN(cmocka_unit_test(bytes_stay_in_place_and_unknown_fields_are_skipped),
           cmocka_unit_test(repeated_messages_merge_and_the_last_choice_counts),
           cmocka_unit_test(malformed_bytes_are_refused), cmocka_unit_test(nesting_is_limited),
           cmocka_unit_test(short_lists_repeat_their_last_value),
+          cmocka_unit_test(large_constants_of_one_value_are_filled),
           cmocka_unit_test(narrow_types_come_from_wide_lists),
           cmocka_unit_test(string_content_is_lengths_and_then_bytes),
           cmocka_unit_test(bad_tensors_are_refused), cmocka_unit_test(tensors_survive_writing))

@@ -82,6 +82,25 @@ static void a_function_calls_another_by_its_name(void **state) {
   assert_call_gives(graph, "triple", 5, 15);
 }
 
+static void static_shapes_pass_through_calls(void **state) {
+  const Bytes call = JOIN(wire_attr("f", MESSAGE(10, wire_text(1, "stack"))),
+                          wire_attr("Tout", MESSAGE(1, wire_int(6, DT_FLOAT))));
+  const Bytes library = MESSAGE(
+      2, wire_bytes(1, unary("stack", body_node("n", "Pack", "x x x", NOTHING), "n:output:0")),
+      wire_bytes(1, unary("outer", body_node("n", "PartitionedCall", "x", call), "n:output:0")),
+      wire_bytes(1, unary("endless",
+                          JOIN(body_node("m", "endless", "x", NOTHING),
+                               body_node("n", "endless", "m:y:0", NOTHING)),
+                          "n:y:0")));
+  const Bytes nodes =
+      JOIN(wire_bytes(1, wire_constant("one", 1)), wire_float_op("a", "outer", "one"),
+           wire_float_op("b", "outer", "a"), wire_float_op("c", "endless", "a"));
+  Graph *graph = test_graph();
+  assert_ok(graph_import(graph, JOIN(library, nodes), NULL, NULL, &error), &error);
+  assert_true(shape_equal(&graph_find(graph, bytes_of("b"))->outputs[0].shape, &SHAPE(3, 3)));
+  assert_int_equal(graph_find(graph, bytes_of("c"))->outputs[0].shape.rank, UNKNOWN);
+}
+
 static void outputs_are_found_by_argument_and_index(void **state) {
   const Bytes nodes =
       JOIN(body_node("pair", "IdentityN", "x x", NOTHING),
@@ -161,6 +180,7 @@ static void a_body_becomes_a_function_with_those_that_it_calls(void **state) {
 
 TEST_MAIN(cmocka_unit_test(bodies_are_built_once_for_each_set_of_attributes),
           cmocka_unit_test(a_function_calls_another_by_its_name),
+          cmocka_unit_test(static_shapes_pass_through_calls),
           cmocka_unit_test(outputs_are_found_by_argument_and_index),
           cmocka_unit_test(the_outputs_of_an_unknown_op_may_differ_in_type),
           cmocka_unit_test(effects_are_listed_nodes_and_writes),
