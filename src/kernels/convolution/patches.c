@@ -76,23 +76,22 @@ size_t patches_size(const Convolution *conv, int64_t pixels) {
   const size_t channels =
       (size_t)(conv->direction == CONV_TRANSPOSED ? conv->filters : conv->window.channels);
   const size_t floats = joins_taps(conv) ? (rows + 1) * taps * channels : channels;
-  return align_to_cache_line(taps * rows * sizeof(float *) + (2 * taps + rows) * sizeof(int64_t) +
+  return align_to_cache_line(taps * rows * sizeof(float *) + (taps + rows) * sizeof(int64_t) +
                              floats * sizeof(float));
 }
 
 typedef struct {
   const Sweep *sweep;
   const float *source;
-  int64_t rows, count, length;
-  const float **starts;
-  int64_t *offsets;  // Of each piece, from the first.
+  int64_t rows, length;
   const float *zeros;
   float *copies;  // Room for the pieces that lie partly in the padding.
 } Finder;
 
+// Consecutive pixels of one line.
 typedef struct {
-  int64_t image, z, y, x;
-} Pixel;
+  int64_t image, z, y, x, count;
+} Run;
 
 static int64_t tap_at(const AxisPlacement *placement, int64_t index) {
   return placement->first_tap + index * placement->tap_step;
@@ -102,40 +101,28 @@ static int64_t target_at(const AxisPlacement *placement, int64_t index) {
   return placement->first_target + index * placement->target_step;
 }
 
-static void number_pieces(const Sweep *sweep, int64_t *offsets, int64_t *b_rows) {
-  const Window *window = &sweep->window;
-  const int64_t across = sweep->joins_taps ? 1 : window->width.size;
-  for (int64_t z = 0; z < window->depth.size; z++) {
-    for (int64_t y = 0; y < window->height.size; y++) {
-      // Unsigned, since it wraps for a vast dilation. Then no pixel is interior, and uses it.
-      const uint64_t line =
-          (uint64_t)(z * window->depth.dilation) * (uint64_t)window->height.input +
-          (uint64_t)(y * window->height.dilation);
-      const int64_t filter_line =
+static int64_t pieces_across(const Sweep *sweep) {
+  return sweep->joins_taps ? 1 : sweep->window.width.size;
+}
+
+static void find_filter_rows(const Sweep *sweep, int64_t *b_rows) {
+  for (int64_t z = 0; z < sweep->window.depth.size; z++) {
+    for (int64_t y = 0; y < sweep->window.height.size; y++) {
+      const int64_t line =
           tap_at(&sweep->depth, z) * sweep->height.filter_length + tap_at(&sweep->height, y);
-      for (int64_t x = 0; x < across; x++) {
-        const uint64_t pixel =
-            line * (uint64_t)window->width.input + (uint64_t)(x * window->width.dilation);
-        *offsets++ = (int64_t)(pixel * (uint64_t)window->channels);
-        *b_rows++ = (filter_line * sweep->width.filter_length + tap_at(&sweep->width, x)) *
-                    sweep->group_channels;
+      for (int64_t x = 0; x < pieces_across(sweep); x++) {
+        *b_rows++ =
+            (line * sweep->width.filter_length + tap_at(&sweep->width, x)) * sweep->group_channels;
       }
     }
   }
 }
 
-static const float *line_at(const Finder *finder, int64_t image, int64_t z, int64_t y) {
-  const Window *window = &finder->sweep->window;
-  const int64_t line = (image * window->depth.input + z) * window->height.input + y;
-  return finder->source + line * window->width.input * window->channels;
-}
-
-// A row of taps from `x` on. `line` is NULL in the padding.
-static const float *joined_piece(Finder *finder, const float *line, int64_t x) {
+// A piece from `x` on that is not wholly on the line.
+static const float *padded_piece(Finder *finder, const float *line, int64_t x) {
   const Window *window = &finder->sweep->window;
   const int64_t begin = MAX(x, 0), end = MIN(x + window->width.size, window->width.input);
-  if (!line || begin >= end) return finder->zeros;
-  if (end - begin == window->width.size) return line + x * window->channels;
+  if (!finder->sweep->joins_taps || begin >= end) return finder->zeros;
   float *copy = finder->copies;
   finder->copies += finder->length;
   move_bytes((char *)copy, (const char *)finder->zeros, finder->length * (int64_t)sizeof(float));
@@ -145,109 +132,85 @@ static const float *joined_piece(Finder *finder, const float *line, int64_t x) {
   return copy;
 }
 
-static bool is_inside(const WindowAxis *axis, int64_t position) {
-  return position >= 0 && position < axis->input;
+// One piece of each pixel in a run, whose first starts at `x`. `line` is NULL in the padding.
+static void find_on_line(Finder *finder, const float *line, int64_t x, int64_t count,
+                         const float **starts) {
+  const WindowAxis *width = &finder->sweep->window.width;
+  const int64_t stride = width->stride, channels = finder->sweep->window.channels;
+  const int64_t last = width->input - (finder->sweep->joins_taps ? width->size : 1);
+  int64_t i = 0;
+  if (!line) {
+    for (; i < count; i++) starts[i] = finder->zeros;
+    return;
+  }
+  for (; i < count && x < 0; i++, x += stride) starts[i] = padded_piece(finder, line, x);
+  for (; i < count && x <= last; i++, x += stride) starts[i] = line + x * channels;
+  for (; i < count; i++, x += stride) starts[i] = padded_piece(finder, line, x);
 }
 
-static void find_border_patch(Finder *finder, Pixel pixel, int64_t row) {
+static void find_starts(Finder *finder, Run run, const float **starts) {
   const Window *window = &finder->sweep->window;
-  const int64_t left = window_origin(&window->width, pixel.x);
-  int64_t slot = row;
-  for (int64_t i = 0; i < window->depth.size; i++) {
-    const int64_t z = window_origin(&window->depth, pixel.z) + i * window->depth.dilation;
-    for (int64_t j = 0; j < window->height.size; j++) {
-      const int64_t y = window_origin(&window->height, pixel.y) + j * window->height.dilation;
-      const float *line = is_inside(&window->depth, z) && is_inside(&window->height, y)
-                              ? line_at(finder, pixel.image, z, y)
-                              : NULL;
-      if (finder->sweep->joins_taps) {
-        finder->starts[slot] = joined_piece(finder, line, left);
-        slot += finder->rows;
-        continue;
+  const WindowAxis *depth = &window->depth, *height = &window->height, *width = &window->width;
+  for (int64_t i = 0; i < depth->size; i++) {
+    const int64_t z = window_origin(depth, run.z) + i * depth->dilation;
+    for (int64_t j = 0; j < height->size; j++) {
+      const int64_t y = window_origin(height, run.y) + j * height->dilation;
+      const float *line = NULL;
+      if (z >= 0 && z < depth->input && y >= 0 && y < height->input) {
+        const int64_t index = (run.image * depth->input + z) * height->input + y;
+        line = finder->source + index * width->input * window->channels;
       }
-      for (int64_t k = 0; k < window->width.size; k++, slot += finder->rows) {
-        const int64_t x = left + k * window->width.dilation;
-        finder->starts[slot] =
-            line && is_inside(&window->width, x) ? line + x * window->channels : finder->zeros;
+      for (int64_t k = 0; k < pieces_across(finder->sweep); k++, starts += finder->rows) {
+        find_on_line(finder, line, window_origin(width, run.x) + k * width->dilation, run.count,
+                     starts);
       }
     }
   }
 }
 
-static void find_interior_patches(const Finder *finder, Pixel pixel, int64_t count, int64_t row) {
-  const Window *window = &finder->sweep->window;
-  const float *first = line_at(finder, pixel.image, window_origin(&window->depth, pixel.z),
-                               window_origin(&window->height, pixel.y)) +
-                       window_origin(&window->width, pixel.x) * window->channels;
-  const int64_t step = count > 1 ? window->width.stride * window->channels : 0;
-  for (int64_t piece = 0; piece < finder->count; piece++) {
-    const float **starts = finder->starts + piece * finder->rows + row;
-    const float *start = first + finder->offsets[piece];
-    for (int64_t i = 0; i < count; i++) starts[i] = start + i * step;
-  }
+static void find_targets(const Sweep *sweep, Run run, int64_t *offsets) {
+  const int64_t plane = run.image * sweep->depth.target_length + target_at(&sweep->depth, run.z);
+  const int64_t line = plane * sweep->height.target_length + target_at(&sweep->height, run.y);
+  const int64_t first = line * sweep->width.target_length + target_at(&sweep->width, run.x);
+  const int64_t step = sweep->width.target_step, channels = sweep->target_channels;
+  for (int64_t i = 0; i < run.count; i++) offsets[i] = (first + i * step) * channels;
 }
 
-static void find_targets(const Sweep *sweep, Pixel pixel, int64_t count, int64_t *offsets) {
-  const int64_t plane =
-      pixel.image * sweep->depth.target_length + target_at(&sweep->depth, pixel.z);
-  const int64_t line = plane * sweep->height.target_length + target_at(&sweep->height, pixel.y);
-  const int64_t first = line * sweep->width.target_length + target_at(&sweep->width, pixel.x);
-  for (int64_t i = 0; i < count; i++) {
-    offsets[i] = (first + i * sweep->width.target_step) * sweep->target_channels;
-  }
-}
-
-static bool span_has(Span span, int64_t index) { return index >= span.begin && index < span.end; }
-
-static void advance(const Window *window, Pixel *pixel, int64_t count) {
-  if ((pixel->x += count) < window->width.output) return;
-  pixel->x = 0;
-  if (++pixel->y < window->height.output) return;
-  pixel->y = 0;
-  if (++pixel->z < window->depth.output) return;
-  pixel->z = 0;
-  pixel->image++;
+static void next_line(const Window *window, Run *run) {
+  run->x = 0;
+  if (++run->y < window->height.output) return;
+  run->y = 0;
+  if (++run->z < window->depth.output) return;
+  run->z = 0;
+  run->image++;
 }
 
 Pieces find_patches(const Sweep *sweep, const float *source, Span pixels, void *memory) {
   const Window *window = &sweep->window;
   const int64_t rows = pixels.end - pixels.begin,
                 joined = sweep->joins_taps ? window->width.size : 1;
-  const int64_t taps = window->depth.size * window->height.size * window->width.size;
-  const int64_t count = MAX(taps / joined, 1);
-  int64_t *offsets = memory, *b_rows = offsets + count, *targets = b_rows + count;
-  const float **starts = (const float **)(targets + rows);
-  float *zeros = (float *)(starts + count * rows);
+  const int64_t count = window->depth.size * window->height.size * pieces_across(sweep);
+  int64_t *targets = memory, *b_rows = targets + rows;
+  const float **starts = (const float **)(b_rows + MAX(count, 1));
+  float *zeros = (float *)(starts + MAX(count, 1) * rows);
   memset(zeros, 0, (size_t)(joined * window->channels) * sizeof *zeros);
-  Finder finder = {sweep,
-                   source,
-                   rows,
-                   count,
-                   joined * sweep->group_channels,
-                   starts,
-                   offsets,
-                   zeros,
-                   zeros + joined * window->channels};
-  number_pieces(sweep, offsets, b_rows);
-  if (taps == 0) b_rows[0] = 0;
+  Finder finder = {sweep, source,
+                   rows,  joined * sweep->group_channels,
+                   zeros, zeros + joined * window->channels};
+  find_filter_rows(sweep, b_rows);
 
-  const Span deep = window_interior(&window->depth), down = window_interior(&window->height),
-             across = window_interior(&window->width);
   const int64_t line = pixels.begin / window->width.output, plane = line / window->height.output;
-  Pixel pixel = {plane / window->depth.output, plane % window->depth.output,
-                 line % window->height.output, pixels.begin % window->width.output};
-  for (int64_t row = 0, run; row < rows; row += run) {
-    if (taps > 0 && span_has(across, pixel.x) && span_has(down, pixel.y) &&
-        span_has(deep, pixel.z)) {
-      run = MIN(across.end - pixel.x, rows - row);
-      find_interior_patches(&finder, pixel, run, row);
-    } else {
-      run = 1;
-      find_border_patch(&finder, pixel, row);
-    }
-    if (taps == 0) starts[row] = zeros;
-    find_targets(sweep, pixel, run, targets + row);
-    advance(window, &pixel, run);
+  Run run = {plane / window->depth.output, plane % window->depth.output,
+             line % window->height.output, .x = pixels.begin % window->width.output};
+  for (int64_t row = 0; row < rows; row += run.count, next_line(window, &run)) {
+    run.count = MIN(window->width.output - run.x, rows - row);
+    find_starts(&finder, run, starts + row);
+    find_targets(sweep, run, targets + row);
   }
-  return (Pieces){count, taps > 0 ? finder.length : 0, starts, 0, b_rows, targets};
+  if (count > 0) return (Pieces){count, finder.length, starts, 0, b_rows, targets, NULL};
+
+  // No tap reaches these pixels of a transposed convolution.
+  b_rows[0] = 0;
+  find_on_line(&finder, NULL, 0, rows, starts);
+  return (Pieces){1, 0, starts, 0, b_rows, targets, NULL};
 }

@@ -12,7 +12,7 @@ enum {
   MIN_CHANNELS = 8,
   // Rough costs for each vector, in multiply-adds.
   TILE_TRANSFORM_COST = 280,
-  FILTER_TRANSFORM_COST = 90,
+  FILTER_TRANSFORM_COST = 120,
   COST_FOR_A_THREAD = 20000,
 };
 
@@ -63,7 +63,7 @@ bool winograd_plan(Winograd *plan, const Convolution *conv, int threads) {
       (double)tiles * (WINOGRAD_POINTS * weight_vectors +
                        TILE_TRANSFORM_COST * (channel_vectors + filter_vectors)) +
       (double)divide_up(tiles, MAX_BLOCK_TILES) * FILTER_TRANSFORM_COST * weight_vectors;
-  if (cost > 0.8 * 9 * (double)window_output_pixels(window) * weight_vectors) return false;
+  if (cost > 0.85 * 9 * (double)window_output_pixels(window) * weight_vectors) return false;
 
   plan->blocking =
       divide(tiles, conv->filters, (int)MAX(MIN(cost / COST_FOR_A_THREAD, threads), 1));
@@ -75,7 +75,7 @@ bool winograd_plan(Winograd *plan, const Convolution *conv, int threads) {
   plan->filter_stride = point_stride(plan->chunk_channels * kernels->panel_width);
   plan->inputs_size = chunks * WINOGRAD_POINTS * plan->input_stride;
   plan->worker_size = plan->inputs_size + WINOGRAD_POINTS * plan->sum_stride +
-                      WINOGRAD_INPUTS * plan->filter_stride;
+                      WINOGRAD_FILTER_RUNS * plan->filter_stride;
   return true;
 }
 

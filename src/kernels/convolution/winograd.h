@@ -12,6 +12,7 @@ enum {
   WINOGRAD_OUTPUTS = 4,  // Along each side of a tile.
   WINOGRAD_INPUTS = 6,
   WINOGRAD_POINTS = WINOGRAD_INPUTS * WINOGRAD_INPUTS,
+  WINOGRAD_FILTER_RUNS = 16,  // Of a chunk's transformed filter, that are held at once.
 };
 
 // The rows of a block are tiles. Its scratch memory holds the transformed inputs, the sums and

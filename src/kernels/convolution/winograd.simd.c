@@ -13,9 +13,7 @@
 #define FOR_A (1 / (2 * A * A * (A * A - B * B)))
 #define FOR_B (1 / (2 * B * B * (B * B - A * A)))
 
-enum { SIDE = WINOGRAD_INPUTS, OUTPUTS = WINOGRAD_OUTPUTS, TAPS = 3 };
-
-extern const BlockKernels SIMD_NAME(block_kernels);
+enum { SIDE = WINOGRAD_INPUTS, OUTPUTS = WINOGRAD_OUTPUTS, TAPS = 3, INNER_POINTS = SIDE - 2 };
 
 // factor * x + y
 ALWAYS_INLINE Vec scale_add(float factor, Vec x, Vec y) { return vec_fma(vec_splat(factor), x, y); }
@@ -31,14 +29,19 @@ ALWAYS_INLINE void transform_inputs(Vec *to, const Vec *d) {
   to[5] = scale_add(-A * A, odd_a, scale_add(-B * B, d[3], d[5]));
 }
 
-ALWAYS_INLINE void transform_taps(Vec *to, const Vec *g) {
-  const Vec even_a = scale_add(A * A, g[2], g[0]), even_b = scale_add(B * B, g[2], g[0]);
-  to[0] = g[0];
-  to[1] = scale_add(A, g[1], even_a);
-  to[2] = scale_add(-A, g[1], even_a);
-  to[3] = scale_add(B, g[1], even_b);
-  to[4] = scale_add(-B, g[1], even_b);
-  to[5] = g[2];
+// Takes three runs of `count` floats to the four finite points other than 0. At 0 and at infinity,
+// the first and the last run serve as they are.
+static void transform_taps(float *target, int64_t target_stride, const float *source,
+                           int64_t source_stride, int64_t count) {
+  for (int64_t i = 0; i < count; i += LANES) {
+    const Vec first = vec_load(source + i), middle = vec_load(source + source_stride + i);
+    const Vec last = vec_load(source + 2 * source_stride + i);
+    const Vec even_a = scale_add(A * A, last, first), even_b = scale_add(B * B, last, first);
+    vec_store(target + i, scale_add(A, middle, even_a));
+    vec_store(target + target_stride + i, scale_add(-A, middle, even_a));
+    vec_store(target + 2 * target_stride + i, scale_add(B, middle, even_b));
+    vec_store(target + 3 * target_stride + i, scale_add(-B, middle, even_b));
+  }
 }
 
 ALWAYS_INLINE void transform_sums(Vec *to, const Vec *m, Vec bias) {
@@ -116,42 +119,47 @@ static void transform_tile(const Winograd *plan, const float *source, Tile tile,
   }
 }
 
-// Part of a panel: `count` floats of each tap.
-typedef struct {
-  const float *taps, *upcoming;
-  int64_t tap_stride, count;
-} FilterChunk;
-
-// Gives one line of points. Each line also fetches its share of the next chunk.
-ALWAYS_INLINE void transform_filter_line(float *target, int64_t point_stride, FilterChunk chunk,
-                                         int line, bool is_edge) {
-  static const float points[SIDE] = {0, A, -A, B, -B, 0};
-  const float point = points[line];
-  const int64_t stride = chunk.tap_stride;
-  const float *taps = chunk.taps + (line == SIDE - 1 ? stride * 2 * TAPS : 0);
-  const float *upcoming = chunk.upcoming + line * stride;
-  for (int64_t i = 0; i < chunk.count; i += LANES) {
-    __builtin_prefetch(upcoming + i, 0, 2);
-    if (!is_edge && line <= TAPS) __builtin_prefetch(upcoming + (SIDE - 1) * stride + i, 0, 2);
-    Vec from[TAPS], to[SIDE];
-    UNROLLED for (int x = 0; x < TAPS; x++) {
-      const float *tap = taps + x * stride + i;
-      from[x] = vec_load(tap);
-      if (is_edge) continue;
-      from[x] = scale_add(point, vec_load(tap + stride * TAPS), from[x]);
-      from[x] = scale_add(point * point, vec_load(tap + stride * 2 * TAPS), from[x]);
-    }
-    transform_taps(to, from);
-    UNROLLED for (int x = 0; x < SIDE; x++) vec_store(target + x * point_stride + i, to[x]);
-  }
-}
-
 typedef struct {
   const Winograd *plan;
   const ConvOperands *operands;
   int64_t tiles;
   float *inputs, *sums, *filter;
 } Work;
+
+// Part of a panel: `count` floats of each tap.
+typedef struct {
+  const float *taps, *upcoming;
+  int64_t tap_stride, count;
+} FilterChunk;
+
+// The filter is transformed down its columns, and then along one line at a time. Each of the 36
+// products also fetches a quarter of a tap of the next chunk.
+static void multiply_chunk(const Work *work, FilterChunk chunk, Matmul *product, Pieces *pieces) {
+  const int64_t stride = work->plan->filter_stride;
+  float *lines = work->filter, *points = lines + stride * INNER_POINTS * TAPS;
+  for (int64_t x = 0; x < TAPS; x++) {
+    transform_taps(lines + x * stride, TAPS * stride, chunk.taps + x * chunk.tap_stride,
+                   TAPS * chunk.tap_stride, chunk.count);
+  }
+  const bool is_first = !product->epilogue.residual;
+  for (int64_t y = 0; y < SIDE; y++) {
+    const bool is_edge = y == 0 || y == SIDE - 1;
+    const int64_t step = is_edge ? chunk.tap_stride : stride;
+    const float *line =
+        is_edge ? chunk.taps + (y ? step * 2 * TAPS : 0) : lines + (y - 1) * TAPS * step;
+    transform_taps(points, stride, line, step, chunk.count);
+    for (int64_t x = 0; x < SIDE; x++) {
+      const int64_t point = y * SIDE + x;
+      product->b = x == 0 ? line : x == SIDE - 1 ? line + 2 * step : points + (x - 1) * stride;
+      product->c = work->sums + point * work->plan->sum_stride;
+      product->epilogue.residual = is_first ? NULL : product->c;
+      pieces->upcoming =
+          chunk.upcoming + point / 4 * chunk.tap_stride + point % 4 * (chunk.count / 4);
+      SIMD_NAME(block_kernels).multiply_pieces(product, pieces, (Span){0, product->columns});
+      pieces->skip += work->plan->input_stride;
+    }
+  }
+}
 
 static void multiply_panel(const Work *work, int64_t column, int64_t width) {
   const Winograd *plan = work->plan;
@@ -165,28 +173,15 @@ static void multiply_panel(const Work *work, int64_t column, int64_t width) {
   Pieces pieces = whole_rows_of(&product, &rows);
   for (int64_t channel = 0; channel < channels; channel += product.depth) {
     product.depth = pieces.length = MIN(plan->chunk_channels, channels - channel);
-    FilterChunk chunk = {panel + channel * padded, panel, channels * padded,
-                         product.depth * padded};
-    if (channel + 2 * product.depth <= channels) {
-      chunk.upcoming = chunk.taps + chunk.count;
+    product.epilogue.residual = channel > 0 ? work->sums : NULL;
+    const float *taps = panel + channel * padded;
+    FilterChunk chunk = {taps, taps, channels * padded, product.depth * padded};
+    if (channel + product.depth < channels) {
+      chunk.upcoming = taps + chunk.count;
     } else if (has_next) {
       chunk.upcoming = panel + chunk.tap_stride * TAPS * TAPS;
     }
-    product.c = work->sums;
-    for (int line = 0; line < SIDE; line++) {
-      if (line == 0 || line == SIDE - 1) {
-        transform_filter_line(work->filter, plan->filter_stride, chunk, line, true);
-      } else {
-        transform_filter_line(work->filter, plan->filter_stride, chunk, line, false);
-      }
-      for (int x = 0; x < SIDE; x++) {
-        product.b = work->filter + x * plan->filter_stride;
-        product.epilogue.residual = channel > 0 ? product.c : NULL;
-        SIMD_NAME(block_kernels).multiply_pieces(&product, &pieces, (Span){0, padded});
-        pieces.skip += plan->input_stride;
-        product.c += plan->sum_stride;
-      }
-    }
+    multiply_chunk(work, chunk, &product, &pieces);
   }
 }
 

@@ -6,9 +6,6 @@
 #include "kernels/strided.h"
 
 enum {
-  UNROLL = 4,
-  BUSY_SUMS = 8,          // This many independent sums hide the latency of a multiply-add.
-  ROW_VECTORS = 8,        // A single row takes several panels at once.
   UNPACKED_ROWS = 32,     // The rows of a wide, unpacked B that the processor can stream at once.
   UNPACKED_STRIDE = 512,  // What counts as wide.
 };
@@ -21,43 +18,19 @@ typedef struct {
   int64_t begin, whole_begin, end;  // In each piece. The last part is a multiple of UNROLL.
 
   const float *b;
-  int64_t b_stride, panel_stride;
-  const char *upcoming;  // The part of B that the next pass needs.
+  int64_t b_stride;
+  const char *upcoming;  // Weights to fetch for a later pass.
   int64_t upcoming_step;
 
   float *c;
   const int64_t *c_offsets;
   int64_t last_lanes;  // The columns in the last vector.
   const float *residual;
-  ActivationKind clamp;  // None, or one of the two ReLUs.
-  Vec bias[ROW_VECTORS];
+  ActivationKind clamp;
+  Vec bias[PANEL_VECTORS];
 } Pass;
 
-typedef Vec Sums[TILE_ROWS * ROW_VECTORS];
-
-// Adds step `k` of the depth.
-ALWAYS_INLINE void add_step(Vec *sums, const float *const *a, int64_t k, const float *b,
-                            int64_t panel_stride, int rows, int vectors) {
-  Vec weights[ROW_VECTORS];
-  UNROLLED for (int v = 0; v < vectors; v++) {
-    weights[v] = vec_load(b + v / PANEL_VECTORS * panel_stride + v % PANEL_VECTORS * WIDE(LANES));
-  }
-  UNROLLED for (int r = 0; r < rows; r++) {
-    const Vec factor = vec_splat(a[r][k]);
-    UNROLLED for (int v = 0; v < vectors; v++) {
-      Vec *sum = &sums[r * vectors + v];
-      *sum = rows == 1 ? vec_fma(factor, weights[v], *sum)
-                       : vec_fma_in_place(factor, weights[v], *sum);
-    }
-  }
-}
-
-ALWAYS_INLINE void clamp_all(Vec *sums, int count, ActivationKind clamp) {
-  if (clamp == ACTIVATION_NONE) return;
-  UNROLLED for (int i = 0; i < count; i++) sums[i] = vec_max(vec_splat(0), sums[i]);
-  if (clamp == ACTIVATION_RELU) return;
-  UNROLLED for (int i = 0; i < count; i++) sums[i] = vec_min(vec_splat(6), sums[i]);
-}
+typedef Vec Sums[TILE_ROWS * PANEL_VECTORS];
 
 static __attribute__((noinline)) void store_ragged_tile(const Pass *pass, const Vec *sums,
                                                         int64_t row, int rows, int vectors) {
@@ -107,12 +80,9 @@ ALWAYS_INLINE void prefetch_tile(const float *first, const int64_t *offsets, int
   }
 }
 
-// A small tile keeps several sets of sums, which take turns along the depth.
-ALWAYS_INLINE void multiply_tiles(const Pass *pass, int64_t row, int64_t end_row, int rows,
-                                  int vectors) {
+ALWAYS_INLINE void multiply_tiles(Pass *pass, int64_t row, int64_t end_row, int rows, int vectors) {
   const int size = rows * vectors;
-  const int sets = size * UNROLL <= BUSY_SUMS ? UNROLL : size * 2 <= BUSY_SUMS ? 2 : 1;
-  const int prefetches = rows == TILE_ROWS ? PANEL_LINES : 0;
+  const int sets = sets_of_sums(size);
   const char *upcoming = pass->upcoming;
   for (; row < end_row; row += rows) {
     if (rows == TILE_ROWS) {
@@ -130,15 +100,15 @@ ALWAYS_INLINE void multiply_tiles(const Pass *pass, int64_t row, int64_t end_row
       const float *a[TILE_ROWS], *b = pass->b + *b_row * b_stride;
       UNROLLED for (int r = 0; r < rows; r++) a[r] = starts[r];
       for (int64_t k = pass->begin; k < pass->whole_begin; k++, b += b_stride) {
-        add_step(sums, a, k, b, pass->panel_stride, rows, vectors);
+        add_step(sums, a, k, b, 0, rows, vectors);
       }
       for (int64_t k = pass->whole_begin; k < pass->end; k += UNROLL) {
-        UNROLLED for (int i = 0; i < prefetches; i++) {
+        UNROLLED for (int i = 0; i < PANEL_LINES; i++) {
           __builtin_prefetch(upcoming, 0, 2);
           upcoming += pass->upcoming_step;
         }
         UNROLLED for (int i = 0; i < UNROLL; i++, b += b_stride) {
-          add_step(sums + i % sets * WIDE(size), a, k + i, b, pass->panel_stride, rows, vectors);
+          add_step(sums + i % sets * WIDE(size), a, k + i, b, 0, rows, vectors);
         }
       }
       starts += pass->starts_stride;
@@ -146,13 +116,14 @@ ALWAYS_INLINE void multiply_tiles(const Pass *pass, int64_t row, int64_t end_row
     UNROLLED for (int i = size; i < sets * size; i++) sums[i % size] += sums[i];
     store_tile(pass, sums, row, rows, vectors);
   }
+  pass->upcoming = upcoming;
 }
 
-typedef void TileKernel(const Pass *pass, int64_t row, int64_t end_row);
+typedef void TileKernel(Pass *pass, int64_t row, int64_t end_row);
 
-#define DEFINE_KERNEL(rows, vectors)                                                        \
-  static void multiply_##rows##x##vectors(const Pass *pass, int64_t row, int64_t end_row) { \
-    multiply_tiles(pass, row, end_row, rows, vectors);                                      \
+#define DEFINE_KERNEL(rows, vectors)                                                  \
+  static void multiply_##rows##x##vectors(Pass *pass, int64_t row, int64_t end_row) { \
+    multiply_tiles(pass, row, end_row, rows, vectors);                                \
   }
 #define LIST_KERNEL(rows, vectors) [(vectors)-1][(rows)-1] = multiply_##rows##x##vectors,
 #define EACH_HEIGHT(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v)
@@ -163,26 +134,21 @@ typedef void TileKernel(const Pass *pass, int64_t row, int64_t end_row);
 #endif
 
 EACH_KERNEL(DEFINE_KERNEL)
-DEFINE_KERNEL(1, 8)
 static TileKernel *const tile_kernels[PANEL_VECTORS][TILE_ROWS] = {EACH_KERNEL(LIST_KERNEL)};
 
 // `pass` comes with its A and its part of the depth, which starts at row `b_row` of B.
-static void multiply_panels(Pass *pass, const Matmul *product, Span columns, int64_t b_row,
-                            bool is_first) {
+static void multiply_panels(Pass *pass, const Matmul *product, const Pieces *pieces, Span columns,
+                            int64_t b_row, bool is_first) {
   const int64_t rows = product->rows, whole_rows = rows - rows % TILE_ROWS;
   const float *bias = is_first ? product->epilogue.bias : NULL;
   const float *residual = is_first ? product->epilogue.residual : product->c;
   const int64_t column_stride = product->b_stride ? 1 : product->depth;
-  pass->panel_stride = PANEL_WIDTH * column_stride;
-  // The next panel is fetched evenly over the tiles of this one.
-  const int64_t step = whole_rows && !product->b_stride
-                           ? divide_up(WIDE(UNROLL) * CACHE_LINE * TILE_ROWS, whole_rows)
-                           : 0;
-  for (int64_t column = columns.begin, width; column < columns.end; column += width) {
-    const bool is_wide = rows == 1 && column + WIDE(ROW_VECTORS) * LANES <= columns.end;
-    width = is_wide ? WIDE(ROW_VECTORS) * LANES : MIN(PANEL_WIDTH, columns.end - column);
-    const int64_t vectors = divide_up(width, LANES);
-    pass->b_stride = product->b_stride ? product->b_stride : MIN(vectors * LANES, PANEL_WIDTH);
+  // Later weights are fetched evenly over the tiles.
+  const unsigned tiles = (unsigned)divide_up(rows, TILE_ROWS);
+  const unsigned step = ((pieces->upcoming ? 1U : UNROLL) * CACHE_LINE + tiles - 1) / tiles;
+  for (int64_t column = columns.begin; column < columns.end; column += PANEL_WIDTH) {
+    const int64_t width = MIN(PANEL_WIDTH, columns.end - column), vectors = divide_up(width, LANES);
+    pass->b_stride = product->b_stride ? product->b_stride : vectors * LANES;
     pass->b = product->b + column * column_stride + b_row * pass->b_stride;
     pass->c = product->c + column;
     pass->last_lanes = width - (vectors - 1) * LANES;
@@ -191,18 +157,13 @@ static void multiply_panels(Pass *pass, const Matmul *product, Span columns, int
       pass->bias[v] = bias ? load_lanes(bias + column + v * LANES, lanes) : vec_splat(0);
     }
     pass->residual = residual ? residual + column : NULL;
-    if (is_wide) {
-      multiply_1x8(pass, 0, 1);
-      continue;
+    const float *upcoming = pieces->upcoming;
+    if (!product->b_stride && column + 2 * WIDE(PANEL_WIDTH) <= product->columns) {
+      upcoming = pass->b + (column_stride + pass->b_rows[0]) * PANEL_WIDTH;
     }
-    if (whole_rows) {
-      const bool has_next = column + 2 * WIDE(PANEL_WIDTH) <= product->columns;
-      const int64_t first_row = pass->b_rows[0];
-      pass->upcoming =
-          (const char *)(pass->b + (has_next ? pass->panel_stride + first_row * PANEL_WIDTH : 0));
-      pass->upcoming_step = has_next ? MIN(step, CACHE_LINE) : 0;
-      tile_kernels[vectors - 1][TILE_ROWS - 1](pass, 0, whole_rows);
-    }
+    pass->upcoming = (const char *)(upcoming ? upcoming : pass->b);
+    pass->upcoming_step = upcoming ? MIN(step, CACHE_LINE) : 0;
+    if (whole_rows) tile_kernels[vectors - 1][TILE_ROWS - 1](pass, 0, whole_rows);
     if (rows > whole_rows) tile_kernels[vectors - 1][rows - whole_rows - 1](pass, whole_rows, rows);
   }
 }
@@ -227,7 +188,6 @@ static int64_t part_size(int64_t total, int64_t limit) {
 
 static void multiply_pieces(const Matmul *product, const Pieces *pieces, Span columns) {
   const ActivationKind activation = product->epilogue.activation.kind;
-  const bool clamps = activation == ACTIVATION_RELU || activation == ACTIVATION_RELU6;
   const int64_t count = pieces->count, length = pieces->length;
   const int64_t limit = product->b_stride >= UNPACKED_STRIDE ? UNPACKED_ROWS
                         : product->rows <= TILE_ROWS         ? INT64_MAX
@@ -238,7 +198,6 @@ static void multiply_pieces(const Matmul *product, const Pieces *pieces, Span co
   Pass pass;
   pass.starts_stride = product->rows;
   pass.c_offsets = pieces->c_offsets;
-  pass.upcoming = NULL;
   for (int64_t piece = 0; piece < count; piece += count_step) {
     pass.starts = pieces->starts + piece * product->rows;
     pass.b_rows = pieces->b_rows + piece;
@@ -249,15 +208,20 @@ static void multiply_pieces(const Matmul *product, const Pieces *pieces, Span co
       pass.end = pieces->skip + MIN(k + length_step, length);
       pass.whole_begin = pass.begin + ((pass.end - pass.begin) & (UNROLL - 1));
       const bool is_last = piece + count_step >= count && k + length_step >= length;
-      pass.clamp = clamps && is_last ? activation : ACTIVATION_NONE;
-      multiply_panels(&pass, product, columns, k, piece == 0 && k == 0);
+      pass.clamp = is_last ? activation : ACTIVATION_NONE;
+      multiply_panels(&pass, product, pieces, columns, k, piece == 0 && k == 0);
       k += length_step;
     } while (k < length);
   }
-  if (activation != ACTIVATION_NONE && !clamps) activate_block(product, pass.c_offsets, columns);
+  if (activation != ACTIVATION_NONE && !is_clamp(activation))
+    activate_block(product, pass.c_offsets, columns);
 }
 
 static void multiply(const Matmul *product, Span columns) {
+  if (product->rows == 1 && product->b_stride < UNPACKED_STRIDE) {
+    SIMD_NAME(multiply_row)(product, columns);
+    return;
+  }
   WholeRows rows;
   const Pieces pieces = whole_rows_of(product, &rows);
   multiply_pieces(product, &pieces, columns);

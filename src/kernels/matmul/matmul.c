@@ -56,7 +56,8 @@ int64_t cached_rows(int64_t depth) {
 
 // A single row counts double, since it waits for its weights.
 static double work_of(int64_t rows, int64_t depth, int64_t columns, int64_t lanes) {
-  return (double)MAX(rows, 2) * (double)(depth + 4) * (double)MAX(columns, lanes) / (double)lanes;
+  return (double)MAX(rows, 2) * (double)(depth + 4) *
+         (double)((columns + lanes - 1) >> __builtin_ctzll((uint64_t)lanes));
 }
 
 // The number of parts, at least `wanted`, that all threads get equally many of.

@@ -1,7 +1,8 @@
-// The size of a panel of packed weights, for *.simd.c files.
+// What the *.simd.c files that work on panels of packed weights share.
 #pragma once
 
 #include "base/memory.h"
+#include "kernels/matmul/block.h"
 #include "kernels/simd/simd.h"
 
 // The sums of a tile, one row of a panel and one element of A just fit in the registers.
@@ -11,6 +12,8 @@ enum {
   PANEL_WIDTH = PANEL_VECTORS * LANES,
   LINE_FLOATS = CACHE_LINE / sizeof(float),
   PANEL_LINES = (PANEL_WIDTH + LINE_FLOATS - 1) / LINE_FLOATS,  // Cache lines in one row.
+  UNROLL = 4,
+  BUSY_SUMS = 8,  // This many independent sums hide the latency of a multiply-add.
 };
 
 #define UNROLLED _Pragma("GCC unroll 48")
@@ -20,3 +23,40 @@ enum {
 ALWAYS_INLINE Vec load_lanes(const float *source, int64_t lanes) {
   return lanes == LANES ? vec_load(source) : vec_load_first(source, lanes);
 }
+
+// A small tile keeps several sets of sums, which take turns along the depth.
+ALWAYS_INLINE int sets_of_sums(int size) {
+  return size * UNROLL <= BUSY_SUMS ? UNROLL : size * 2 <= BUSY_SUMS ? 2 : 1;
+}
+
+// Adds step `k` of the depth to a tile, which may span panels.
+ALWAYS_INLINE void add_step(Vec *sums, const float *const *a, int64_t k, const float *b,
+                            int64_t panel_stride, int rows, int vectors) {
+  Vec weights[BUSY_SUMS];
+  UNROLLED for (int v = 0; v < vectors; v++) {
+    weights[v] = vec_load(b + v / PANEL_VECTORS * panel_stride + v % PANEL_VECTORS * WIDE(LANES));
+  }
+  UNROLLED for (int r = 0; r < rows; r++) {
+    const Vec factor = vec_splat(a[r][k]);
+    UNROLLED for (int v = 0; v < vectors; v++) {
+      Vec *sum = &sums[r * vectors + v];
+      *sum = rows == 1 ? vec_fma(factor, weights[v], *sum)
+                       : vec_fma_in_place(factor, weights[v], *sum);
+    }
+  }
+}
+
+// The activations that are applied in the registers.
+ALWAYS_INLINE bool is_clamp(ActivationKind kind) {
+  return kind == ACTIVATION_RELU || kind == ACTIVATION_RELU6;
+}
+
+ALWAYS_INLINE void clamp_all(Vec *sums, int count, ActivationKind clamp) {
+  if (!is_clamp(clamp)) return;
+  UNROLLED for (int i = 0; i < count; i++) sums[i] = vec_max(vec_splat(0), sums[i]);
+  if (clamp == ACTIVATION_RELU) return;
+  UNROLLED for (int i = 0; i < count; i++) sums[i] = vec_min(vec_splat(6), sums[i]);
+}
+
+extern const BlockKernels SIMD_NAME(block_kernels);
+void SIMD_NAME(multiply_row)(const Matmul *product, Span columns);
