@@ -20,8 +20,8 @@ static int stated_length(const OpRequest *request, const ArgDef *arg) {
   return attr->is_list ? attr->count : (int)MAX(0, MIN(attr->integer, request->input_count));
 }
 
-// The argument of each input. False when their number is wrong, which binding will report.
-static bool find_args(const OpRequest *request, const ArgDef **args) {
+// The place of each input's argument. False when their number is wrong, which binding will report.
+static bool find_args(const OpRequest *request, int *args) {
   const OpDef *def = request->def;
   int left = request->input_count, open_lists = 0, position = 0;
   for (int i = 0; i < def->input_count; i++) {
@@ -32,8 +32,7 @@ static bool find_args(const OpRequest *request, const ArgDef **args) {
   for (int i = 0; i < def->input_count; i++) {
     int length = stated_length(request, &def->inputs[i]);
     if (length < 0) length = left / MAX(open_lists, 1);
-    for (; length > 0 && position < request->input_count; length--)
-      args[position++] = &def->inputs[i];
+    for (; length > 0 && position < request->input_count; length--) args[position++] = i;
   }
   return position == request->input_count;
 }
@@ -48,12 +47,12 @@ static int breadth(DType type) {
 }
 
 // The type of the inputs that share this attribute, or DT_INVALID if none does.
-static DType shared_type(const OpRequest *request, const ArgDef *const *args, int attr) {
+static DType shared_type(const OpRequest *request, const int *args, int attr) {
   const Attr *given = given_attr(request, attr);
   if (given) return given->kind == ATTR_TYPE && !given->is_list ? given->type : DT_INVALID;
   DType broadest = DT_INVALID;
   for (int i = 0; i < request->input_count; i++) {
-    if (args[i]->type_attr != attr) continue;
+    if (request->def->inputs[args[i]].type_attr != attr) continue;
     const DType type = operand_tensor(request->inputs[i])->type;
     if (!request->inputs[i]->is_literal) return type;
     if (breadth(type) > breadth(broadest)) broadest = type;
@@ -64,22 +63,20 @@ static DType shared_type(const OpRequest *request, const ArgDef *const *args, in
 }
 
 static bool settle_literals(OpRequest *request, Arena *arena, Error *error) {
-  const ArgDef **args = ARENA_NEW(arena, const ArgDef *, request->input_count);
+  int *args = ARENA_NEW(arena, int, request->input_count);
   const Operand **inputs = ARENA_COPY(arena, request->inputs, request->input_count);
   if (!args || !inputs) return out_of_memory(error);
   if (!find_args(request, args)) return true;
-  const ArgDef *settled = NULL;
   DType type = DT_INVALID;
-  for (int i = 0; i < request->input_count; i++) {
+  for (int i = 0, typed_arg = -1; i < request->input_count; i++) {
     if (!inputs[i]->is_literal) continue;
-    if (settled != args[i]) {
-      settled = args[i];
-      type =
-          settled->type_attr < 0 ? settled->type : shared_type(request, args, settled->type_attr);
-    }
+    const ArgDef *arg = &request->def->inputs[args[i]];
+    if (typed_arg != args[i])
+      type = arg->type_attr < 0 ? arg->type : shared_type(request, args, arg->type_attr);
+    typed_arg = args[i];
     inputs[i] = operand_as_type(inputs[i], type, arena, error);
     if (inputs[i]) continue;
-    error_add_context(error, "%s: the input '%s'", request->def->name, settled->name);
+    error_add_context(error, "%s: the input '%s'", request->def->name, arg->name);
     return false;
   }
   request->inputs = inputs;

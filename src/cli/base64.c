@@ -22,8 +22,8 @@ bool base64_decode(Bytes encoded, Text *bytes) {
   int held = 0;
   for (size_t i = 0; i < encoded.size; i++) {
     const char letter = encoded.data[i];
-    const char *digit = memchr(alphabet, letter == '-' ? '+' : letter == '_' ? '/' : letter, 64);
-    if (!digit) return false;
+    const char *digit = strchr(alphabet, letter == '-' ? '+' : letter == '_' ? '/' : letter);
+    if (!digit || !letter) return false;
     bits = (bits & 0xff) << 6 | (uint32_t)(digit - alphabet);
     held += 6;
     if (held < 8) continue;

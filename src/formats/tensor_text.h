@@ -6,7 +6,7 @@
 
 // An element of a real tensor. A float has the fewest digits that read back as the same value.
 typedef struct {
-  char text[32];
+  char text[40];
 } NumberText;
 NumberText number_text(const Tensor *tensor, int64_t index);
 
