@@ -10,6 +10,7 @@ bool simplify(Graph *graph, Error *error);
 bool merge_duplicates(Graph *graph, Error *error);
 bool dilate_convolutions(Graph *graph, Error *error);
 bool fuse_layers(Graph *graph, Error *error);
+bool hoist_strides(Graph *graph, Error *error);
 bool fuse_bottlenecks(Graph *graph, Error *error);
 bool respell(Graph *graph, Error *error);
 bool recognise_activations(Graph *graph, Error *error);

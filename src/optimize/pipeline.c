@@ -22,6 +22,7 @@ static const Pass passes[] = {
 
     // Fuse products and convolutions with their neighbours.
     fuse_layers,
+    hoist_strides,
     fuse_bottlenecks,
 
     // Fuse the element-wise work that is left.

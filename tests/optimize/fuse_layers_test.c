@@ -139,6 +139,26 @@ static void fuses_a_transposed_convolution(void **state) {
   assert_string_equal(steps(&model, y), "_Conv");
 }
 
+static Value convolve(const Model *model, Value x, int64_t size, int64_t filters, int64_t stride) {
+  const Value filter = weights(model, SHAPE(size, size, value_shape(x)->dims[3], filters));
+  return normalize(model, slide("Conv2D", VALUES(x, filter), stride, "SAME"));
+}
+
+static void computes_only_the_pixels_that_are_read(void **state) {
+  for (int64_t size = 2; size <= 3; size++) {
+    for (int64_t other_stride = 2; other_stride <= 3; other_stride++) {
+      Model model = {.graph = test_graph()};
+      const Value x = input(&model, SHAPE(2, 4, 4, 5));
+      Value y = convolve(&model, unary("Relu", convolve(&model, x, size, 6, 1)), 1, 5, 1);
+      y = unary("Relu", binary("AddV2", y, x));
+      y = binary("AddV2", convolve(&model, y, 1, 3, 2), convolve(&model, y, 1, 3, other_stride));
+      assert_string_equal(steps(&model, y), other_stride == 2
+                                                ? "_Conv StridedSlice _Dense _Dense _Dense"
+                                                : "_Conv _Dense _Conv _Conv");
+    }
+  }
+}
+
 static void takes_an_empty_batch(void **state) {
   Model model = {.graph = test_graph()};
   Value x = input(&model, SHAPE(0, 5, 5, 2));
@@ -154,4 +174,6 @@ TEST_MAIN(cmocka_unit_test(fuses_a_dense_layer), cmocka_unit_test(looks_across_a
           cmocka_unit_test(keeps_the_order_of_operations), cmocka_unit_test(fuses_a_residual_block),
           cmocka_unit_test(keeps_a_pad_of_the_channels), cmocka_unit_test(fuses_a_causal_sequence),
           cmocka_unit_test(fuses_depthwise_layers),
-          cmocka_unit_test(fuses_a_transposed_convolution), cmocka_unit_test(takes_an_empty_batch))
+          cmocka_unit_test(fuses_a_transposed_convolution),
+          cmocka_unit_test(computes_only_the_pixels_that_are_read),
+          cmocka_unit_test(takes_an_empty_batch))
