@@ -100,8 +100,13 @@ static bool read_function(Call *call, beck_function handle, FunctionRef *referen
              reference->name)) {
     return false;
   }
-  if (!*library) *library = library_in_arena(&call->arena, call->error);
-  return *library && library_add_all(*library, shared->library, call->error);
+  // Keeping the function's own library, where that will do, lets an eager op reuse its program.
+  Library *earlier = *library;
+  *library = !earlier || earlier == shared->library ? shared->library
+                                                    : library_in_arena(&call->arena, call->error);
+  return *library == shared->library ||
+         (*library && library_add_all(*library, earlier, call->error) &&
+          library_add_all(*library, shared->library, call->error));
 }
 
 static bool read_item(Call *call, AttrKind kind, const void *given, int index, void *item,

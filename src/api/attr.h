@@ -5,8 +5,8 @@
 
 #include "api/call.h"
 
-// The result lasts as long as the call. A function's definition is added to `*library`, which the
-// call's arena holds.
+// The result lasts as long as the call. `*library` is replaced by one that also has the
+// attribute's functions.
 bool read_attr(Call *call, const beck_attr *given, Attr *attr, Library **library);
 
 // Borrows from `attr`, which belongs to `graph`, and gives new handles to tensors and functions.

@@ -51,6 +51,7 @@ static bool skip_prefix(Bytes *bytes, const char *prefix) {
 
 // For the mistakes that people commonly make.
 static const char *remedy(const json_error_t *problem, Bytes json) {
+  if (memchr(json.data, 0, json.size)) return "; this is binary data, but no .npy file";
   if (json_error_code(problem) == json_error_invalid_utf8) return "; save it as UTF-8";
   if (!json.data[strspn(json.data, " \t\r\n")]) return "; the text is empty";
   if (problem->position < 1 || (size_t)problem->position > json.size) return "";

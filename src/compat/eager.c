@@ -205,8 +205,8 @@ static void hand_over_results(Tensor *outputs, TFE_TensorHandle **results, int c
 void TFE_Execute(TFE_Op *op, TFE_TensorHandle **results, int *count, TF_Status *status) {
   error_clear(status);
   if (!draft_check(&op->draft, status)) return;
-  const EagerOp call = {op->draft.def, draft_attrs(&op->draft), op->inputs.items, op->inputs.count,
-                        op->context->library};
+  const EagerOp call = {op->draft.def,    draft_attrs(&op->draft), op->inputs.items,
+                        op->inputs.count, op->context->library,    NULL};
   Tensor buffer[16];
   Tensor *outputs =
       *count <= COUNT_OF(buffer) ? buffer : mem_alloc((size_t)*count * sizeof *outputs);

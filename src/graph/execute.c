@@ -154,6 +154,13 @@ static bool run_with_scratch(OpCall *call) {
   return op_has(call->def, OP_MOVES_ELEMENTS) ? adopt_moved_elements(call, ok) : ok;
 }
 
+bool op_run_inferred(OpCall *call) {
+  if (!tensor_allocate(call->outputs, op_pool(call), call->error)) return false;
+  if (run_with_scratch(call)) return true;
+  tensor_release(call->outputs);
+  return false;
+}
+
 // The outputs come without data. Where one of `buffers` fits, the op writes straight into it.
 static bool compute_into(OpCall *call, const Tensor *buffers) {
   if (!op_infer(call)) return false;

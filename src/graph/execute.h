@@ -14,6 +14,9 @@ bool op_infer(OpCall *call);
 // failure none has gained storage, and the message does not yet name the op.
 bool op_execute(OpCall *call);
 
+// Allocates and runs, for a call with one output of known shape that was inferred before.
+bool op_run_inferred(OpCall *call);
+
 // Says in the call's error which op failed.
 void op_blame(const OpCall *call);
 

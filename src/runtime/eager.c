@@ -75,10 +75,15 @@ bool eager_execute(Eager *eager, const EagerOp *op, Tensor *outputs, int *output
       .def = op->def,
       .name = "",
   };
-  Attr buffer[24];
-  Arena arena = arena_over(buffer, sizeof buffer);
-  const bool ok = bind_and_execute(eager, op, &call, output_count, &arena);
-  arena_free(&arena);
+  bool ok;
+  if (op->memo && !op->attrs.count && *output_count == 1 && eager_memo_recall(op->memo, &call)) {
+    ok = op_run_inferred(&call);
+  } else {
+    Attr buffer[24];
+    Arena arena = arena_over(buffer, sizeof buffer);
+    ok = bind_and_execute(eager, op, &call, output_count, &arena);
+    arena_free(&arena);
+  }
   if (!ok) op_blame(&call);
   return ok;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "runtime/eager_memo.h"
 
 typedef struct Eager Eager;
 
@@ -15,6 +16,7 @@ typedef struct {
   const Tensor *const *inputs;
   int input_count;
   Library *library;  // Where the functions that the op is or calls are found. May be NULL.
+  EagerMemo *memo;   // The calling thread's. May be NULL.
 } EagerOp;
 
 // Gives `outputs` with storage, which a view shares with its input. `output_count` comes as the

@@ -8,10 +8,12 @@
 typedef struct {
   Builder builder;
   Eager *eager;
+  EagerMemo *memo;
 } EagerBuilder;
 
 static void destroy(Object *object) {
   eager_destroy(((EagerBuilder *)object)->eager);
+  mem_free(((EagerBuilder *)object)->memo);
   mem_free(object);
 }
 
@@ -28,8 +30,8 @@ static bool leave_wrapped_memory(Tensor *outputs, int count, Error *error) {
   return true;
 }
 
-static bool execute(Eager *eager, const OpRequest *request, OpResults *results, Arena *arena,
-                    Error *error) {
+static bool execute(const EagerBuilder *self, const OpRequest *request, OpResults *results,
+                    Arena *arena, Error *error) {
   const Tensor *few_inputs[8], **inputs = few_inputs;
   if (request->input_count > COUNT_OF(few_inputs))
     inputs = ARENA_NEW(arena, const Tensor *, request->input_count);
@@ -40,9 +42,10 @@ static bool execute(Eager *eager, const OpRequest *request, OpResults *results, 
     if (request->inputs[i]->value.node) return operand_check_at_hand(request->inputs[i], error);
     inputs[i] = &request->inputs[i]->tensor;
   }
-  const EagerOp op = {request->def, request->attrs, inputs, request->input_count, request->library};
+  const EagerOp op = {request->def,         request->attrs,   inputs,
+                      request->input_count, request->library, self->memo};
   int count = results->count;
-  if (!eager_execute(eager, &op, outputs, &count, error)) return false;
+  if (!eager_execute(self->eager, &op, outputs, &count, error)) return false;
   if ((count != results->count && !check_output_count(op.def, count, results->count, error)) ||
       !leave_wrapped_memory(outputs, count, error)) {
     for (int i = 0; i < count; i++) tensor_release(&outputs[i]);
@@ -58,20 +61,17 @@ static bool execute(Eager *eager, const OpRequest *request, OpResults *results, 
 static bool apply(Builder *builder, const OpRequest *request, OpResults *results, Error *error) {
   Tensor buffer[8];
   Arena arena = arena_over(buffer, sizeof buffer);
-  const bool has_run = execute(((EagerBuilder *)builder)->eager, request, results, &arena, error);
+  const bool has_run = execute((EagerBuilder *)builder, request, results, &arena, error);
   if (arena.blocks) arena_free(&arena);
   return has_run;
 }
 
 Builder *eager_builder_create(int threads, Error *error) {
-  Eager *eager = eager_create(threads, error);
-  EagerBuilder *self = eager ? MEM_NEW(EagerBuilder, 1) : NULL;
-  if (!self) {
-    if (eager) out_of_memory(error);
-    eager_destroy(eager);
-    return NULL;
-  }
-  *self = (EagerBuilder){.builder.apply = apply, .eager = eager};
+  EagerBuilder *self = MEM_NEW(EagerBuilder, 1);
+  if (!self) return out_of_memory(error), NULL;
+  *self = (EagerBuilder){{.apply = apply}, eager_create(threads, error), eager_memo_create()};
   object_init(&self->builder.object, &eager_builder_kind);
-  return &self->builder;
+  if (self->eager && (self->memo || out_of_memory(error))) return &self->builder;
+  destroy(&self->builder.object);
+  return NULL;
 }

@@ -123,6 +123,23 @@ static void mistakes_are_named_in_both_kinds_of_scope(void **state) {
   assert_int_equal(beck_graph_node_count(eager, graph), 0);
 }
 
+static void repeated_ops_follow_their_inputs(void **state) {
+  const beck_scope s = scope_of(state);
+  for (int i = 0; i < 300; i++) {
+    const beck_type type = (beck_type[]){BECK_FLOAT32, BECK_INT64, BECK_FLOAT16}[i / 2 % 3];
+    const int rows = 1 + i / 6 % 4, columns = 1 + i / 24 % 3, axis = i % 2;
+    const beck_tensor column = beck_mul(s, beck_ones(s, type, BECK_SHAPE(rows, 1)), beck_int(s, i));
+    const beck_tensor table = beck_add(s, column, beck_ones(s, type, BECK_SHAPE(columns)));
+    const beck_tensor sums = beck_sum(s, table, beck_int(s, axis));
+    assert_int_equal(beck_tensor_type(s, sums), type);
+    assert_int_equal(beck_tensor_count(s, sums), axis ? rows : columns);
+    assert_int_equal(beck_tensor_int(s, sums, 0), (i + 1) * (axis ? columns : rows));
+  }
+  for (int divisor = 2; divisor >= 0; divisor--)
+    beck_floor_div(s, beck_int(s, 1), beck_int(s, divisor));
+  assert_error(s, BECK_INVALID_ARGUMENT, "FloorDiv");
+}
+
 static beck_tensor updated_variable(beck_scope s) {
   const beck_variable v = beck_variable_create(s, "v", BECK_FLOATS(s, 1, 2));
   s = beck_after(s, BECK_NODES(beck_variable_assign(s, v, BECK_INTS(s, 10, 20))));
@@ -221,7 +238,19 @@ static beck_tensor function_as_attribute(beck_scope s) {
   return result;
 }
 
+static beck_tensor functions_as_a_list(beck_scope s) {
+  beck_tensor three = beck_int(s, 3), result;
+  const beck_tensor_spec spec = {BECK_INT32, BECK_SCALAR};
+  const beck_function branches[] = {
+      beck_function_define(s, "negate", negate, NULL, &spec, 1, 1),
+      beck_function_define(s, "scale", scale_up, &three, &spec, 1, 1)};
+  beck_case(s, beck_int(s, 1), &three, 1, BECK_ARRAY(beck_type, BECK_INT32), BECK_ALL(branches),
+            &result, 1);
+  return result;
+}
+
 static void functions_keep_the_order_of_their_effects(void **state) {
+  check_formula(state, functions_as_a_list, "int32 [] = 9");
   check_formula(state, running_total, "float32 [] = 212");
   check_formula(state, function_as_attribute, "int32 [] = -4");
 }
@@ -274,6 +303,7 @@ static void bad_callbacks_are_errors(void **state) {
 TEST_MAIN(SCOPED(attributes_are_parameters_or_options), SCOPED(lists_and_several_outputs),
           SCOPED(literals_take_the_type_of_their_use), SCOPED(any_op_is_applied_by_name),
           SCOPED(mistakes_are_named_in_both_kinds_of_scope),
-          SCOPED(variables_change_and_reads_do_not), SCOPED(branches_and_loops_nest_and_capture),
+          SCOPED(repeated_ops_follow_their_inputs), SCOPED(variables_change_and_reads_do_not),
+          SCOPED(branches_and_loops_nest_and_capture),
           SCOPED(functions_keep_the_order_of_their_effects),
           SCOPED(static_shapes_pass_through_callbacks), SCOPED(bad_callbacks_are_errors))
