@@ -4,7 +4,7 @@ include(cmake/kernels.cmake)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 
 set(core_sources "")
-foreach(folder base tensor formats kernels graph ops builder autodiff optimize runtime models)
+foreach(folder base tensor formats kernels graph ops builder autodiff optimize runtime train models)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.c)
   list(APPEND core_sources ${sources})
 endforeach()

@@ -1,0 +1,122 @@
+// Layers, with Keras 3's names, settings and order of weights. A kind of layer is one function,
+// which makes its weights the first time that it asks for them.
+#pragma once
+
+#include "train/forward.h"
+#include "train/settings.h"
+
+enum { MOST_LAYER_OUTPUTS = 8 };
+
+typedef struct Layer Layer;
+
+typedef struct {
+  Layer *layer;
+  Attrs settings;  // The layer's.
+  Forward *forward;
+  Sheet *sheet;
+  bool is_training;  // The pass's. See also the layer's is_frozen.
+  Signals inputs;    // Their ranks are known.
+  Term x;            // The first input's value.
+  // The outputs come zeroed, and their count as 1.
+  Signal outputs[MOST_LAYER_OUTPUTS];
+  int output_count;
+} LayerCall;
+
+typedef enum {
+  LAYER_KEEPS_MASK = 1 << 0,  // Output 0 gets the mask of input 0.
+  LAYER_TAKES_MANY = 1 << 1,  // Checks the number of inputs itself. Otherwise it has one.
+  LAYER_ANY_TYPE = 1 << 2,    // Otherwise inputs that are no floats are cast to float32.
+} LayerFlags;
+
+typedef struct {
+  KindHead head;                  // {"Dense", "units: int >= 1; ..."}
+  Term (*call)(LayerCall *call);  // Gives the first output's value. Errors stick to the sheet.
+  unsigned flags;
+  int variant;  // Tells apart the kinds that share their function.
+} LayerKind;
+
+// A file of src/train/layers ends with LAYER_FAMILY(name, kinds), and has a line in layer_kinds.c.
+typedef struct {
+  const LayerKind *kinds;
+  int count;
+} LayerFamily;
+
+#define LAYER_FAMILY(name, kinds)         \
+  extern const LayerFamily name##_layers; \
+  const LayerFamily name##_layers = {kinds, (int)(sizeof(kinds) / sizeof *(kinds))}
+
+const LayerKind *layer_kind_find(const char *name, Error *error);
+
+struct Layer {
+  Object object;
+  Arena arena;
+  const LayerKind *kind;
+  Attrs settings;
+  const char *name;  // NULL until it is given one, at the latest by its first network.
+  uint64_t seed;     // Of its weights' first values. Set by its first network.
+  bool is_frozen;
+  WeightList weights;  // In the order that they were asked for.
+  Object *inner;       // What a wrapper wraps, or NULL. The layer holds a reference.
+};
+
+// With one reference. Beside the kind's settings, `given` may have "name" and "trainable".
+Layer *layer_create(const char *kind, Attrs given, Error *error);
+Layer *layer_create_of(const LayerKind *kind, Attrs given, Error *error);
+
+// Freezes or thaws the layer and its weights.
+void layer_freeze(Layer *layer, bool is_frozen);
+
+// Sets `outputs`, which has room for MOST_LAYER_OUTPUTS, and gives their number: 0 after an error,
+// which names the layer.
+int layer_apply(Layer *layer, Forward *forward, Signals inputs, Signal *outputs);
+
+// The rest is for a kind's function.
+
+// For a wrapper: layer_apply for a layer that it holds, which it names "wrapper/role" and seeds,
+// and whose weights become its own too.
+int layer_apply_inner(LayerCall *call, Layer *inner, const char *role, Signals inputs,
+                      Signal *outputs);
+
+typedef struct {
+  const char *name;  // "kernel"
+  Shape shape;
+  // For initializer.h and penalty_read. NULL stands for the setting "<name>_initializer", and for
+  // "<name>_regularizer" if that is declared.
+  const char *initializer, *regularizer;
+  WeightRole role;
+  const Tensor *value;  // Optional, in place of an initializer.
+} WeightSpec;
+
+// A float32 weight. It fails if the shape is not known, or not that of an earlier call. NULL after
+// an error, which the functions of forward.h take.
+Weight *layer_weight(LayerCall *call, const WeightSpec *spec);
+
+// Its value: layer_read(call, "kernel", SHAPE(width, units)).
+Term layer_read(LayerCall *call, const char *name, Shape shape);
+
+// Adds the bias if "use_bias" is set, and applies "activation".
+Term layer_finish(LayerCall *call, Term y, int64_t channels);
+#define KERNEL_AND_BIAS                                                                 \
+  "activation: string = 'linear'; use_bias: bool = true; "                              \
+  "kernel_initializer: string = 'glorot_uniform'; bias_initializer: string = 'zeros'; " \
+  "kernel_regularizer: string = ''; bias_regularizer: string = ''; "                    \
+  "activity_regularizer: string = ''"
+
+// The seed for one stateless random op, from the layer's state. A layer that draws only in
+// training asks in every pass, so that the state exists: outside training this gives NULL.
+Term layer_draw_seed(LayerCall *call);
+
+// Keras's dropout. `noise_shape` may be NULL, for that of x.
+Term term_dropout(Term x, double rate, Term noise_shape, Term seed);
+
+// Fails the call unless the condition holds, and returns from the kind's function.
+#define LAYER_REQUIRE(call, condition, ...)                                                 \
+  do {                                                                                      \
+    if (!(condition)) return SHEET_FAIL((call)->sheet, CODE_INVALID_ARGUMENT, __VA_ARGS__); \
+  } while (0)
+
+// A dimension of the term's static shape. A negative axis counts from the end. UNKNOWN if absent.
+int64_t term_dim(Term term, int axis);
+
+// Reads a list setting of `count` positive sizes, or one for all. False after an error.
+bool layer_sizes(LayerCall *call, const char *name, int count, int64_t *sizes);
