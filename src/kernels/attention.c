@@ -110,7 +110,7 @@ static void attend_block(const AttentionJob *job, const PackedHead *head, const 
   for (int64_t first = 0; first < block->keys; first += CHUNK_KEYS) {
     matmul(&(Matmul){.rows = block->rows,
                      .depth = job->depth,
-                     .columns = MIN(CHUNK_KEYS, block->keys - first),
+                     .columns = packed_columns(MIN(CHUNK_KEYS, block->keys - first)),
                      .a = block->operands[ATTENTION_QUERY],
                      .a_stride = job->attention->operands[ATTENTION_QUERY].rows.stride,
                      .b = head->keys + first * job->depth,

@@ -46,7 +46,8 @@ size_t attention_scratch_size(const Attention *attention, int threads);
 void attend(const Attention *attention, float *output, const void *const *operands, void *scratch,
             int threads);
 
-// Some rows of one head's scores. `operands` point to their first row.
+// Some rows of one head's scores, each padded to whole vectors. `operands` point to their first
+// row.
 typedef struct {
   const Attention *attention;
   const void *operands[ATTENTION_OPERANDS];

@@ -16,35 +16,54 @@ ALWAYS_INLINE void apply_floats(const ScoreBlock *block, AttentionOperand operan
   });
 }
 
+ALWAYS_INLINE VecInt load_mask(const uint8_t *mask) {
+  int32_t lanes[LANES];
+  FOR_EACH_LANE(LANES) lanes[i] = mask[i];
+  VecInt wide;
+  memcpy(&wide, lanes, sizeof wide);
+  return wide > 0;
+}
+
 static void apply_mask(const ScoreBlock *block, int64_t row) {
   if (!block->operands[ATTENTION_MASK]) return;
   const HeadLayout *layout = &block->attention->operands[ATTENTION_MASK];
   const uint8_t *mask =
       (const uint8_t *)block->operands[ATTENTION_MASK] + row * layout->rows.stride;
-  const float fill = block->attention->fill;
+  const Vec fill = vec_splat(block->attention->fill);
   const int64_t keys = block->keys;
   float *scores = block->scores + row * block->stride;
-  if (layout->columns.stride != 0) {
-    FOR_EACH_LANE(keys) {
-      const float score = scores[i];
-      scores[i] = mask[i] ? score : fill;
+  if (layout->columns.stride == 0) {
+    for (int64_t i = 0; !*mask && i < keys; i += LANES) vec_store(scores + i, fill);
+  } else if (keys < LANES) {
+    for (int64_t i = 0; i < keys; i++) scores[i] = mask[i] ? scores[i] : fill[0];
+  } else {
+    // The last vector overlaps the one before, and is loaded before that is stored.
+    const Vec last =
+        vec_select(load_mask(mask + keys - LANES), vec_load(scores + keys - LANES), fill);
+    for (int64_t i = 0; i + LANES < keys; i += LANES) {
+      vec_store(scores + i, vec_select(load_mask(mask + i), vec_load(scores + i), fill));
     }
-  } else if (!*mask) {
-    FOR_EACH_LANE(keys) scores[i] = fill;
+    vec_store(scores + keys - LANES, last);
   }
 }
 
 // The rows take each pass together, so that one's latency hides behind another's work.
 static void weigh(const ScoreBlock *block, float *totals) {
+  const int64_t padded = (block->keys + LANES - 1) / LANES * LANES, last = padded - LANES;
   for (int64_t row = 0; row < block->rows; row++) {
     apply_floats(block, ATTENTION_BIAS, row);
     apply_floats(block, ATTENTION_SECOND_BIAS, row);
     apply_mask(block, row);
-    totals[row] = row_largest(block->scores + row * block->stride, block->keys, 1)[0];
   }
   for (int64_t row = 0; row < block->rows; row++) {
     float *scores = block->scores + row * block->stride;
-    totals[row] = row_exponentiate(scores, scores, block->keys, vec_splat(totals[row]));
+    vec_store(scores + last,
+              vec_pad(vec_load(scores + last), block->keys - last, vec_splat(-INFINITY)));
+    totals[row] = row_largest(scores, padded, 1)[0];
+  }
+  for (int64_t row = 0; row < block->rows; row++) {
+    float *scores = block->scores + row * block->stride;
+    totals[row] = row_exponentiate(scores, scores, padded, vec_splat(totals[row]));
     apply_floats(block, ATTENTION_WEIGHT, row);
   }
 }

@@ -1,4 +1,4 @@
-// Searches and selection by order. Types other than float32 are compared through their keys.
+// Searches and selection by order, over threads and for every type.
 #include "kernels/order.h"
 
 #include <math.h>
@@ -36,37 +36,62 @@ void order_keys(DType type, uint64_t *keys, const void *elements, int64_t count)
   }
 }
 
-// Keys by which the sought element is the largest. NaN and the least sought infinity get 0.
-static void search_keys(const ArgSearch *search, uint64_t *keys, const void *elements,
-                        int64_t count) {
-  order_keys(search->type, keys, elements, count);
-  const bool is_float = dtype_in(search->type, DTYPES_FLOAT);
-  const uint64_t flip = search->seeks_smallest ? UINT64_MAX : 0;
-  const uint64_t worst = real_key(search->seeks_smallest ? INFINITY : -INFINITY);
-  for (int64_t i = 0; i < count; i++) {
-    keys[i] = is_float && (keys[i] == ORDER_KEY_NAN || keys[i] == worst) ? 0 : keys[i] ^ flip;
-  }
+// Searches in types other than float32 compare doubles or signed integers.
+typedef union {
+  double real;
+  int64_t integer;
+} Number;
+
+// Gives the elements as numbers, which are in `tile` unless they already were.
+static const Number *as_numbers(DType type, Number *tile, const void *elements, int64_t count) {
+  if (type == DT_DOUBLE || type == DT_INT64) return elements;
+  convert_elements(dtype_in(type, DTYPES_FLOAT) ? DT_DOUBLE : DT_INT64, tile, type, elements,
+                   count);
+  for (int64_t i = 0; type == DT_UINT64 && i < count; i++) tile[i].integer ^= INT64_MIN;
+  return tile;
 }
 
-static float search_sign(const ArgSearch *search) { return search->seeks_smallest ? -1 : 1; }
+static Number least_sought(const ArgSearch *search) {
+  return dtype_in(search->type, DTYPES_FLOAT)
+             ? (Number){.real = search->seeks_smallest ? INFINITY : -INFINITY}
+             : (Number){.integer = search->seeks_smallest ? INT64_MAX : INT64_MIN};
+}
 
-static int64_t search_row(const ArgSearch *search, const char *row) {
-  if (search->type == DT_FLOAT) {
-    return SIMD_SELECT(order_kernels)
-        ->search_row((const float *)row, search->length, search_sign(search));
-  }
-  uint64_t keys[ORDER_TILE], best = 0;
+ALWAYS_INLINE bool beats(bool is_real, bool seeks_smallest, Number a, Number b) {
+  if (is_real) return seeks_smallest ? a.real < b.real : a.real > b.real;
+  return seeks_smallest ? a.integer < b.integer : a.integer > b.integer;
+}
+
+ALWAYS_INLINE int64_t search_row_as(bool is_real, bool seeks_smallest, const ArgSearch *search,
+                                    const char *row) {
+  Number tile[ORDER_TILE], best = least_sought(search);
   int64_t index = 0;
   for (int64_t start = 0; start < search->length; start += ORDER_TILE) {
     const int64_t count = MIN(ORDER_TILE, search->length - start);
-    search_keys(search, keys, row + (size_t)start * dtype_size(search->type), count);
+    const Number *numbers =
+        as_numbers(search->type, tile, row + (size_t)start * dtype_size(search->type), count);
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++) {
-      index = keys[i] > best ? start + i : index;
-      best = MAX(keys[i], best);
+      if (__builtin_expect_with_probability(beats(is_real, seeks_smallest, numbers[i], best), 0,
+                                            0.99)) {
+        best = numbers[i];
+        index = start + i;
+      }
     }
   }
   return index;
 }
+
+static int64_t search_row(const ArgSearch *search, const char *row) {
+  if (dtype_in(search->type, DTYPES_FLOAT)) {
+    return search->seeks_smallest ? search_row_as(true, true, search, row)
+                                  : search_row_as(true, false, search, row);
+  }
+  return search->seeks_smallest ? search_row_as(false, true, search, row)
+                                : search_row_as(false, false, search, row);
+}
+
+static float search_sign(const ArgSearch *search) { return search->seeks_smallest ? -1 : 1; }
 
 static void search_columns(const ArgSearch *search, int64_t *indices, const char *input,
                            int64_t width) {
@@ -76,15 +101,21 @@ static void search_columns(const ArgSearch *search, int64_t *indices, const char
                          search_sign(search));
     return;
   }
-  uint64_t keys[ORDER_TILE], best[ORDER_TILE];
-  search_keys(search, best, input, width);
-  memset(indices, 0, (size_t)width * sizeof *indices);
-  for (int64_t row = 1; row < search->length; row++) {
-    search_keys(search, keys, input + (size_t)(row * search->inner) * dtype_size(search->type),
-                width);
+  const bool is_real = dtype_in(search->type, DTYPES_FLOAT),
+             seeks_smallest = search->seeks_smallest;
+  Number tile[ORDER_TILE], best[ORDER_TILE];
+  for (int64_t i = 0; i < width; i++) {
+    best[i] = least_sought(search);
+    indices[i] = 0;
+  }
+  for (int64_t row = 0; row < search->length; row++) {
+    const Number *numbers =
+        as_numbers(search->type, tile,
+                   input + (size_t)(row * search->inner) * dtype_size(search->type), width);
     for (int64_t i = 0; i < width; i++) {
-      indices[i] = keys[i] > best[i] ? row : indices[i];
-      best[i] = MAX(keys[i], best[i]);
+      if (!beats(is_real, seeks_smallest, numbers[i], best[i])) continue;
+      best[i] = numbers[i];
+      indices[i] = row;
     }
   }
 }
@@ -106,7 +137,10 @@ static void search_range(void *context, int64_t begin, int64_t end, int worker) 
     count = MIN(ORDER_TILE, end - begin);
     const int64_t column = begin % inner;
     const char *input = job->input + ((begin - column) * search->length + column) * size;
-    if (inner == 1) {
+    if (inner == 1 && search->type == DT_FLOAT) {
+      SIMD_SELECT(order_kernels)
+          ->search_rows(indices, (const float *)input, count, search->length, search_sign(search));
+    } else if (inner == 1) {
       for (int64_t i = 0; i < count; i++) {
         indices[i] = search_row(search, input + i * search->length * size);
       }

@@ -32,7 +32,8 @@ void top_k(const TopK *problem, void *values, void *indices, const void *input, 
 
 // What order.simd.c gives, for float32. Multiplying by `sign` makes the sought element the largest.
 typedef struct {
-  int64_t (*search_row)(const float *row, int64_t length, float sign);
+  void (*search_rows)(int64_t *indices, const float *input, int64_t count, int64_t length,
+                      float sign);
   // For up to ORDER_TILE columns, and a length that fits 32 bits.
   void (*search_columns)(int64_t *indices, const float *input, int64_t length, int64_t stride,
                          int64_t width, float sign);

@@ -8,7 +8,7 @@ ALWAYS_INLINE bool any_lane(VecInt mask) {
 }
 
 // Finds the block that holds the answer by its largest element, and only then looks for the index.
-ALWAYS_INLINE int64_t search_row_by(const float *row, int64_t length, float sign) {
+ALWAYS_INLINE int64_t search_row(const float *row, int64_t length, float sign) {
   enum { BLOCK = 256 };
   const Vec lowest = vec_splat(-INFINITY);
   float best = -INFINITY;
@@ -28,27 +28,48 @@ ALWAYS_INLINE int64_t search_row_by(const float *row, int64_t length, float sign
   return best_start - (int64_t)vec_largest_lane(minus_index)[0];
 }
 
-static int64_t search_row(const float *row, int64_t length, float sign) {
-  return sign > 0 ? search_row_by(row, length, 1) : search_row_by(row, length, -1);
+// The best so far in each lane.
+typedef struct {
+  Vec values;
+  VecInt indices;
+} Leaders;
+
+ALWAYS_INLINE Leaders no_leaders(void) { return (Leaders){.values = vec_splat(-INFINITY)}; }
+
+ALWAYS_INLINE void challenge(Leaders *leaders, Vec x, int32_t index) {
+  const VecInt wins = x > leaders->values;
+  leaders->values = vec_max(x, leaders->values);
+  leaders->indices = (wins & index) | (~wins & leaders->indices);
+}
+
+// Short rows get a lane each.
+static void search_rows(int64_t *indices, const float *input, int64_t count, int64_t length,
+                        float sign) {
+  enum { LONGEST_SHORT_ROW = 48 };
+  if (length <= LONGEST_SHORT_ROW) {
+    FOR_EACH_VECTOR(count, {
+      Leaders leaders = no_leaders();
+      for (int32_t j = 0; j < length; j++) {
+        challenge(&leaders, vec_load_strided(input + i * length + j, length, lanes) * sign, j);
+      }
+      for (int64_t lane = 0; lane < lanes; lane++) indices[i + lane] = leaders.indices[lane];
+    });
+    return;
+  }
+  for (int64_t i = 0; i < count; i++, input += length) {
+    indices[i] = sign > 0 ? search_row(input, length, 1) : search_row(input, length, -1);
+  }
 }
 
 static void search_columns(int64_t *indices, const float *input, int64_t length, int64_t stride,
                            int64_t width, float sign) {
-  Vec best[ORDER_TILE / LANES];
-  VecInt best_rows[ORDER_TILE / LANES];
-  for (int64_t i = 0; i < width; i += LANES) {
-    best[i / LANES] = vec_splat(-INFINITY);
-    best_rows[i / LANES] = (VecInt){0};
-  }
+  Leaders leaders[ORDER_TILE / LANES];
+  for (int64_t i = 0; i < width; i += LANES) leaders[i / LANES] = no_leaders();
   for (int32_t row = 0; row < length; row++, input += stride) {
-    FOR_EACH_VECTOR(width, {
-      const Vec x = vec_load_some(input + i, lanes) * sign;
-      const VecInt wins = x > best[i / LANES];
-      best[i / LANES] = vec_max(x, best[i / LANES]);
-      best_rows[i / LANES] = (wins & row) | (~wins & best_rows[i / LANES]);
-    });
+    FOR_EACH_VECTOR(width,
+                    challenge(&leaders[i / LANES], vec_load_some(input + i, lanes) * sign, row));
   }
-  for (int64_t i = 0; i < width; i++) indices[i] = best_rows[i / LANES][i % LANES];
+  for (int64_t i = 0; i < width; i++) indices[i] = leaders[i / LANES].indices[i % LANES];
 }
 
 static int64_t count_up_to(const float *row, int64_t length, float limit) {
@@ -60,4 +81,4 @@ static int64_t count_up_to(const float *row, int64_t length, float limit) {
   return i;
 }
 
-const OrderKernels SIMD_NAME(order_kernels) = {search_row, search_columns, count_up_to};
+const OrderKernels SIMD_NAME(order_kernels) = {search_rows, search_columns, count_up_to};

@@ -17,6 +17,7 @@ enum {
   STRIP_WIDTH = 64,    // Threads share out the columns in strips.
   SWEEP_WIDTH = 4096,  // The totals of this many columns stay in the first cache.
   NARROW_WIDTH = 16,   // Narrower columns would leave most lanes idle.
+  SHORT_LENGTH = 24,
 };
 
 // Folds [outer, length, inner] to [outer, pieces, inner].
@@ -123,7 +124,7 @@ static void fold_block(const Stage *stage, char *totals, const char *input, int6
   if (is_float && stage->inner == 1) {
     SIMD_SELECT(reduce_kernels)
         ->rows(folder->fold, stage->squares, (float *)totals, (const float *)input, 1, length);
-  } else if (stage->inner < NARROW_WIDTH && length > (is_float ? 32 : 4)) {
+  } else if (stage->inner < NARROW_WIDTH && length > SHORT_LENGTH) {
     fold_narrow_rows(stage, totals, input, length);
   } else if (is_float) {
     SIMD_SELECT(reduce_kernels)
@@ -172,11 +173,34 @@ static void fold_float_rows(void *context, int64_t begin, int64_t end, int worke
              (const float *)stage->input + begin * stage->length, end - begin, stage->length);
 }
 
+// Gathers the same row of many small blocks into one long row. The items are the blocks.
+static void fold_small_blocks(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const Stage *stage = context;
+  const int64_t row_size = stage->inner * stage->folder.size, block_size = stage->length * row_size;
+  FoldTile tile;
+  for (int64_t count; begin < end; begin += count) {
+    count = MIN(end - begin, FOLD_TILE / stage->inner);
+    char *totals = stage->output + begin * stage->inner * stage->folder.wide_size;
+    for (int64_t row = 0; row < stage->length; row++) {
+      copy_rows(&tile, stage->input + begin * block_size + row * row_size,
+                (CopyAxis){count, row_size, block_size}, row_size, false);
+      if (row == 0) {
+        begin_totals(stage, totals, tile.bytes, count * stage->inner);
+      } else {
+        add_to_totals(stage, totals, tile.bytes, count * stage->inner);
+      }
+    }
+  }
+}
+
 static void run_stage(Stage *stage, int threads) {
   const int64_t strip_size = stage->piece_length * MIN(stage->inner, STRIP_WIDTH);
   const int64_t cost = 8 + strip_size * stage->folder.wide_size / 16;
   if (stage->folder.type == DT_FLOAT && stage->inner == 1 && stage->pieces == 1) {
     parallel_ranges(threads, stage->outer, cost, fold_float_rows, stage);
+  } else if (stage->inner < NARROW_WIDTH && stage->length <= SHORT_LENGTH) {
+    parallel_ranges(threads, stage->outer, 2 * stage->length, fold_small_blocks, stage);
   } else {
     parallel_ranges(threads, stage->outer * stage->pieces * divide_up(stage->inner, STRIP_WIDTH),
                     cost, fold_strips, stage);

@@ -7,6 +7,8 @@
 // Rows that a sweep over the columns reads side by side.
 enum { ROWS_PER_SWEEP = 8 };
 
+enum { LONGEST_SHORT_ROW = 7 };
+
 ALWAYS_INLINE Vec identity_of(Fold fold) {
   return vec_splat(fold == FOLD_SUM       ? 0
                    : fold == FOLD_PRODUCT ? 1
@@ -19,6 +21,19 @@ ALWAYS_INLINE Vec combine(Fold fold, bool squares, Vec total, Vec x) {
   if (fold == FOLD_PRODUCT) return total * x;
   const Vec extreme = fold == FOLD_MAX ? vec_max(x, total) : vec_min(x, total);
   return (Vec)((VecInt)extreme | vec_is_nan(x));
+}
+
+// Each lane takes a row of its own.
+ALWAYS_INLINE void fold_short_rows(Fold fold, bool squares, float *totals, const float *input,
+                                   int64_t count, int64_t length) {
+  FOR_EACH_VECTOR(count, {
+    Vec total = identity_of(fold);
+    for (int64_t j = 0; j < length; j++) {
+      total =
+          combine(fold, squares, total, vec_load_strided(input + i * length + j, length, lanes));
+    }
+    vec_store_some(totals + i, total, lanes);
+  });
 }
 
 ALWAYS_INLINE void fold_rows(Fold fold, bool squares, float *totals, const float *input,
@@ -86,7 +101,11 @@ ALWAYS_INLINE void fold_columns(Fold fold, bool squares, float *totals, const fl
 
 static void reduce_rows(Fold fold, bool squares, float *totals, const float *input, int64_t count,
                         int64_t length) {
-  WITH_CONSTANT_FOLD(fold_rows, totals, input, count, length);
+  if (length <= LONGEST_SHORT_ROW) {
+    WITH_CONSTANT_FOLD(fold_short_rows, totals, input, count, length);
+  } else {
+    WITH_CONSTANT_FOLD(fold_rows, totals, input, count, length);
+  }
 }
 
 static void reduce_columns(Fold fold, bool squares, float *totals, const float *input,

@@ -293,13 +293,13 @@ static void fuse_transpose(Rewriter *rewriter, Node *node) {
   while (sole_producer(source, "Reshape")) source = source.node->inputs[0];
   const Node *attention = sole_producer(source, "_Attention");
   const Shape *shape = &node->outputs[0].shape;
-  int permutation[MAX_RANK], inverse[MAX_RANK];
-  if (!attention || !shape_is_known(shape) || !read_transposition(node, permutation)) return;
+  Shape permutation, inverse = {.rank = shape->rank};
+  if (!attention || !shape_is_known(shape) || !read_permutation(node, &permutation)) return;
   Attention plan;
   attention_from_attr(&plan, node_attr(attention, "plan"));
-  for (int i = 0; i < shape->rank; i++) inverse[permutation[i]] = i;
+  for (int i = 0; i < shape->rank; i++) inverse.dims[permutation.dims[i]] = i;
   StridedView view = view_dense(node_output(node, 0));
-  if (is_dense(&plan.output) && view_transpose(&view, shape, inverse) &&
+  if (is_dense(&plan.output) && view_transpose(&view, shape, &inverse) &&
       view_as_heads(&view, plan.output.rows.count, plan.output.columns.count, &plan.output) &&
       steps_by(plan.output.columns, 1)) {
     replace(rewriter, node_output(node, 0),

@@ -211,3 +211,12 @@ bool value_as_number(Value value, double *number) {
   *number = tensor_real(tensor, 0);
   return true;
 }
+
+bool read_permutation(const Node *node, Shape *axes) {
+  const Tensor *permutation = value_elements(node->inputs[1]);
+  axes->rank = node->outputs[0].shape.rank;
+  for (int i = 0; permutation && i < axes->rank; i++) {
+    axes->dims[i] = (tensor_int(permutation, i) + axes->rank) % axes->rank;
+  }
+  return permutation && axes->rank != UNKNOWN;
+}

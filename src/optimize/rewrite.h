@@ -70,3 +70,6 @@ bool value_as_number(Value value, double *number);
 static inline const Tensor *value_elements(Value value) {
   return value_tensor(value)->data ? value_tensor(value) : NULL;
 }
+
+// A Transpose's permutation, if it is known and has been checked. Axes are made positive.
+bool read_permutation(const Node *node, Shape *axes);

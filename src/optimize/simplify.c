@@ -23,16 +23,6 @@ static void simplify_reshape(Rewriter *rewriter, Node *node) {
   replace(rewriter, node_output(node, 0), emit_reshape(rewriter, source, shape));
 }
 
-// A Transpose's permutation, if it is known and has been checked. Axes are made positive.
-static bool read_permutation(const Node *node, Shape *axes) {
-  const Tensor *permutation = value_elements(node->inputs[1]);
-  axes->rank = node->outputs[0].shape.rank;
-  for (int i = 0; permutation && i < axes->rank; i++) {
-    axes->dims[i] = (tensor_int(permutation, i) + axes->rank) % axes->rank;
-  }
-  return permutation && axes->rank != UNKNOWN;
-}
-
 static void merge_transposes(Rewriter *rewriter, Node *node) {
   const Node *inner = producer(node->inputs[0], "Transpose");
   Shape first, second;

@@ -58,20 +58,12 @@ bool view_repeat(StridedView *view, const Shape *from, const Shape *to) {
   return true;
 }
 
-bool view_transpose(StridedView *view, const Shape *shape, const int *permutation) {
+bool view_transpose(StridedView *view, const Shape *shape, const Shape *permutation) {
   StridedView moved = {.base = view->base};
   for (int i = 0; i < shape->rank; i++) {
-    if (!append_shape_axis(&moved, view, shape, permutation[i])) return false;
+    if (!append_shape_axis(&moved, view, shape, (int)permutation->dims[i])) return false;
   }
   *view = moved;
-  return true;
-}
-
-bool read_transposition(const Node *node, int *permutation) {
-  const Tensor *axes = value_elements(node->inputs[1]);
-  const int rank = node->outputs[0].shape.rank;
-  if (!axes || rank == UNKNOWN) return false;
-  for (int i = 0; i < rank; i++) permutation[i] = (int)((tensor_int(axes, i) + rank) % rank);
   return true;
 }
 
@@ -86,8 +78,8 @@ static bool follow(StridedView *view, const Node *node) {
   const Shape *shape = value_shape(node->inputs[0]);
   if (node_is(node, "Reshape")) return true;
   if (!node_is(node, "Transpose")) return view_repeat(view, shape, &node->outputs[0].shape);
-  int permutation[MAX_RANK];
-  return read_transposition(node, permutation) && view_transpose(view, shape, permutation);
+  Shape permutation;
+  return read_permutation(node, &permutation) && view_transpose(view, shape, &permutation);
 }
 
 StridedView view_traced(Value value) {

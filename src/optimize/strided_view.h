@@ -19,11 +19,8 @@ StridedView view_traced(Value value);
 // Broadcasts or tiles a view of shape `from`. False when the loops do not divide there.
 bool view_repeat(StridedView *view, const Shape *from, const Shape *to);
 
-// Moves the axes of a view of this shape: axis i is the old `permutation[i]`.
-bool view_transpose(StridedView *view, const Shape *shape, const int *permutation);
+// Moves the axes of a view of this shape: axis i is the old `permutation->dims[i]`.
+bool view_transpose(StridedView *view, const Shape *shape, const Shape *permutation);
 
 // False unless the view is a series of matrices of this size, each with two plain strides.
 bool view_as_heads(const StridedView *view, int64_t rows, int64_t columns, HeadLayout *layout);
-
-// A Transpose node's permutation, if it is known.
-bool read_transposition(const Node *node, int *permutation);

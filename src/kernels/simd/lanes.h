@@ -30,6 +30,21 @@ ALWAYS_INLINE void vec_store_some(float *target, Vec v, int64_t lanes) {
   }
 }
 
+// One element for each of the first `lanes`. The others repeat the first.
+ALWAYS_INLINE Vec vec_load_strided(const float *source, int64_t stride, int64_t lanes) {
+  Vec v = {0};
+#pragma GCC unroll 16
+  for (int i = 0; i < LANES; i++) v[i] = source[i < lanes ? i * stride : 0];
+  return v;
+}
+
+ALWAYS_INLINE void vec_store_strided(float *target, int64_t stride, Vec v, int64_t lanes) {
+#pragma GCC unroll 16
+  for (int i = 0; i < LANES; i++) {
+    if (i < lanes) target[i * stride] = v[i];
+  }
+}
+
 // 0, 1, 2 and so on.
 ALWAYS_INLINE VecInt vec_lane_numbers(void) {
   static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};

@@ -204,8 +204,9 @@ static void plan_product(Contraction *plan, int weights) {
   ContractionOperand *left = &plan->operands[0], *right = &plan->operands[1];
   const LabelSet shared = set_of(&left->summed) & set_of(&right->summed);
   const Labels unshared = pick(&plan->output, ~shared);
-  if (weights >= 0 ? weights == 0
-                   : unshared.count > 0 && labels_find(&right->summed, unshared.items[0]) >= 0) {
+  const bool columns_come_first =
+      (set_of(&left->summed) & ~shared) && labels_find(&right->summed, unshared.items[0]) >= 0;
+  if (weights >= 0 ? weights == 0 : columns_come_first) {
     const ContractionOperand first = *left;
     *left = *right;
     *right = first;

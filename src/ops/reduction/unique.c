@@ -71,7 +71,7 @@ typedef struct {
   uint64_t *keys;         // Equal for equal elements.
   int64_t *numbers;       // Of each slice's class, counted in order of appearance.
   int64_t *firsts;        // The first slice of each class.
-  int64_t *table;         // Class numbers plus one, by hash.
+  int64_t *table;         // The same plus one, by hash.
 } Classes;
 
 static void make_keys(const Classes *classes, const Tensor *x) {
@@ -88,19 +88,20 @@ static void make_keys(const Classes *classes, const Tensor *x) {
   }
 }
 
-// False for a slice with NaN in it, which equals no other.
-static bool hash_slice(const Classes *classes, int64_t slice, Hash *hash) {
+// Where to start looking in the table, or -1 for a slice with NaN in it, which equals no other.
+static int64_t home_slot(const Classes *classes, int64_t slice, int64_t mask) {
+  Hash hash = {0};
   const UniqueParams *params = classes->params;
   const int64_t width = params->inner * params->parts;
   const bool is_float = dtype_in(params->part_type, DTYPES_FLOAT);
   for (int64_t outer = 0; outer < params->outer; outer++) {
     const uint64_t *keys = classes->keys + (outer * params->length + slice) * width;
     for (int64_t i = 0; i < width; i++) {
-      if (is_float && keys[i] == ORDER_KEY_NAN) return false;
-      hash_add_word(hash, keys[i]);
+      if (is_float && keys[i] == ORDER_KEY_NAN) return -1;
+      hash_add_word(&hash, keys[i]);
     }
   }
-  return true;
+  return (int64_t)(hash.low & (uint64_t)mask);
 }
 
 static bool slices_equal(const Classes *classes, int64_t first, int64_t second) {
@@ -121,20 +122,29 @@ static bool slices_equal(const Classes *classes, int64_t first, int64_t second) 
 
 // Gives the number of classes.
 static int64_t classify(const Classes *classes) {
-  const uint64_t mask = ((uint64_t)1 << classes->params->table_bits) - 1;
-  memset(classes->table, 0, (mask + 1) * sizeof *classes->table);
+  enum { LOOKAHEAD = 16 };
+  const int64_t length = classes->params->length;
+  const int64_t mask = ((int64_t)1 << classes->params->table_bits) - 1;
+  memset(classes->table, 0, (size_t)(mask + 1) * sizeof *classes->table);
+  // Slots stand in for the numbers at first, so that the table can be fetched ahead.
+  for (int64_t slice = 0; slice < length; slice++) {
+    classes->numbers[slice] = home_slot(classes, slice, mask);
+  }
   int64_t count = 0;
-  for (int64_t slice = 0; slice < classes->params->length; slice++) {
-    Hash hash = {0};
-    int64_t number = count;
-    if (hash_slice(classes, slice, &hash)) {
-      uint64_t slot = hash.low & mask;
-      while (classes->table[slot] &&
-             !slices_equal(classes, classes->firsts[classes->table[slot] - 1], slice)) {
+  for (int64_t slice = 0; slice < length; slice++) {
+    if (slice + LOOKAHEAD < length) {
+      __builtin_prefetch(&classes->table[classes->numbers[slice + LOOKAHEAD] & mask]);
+    }
+    int64_t number = count, slot = classes->numbers[slice];
+    if (slot >= 0) {
+      while (classes->table[slot] && !slices_equal(classes, classes->table[slot] - 1, slice)) {
         slot = (slot + 1) & mask;
       }
-      if (!classes->table[slot]) classes->table[slot] = count + 1;
-      number = classes->table[slot] - 1;
+      if (classes->table[slot]) {
+        number = classes->numbers[classes->table[slot] - 1];
+      } else {
+        classes->table[slot] = slice + 1;
+      }
     }
     if (number == count) classes->firsts[count++] = slice;
     classes->numbers[slice] = number;
