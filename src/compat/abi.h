@@ -59,6 +59,7 @@ typedef struct TF_ImportGraphDefResults TF_ImportGraphDefResults;
 typedef struct TF_Function TF_Function;
 typedef struct TF_SessionOptions TF_SessionOptions;
 typedef struct TF_Session TF_Session;
+typedef struct TF_ApiDefMap TF_ApiDefMap;
 typedef struct TF_DeviceList TF_DeviceList;
 typedef struct TFE_ContextOptions TFE_ContextOptions;
 typedef struct TFE_Context TFE_Context;
@@ -362,6 +363,16 @@ void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options, const TF_O
 unsigned char TF_TryEvaluateConstant(TF_Graph *graph, TF_Output output, TF_Tensor **result,
                                      TF_Status *status);
 
+// partial_run.c
+void TF_SessionPRunSetup(TF_Session *session, const TF_Output *inputs, int input_count,
+                         const TF_Output *outputs, int output_count, TF_Operation *const *targets,
+                         int target_count, const char **handle, TF_Status *status);
+void TF_SessionPRun(TF_Session *session, const char *handle, const TF_Output *inputs,
+                    TF_Tensor *const *input_values, int input_count, const TF_Output *outputs,
+                    TF_Tensor **output_values, int output_count, TF_Operation *const *targets,
+                    int target_count, TF_Status *status);
+void TF_DeletePRunHandle(const char *handle);
+
 // devices.c
 TF_DeviceList *TF_SessionListDevices(TF_Session *session, TF_Status *status);
 TF_DeviceList *TFE_ContextListDevices(TFE_Context *context, TF_Status *status);
@@ -441,28 +452,22 @@ void TF_CheckpointReaderGetVariableShape(TF_CheckpointReader *reader, const char
 TF_Tensor *TF_CheckpointReaderGetTensor(TF_CheckpointReader *reader, const char *name,
                                         TF_Status *status);
 
+// api_def.c
+TF_ApiDefMap *TF_NewApiDefMap(TF_Buffer *op_list, TF_Status *status);
+void TF_DeleteApiDefMap(TF_ApiDefMap *map);
+TF_Buffer *TF_ApiDefMapGet(TF_ApiDefMap *map, const char *name, size_t length, TF_Status *status);
+
 // unsupported.c
 void TF_AddGradientsWithPrefix(TF_Graph *graph, const char *prefix, TF_Output *y, int y_count,
                                TF_Output *x, int x_count, TF_Output *dy, TF_Status *status,
                                TF_Output *dx);
-void TF_SessionPRunSetup(TF_Session *session, const TF_Output *inputs, int input_count,
-                         const TF_Output *outputs, int output_count, TF_Operation *const *targets,
-                         int target_count, const char **handle, TF_Status *status);
-void TF_SessionPRun(TF_Session *session, const char *handle, const TF_Output *inputs,
-                    TF_Tensor *const *input_values, int input_count, const TF_Output *outputs,
-                    TF_Tensor **output_values, int output_count, TF_Operation *const *targets,
-                    int target_count, TF_Status *status);
-void TF_DeletePRunHandle(const char *handle);
 void *TF_LoadLibrary(const char *path, TF_Status *status);
 TF_Buffer TF_GetOpList(void *library);
 void TF_DeleteLibraryHandle(void *library);
 void *TF_LoadPluggableDeviceLibrary(const char *path, TF_Status *status);
 void TF_DeletePluggableDeviceLibraryHandle(void *library);
 void TF_RegisterFilesystemPlugin(const char *path, TF_Status *status);
-void *TF_NewApiDefMap(TF_Buffer *op_list, TF_Status *status);
-void TF_ApiDefMapPut(void *map, const char *text, size_t length, TF_Status *status);
-TF_Buffer *TF_ApiDefMapGet(void *map, const char *name, size_t length, TF_Status *status);
-void TF_DeleteApiDefMap(void *map);
+void TF_ApiDefMapPut(TF_ApiDefMap *map, const char *text, size_t length, TF_Status *status);
 void *TF_NewServer(const void *proto, size_t length, TF_Status *status);
 void TF_ServerStart(void *server, TF_Status *status);
 void TF_ServerStop(void *server, TF_Status *status);

@@ -25,7 +25,7 @@ static bool open_reader(TF_CheckpointReader *reader, const char *prefix, Error *
 }
 
 TF_CheckpointReader *TF_NewCheckpointReader(const char *prefix, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, prefix, NULL);
   TF_CheckpointReader *reader = MEM_NEW(TF_CheckpointReader, 1);
   if (!reader) return out_of_memory(status), NULL;
   if (open_reader(reader, prefix, status)) return reader;
@@ -72,14 +72,14 @@ int TF_CheckpointReaderGetVariableNumDims(TF_CheckpointReader *reader, const cha
 
 void TF_CheckpointReaderGetVariableShape(TF_CheckpointReader *reader, const char *name,
                                          int64_t *dims, int rank, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, reader && name, );
   Shape shape;
   if (find_shape(reader, name, &shape, status)) shape_to_abi(&shape, name, dims, rank, status);
 }
 
 TF_Tensor *TF_CheckpointReaderGetTensor(TF_CheckpointReader *reader, const char *name,
                                         TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, reader && name, NULL);
   const CheckpointKey key = {.name = bytes_of(name)};
   Tensor tensor = {0};
   return checkpoint_read(NULL, reader->prefix, &key, &tensor, 1, 1, status)

@@ -12,7 +12,7 @@ void TFE_DeleteContextOptions(TFE_ContextOptions *options) { mem_free(options); 
 
 void TFE_ContextOptionsSetConfig(TFE_ContextOptions *options, const void *proto, size_t length,
                                  TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, options && HAS(proto, length), );
   session_config_unpack(&options->config, (Bytes){proto, length}, status);
 }
 
@@ -57,6 +57,7 @@ static void end_op(TFE_Op *op) {
 }
 
 TFE_Op *TFE_NewOp(TFE_Context *context, const char *name, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, context && name, NULL);
   const OpDef *def = definition_find(context->library, name, status);
   if (!def) return NULL;
   TFE_Op *op = mem_alloc(sizeof *op);
@@ -72,10 +73,7 @@ void TFE_DeleteOp(TFE_Op *op) {
 }
 
 void TFE_OpReset(TFE_Op *op, const char *name, const char *device, TF_Status *status) {
-  if (!op) {
-    error_set(status, CODE_INVALID_ARGUMENT, "the op to reset is NULL");
-    return;
-  }
+  REQUIRE_ARGUMENTS(status, op && name, );
   const OpDef *def = definition_find(op->context->library, name, status);
   end_op(op);
   start_op(op, def ? def : op->draft.def);
@@ -83,18 +81,18 @@ void TFE_OpReset(TFE_Op *op, const char *name, const char *device, TF_Status *st
 }
 
 const char *TFE_OpGetName(const TFE_Op *op, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op, NULL);
   return op->draft.def->name;
 }
 
 TFE_Context *TFE_OpGetContext(const TFE_Op *op, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op, NULL);
   return op->context;
 }
 
 // As under TensorFlow's soft placement, an op runs on the processor wherever it is asked to.
 void TFE_OpSetDevice(TFE_Op *op, const char *device, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op, );
   const char *copy = arena_text(&op->draft.arena, bytes_of(device ? device : ""));
   if (copy) {
     op->device = copy;
@@ -104,7 +102,7 @@ void TFE_OpSetDevice(TFE_Op *op, const char *device, TF_Status *status) {
 }
 
 const char *TFE_OpGetDevice(const TFE_Op *op, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op, NULL);
   return op->device;
 }
 
@@ -118,11 +116,12 @@ static bool add_input(TFE_Op *op, TFE_TensorHandle *input, TF_Status *status) {
 }
 
 void TFE_OpAddInput(TFE_Op *op, TFE_TensorHandle *input, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, op, );
   if (add_input(op, input, status)) draft_note_input(&op->draft);
 }
 
 void TFE_OpAddInputList(TFE_Op *op, TFE_TensorHandle **inputs, int count, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op && HAS(inputs, count), );
   const int first = op->inputs.count;
   for (int i = 0; i < count; i++) {
     if (!add_input(op, inputs[i], status)) return;
@@ -132,12 +131,12 @@ void TFE_OpAddInputList(TFE_Op *op, TFE_TensorHandle **inputs, int count, TF_Sta
 }
 
 int TFE_OpGetFlatInputCount(const TFE_Op *op, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op, -1);
   return op->inputs.count;
 }
 
 TFE_TensorHandle *TFE_OpGetFlatInput(const TFE_Op *op, int index, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op, NULL);
   if (index >= 0 && index < op->inputs.count) return (TFE_TensorHandle *)op->inputs.items[index];
   error_set(status, CODE_OUT_OF_RANGE, "the op has %d inputs, so no input %d", op->inputs.count,
             index);
@@ -158,11 +157,13 @@ static TF_AttrType attr_type(const OpDef *def, const char *name, unsigned char *
 
 TF_AttrType TFE_OpGetAttrType(TFE_Op *op, const char *name, unsigned char *is_list,
                               TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, op && name && is_list, TF_ATTR_INT);
   return attr_type(op->draft.def, name, is_list, status);
 }
 
 TF_AttrType TFE_OpNameGetAttrType(TFE_Context *context, const char *op_name, const char *name,
                                   unsigned char *is_list, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, context && op_name && name && is_list, TF_ATTR_INT);
   return attr_type(definition_find(context->library, op_name, status), name, is_list, status);
 }
 
@@ -186,10 +187,12 @@ static int argument_length(TFE_Op *op, const ArgDef *args, int count, const char
 }
 
 int TFE_OpGetInputLength(TFE_Op *op, const char *name, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, op && name, -1);
   return argument_length(op, op->draft.def->inputs, op->draft.def->input_count, name, status);
 }
 
 int TFE_OpGetOutputLength(TFE_Op *op, const char *name, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, op && name, -1);
   return argument_length(op, op->draft.def->outputs, op->draft.def->output_count, name, status);
 }
 
@@ -203,7 +206,7 @@ static void hand_over_results(Tensor *outputs, TFE_TensorHandle **results, int c
 }
 
 void TFE_Execute(TFE_Op *op, TFE_TensorHandle **results, int *count, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op && count && HAS(results, *count), );
   if (!draft_check(&op->draft, status)) return;
   const EagerOp call = {op->draft.def,    draft_attrs(&op->draft), op->inputs.items,
                         op->inputs.count, op->context->library,    NULL};

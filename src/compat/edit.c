@@ -91,7 +91,7 @@ static bool set_attr(Node *node, Attr attr, Arena *temporary, Error *error) {
 
 void TF_SetAttr(TF_Graph *graph, TF_Operation *node, const char *name, TF_Buffer *attr_value,
                 TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, name && attr_value, );
   Arena arena = {0};
   Attr attr = {.name = name};
   if (operation_check(graph, node, status) &&
@@ -118,7 +118,7 @@ static bool set_held(Value value, const Pb__HandleData *proto, Error *error) {
 
 void TF_SetHandleShapeAndType(TF_Graph *graph, TF_Output output, const void *proto, size_t length,
                               TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, HAS(proto, length), );
   if (!output_check(graph, output, status)) return;
   Arena arena = {0};
   const Pb__HandleData *data =

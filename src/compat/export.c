@@ -9,7 +9,7 @@
 #include "ops/registry.h"
 
 void TF_GraphToGraphDef(TF_Graph *graph, TF_Buffer *graph_def, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, graph, );
   Bytes bytes;
   mutex_lock(&graph->lock);
   if (graph_export(graph, false, &bytes, status)) buffer_fill(graph_def, bytes, status);
@@ -17,13 +17,13 @@ void TF_GraphToGraphDef(TF_Graph *graph, TF_Buffer *graph_def, TF_Status *status
 }
 
 void TF_OperationToNodeDef(TF_Operation *node, TF_Buffer *node_def, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, node, );
   Bytes bytes;
   if (node_export(node, &bytes, status)) buffer_fill(node_def, bytes, status);
 }
 
 void TF_GraphVersions(TF_Graph *graph, TF_Buffer *version_def, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, graph, );
   Pb__VersionDef versions = PB__VERSION_DEF__INIT;
   mutex_lock(&graph->lock);
   versions.producer = graph->producer;
@@ -32,6 +32,7 @@ void TF_GraphVersions(TF_Graph *graph, TF_Buffer *version_def, TF_Status *status
 }
 
 void TF_GraphGetOpDef(TF_Graph *graph, const char *name, TF_Buffer *op_def, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, graph && name, );
   mutex_lock(&graph->lock);
   const OpDef *def = definition_find(graph->library, name, status);
   mutex_unlock(&graph->lock);
@@ -44,14 +45,6 @@ TF_Buffer *TF_GetAllOpList(void) {
   Bytes bytes;
   TF_Buffer *buffer = TF_NewBuffer();
   if (buffer && op_list_pack(&bytes, &error) && buffer_fill(buffer, bytes, &error)) return buffer;
-  TF_DeleteBuffer(buffer);
-  return NULL;
-}
-
-static TF_Buffer *new_message_buffer(const void *message, Error *error) {
-  TF_Buffer *buffer = TF_NewBuffer();
-  if (!buffer) return out_of_memory(error), NULL;
-  if (buffer_fill_message(buffer, message, error)) return buffer;
   TF_DeleteBuffer(buffer);
   return NULL;
 }
@@ -69,7 +62,7 @@ TF_Buffer *TF_GetRegisteredKernelsForOp(const char *name, TF_Status *status) {
     list.kernel[list.n_kernel]->op = (char *)def->name;
     list.kernel[list.n_kernel++]->device_type = "CPU";
   }
-  TF_Buffer *buffer = new_message_buffer(list.kernel ? &list : NULL, status);
+  TF_Buffer *buffer = buffer_of_message(list.kernel ? &list : NULL, status);
   arena_free(&arena);
   return buffer;
 }
@@ -95,7 +88,7 @@ TF_Buffer *TF_GetHandleShapeAndType(TF_Graph *graph, TF_Output output) {
   data.is_set = true;
   data.n_shape_and_type = 1;
   data.shape_and_type = &contents;
-  TF_Buffer *buffer = new_message_buffer(content.shape ? &data : NULL, &error);
+  TF_Buffer *buffer = buffer_of_message(content.shape ? &data : NULL, &error);
   arena_free(&arena);
   return buffer;
 }

@@ -34,7 +34,7 @@ static bool copy_bytes_out(Bytes source, Bytes *copy, Error *error) {
 }
 
 TF_Function *TF_FunctionImportFunctionDef(const void *proto, size_t length, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, HAS(proto, length), NULL);
   Bytes copy;
   return copy_bytes_out((Bytes){proto, length}, &copy, status) ? function_create(copy, status)
                                                                : NULL;
@@ -47,7 +47,11 @@ TF_Function *TF_GraphToFunctionWithControlOutputs(
     TF_Operation *const *effects, const char *const *effect_names, const void *options,
     const char *description, TF_Status *status) {
   (void)options;  // TensorFlow defines none.
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status,
+                    graph && name && (node_count < 0 || HAS(nodes, node_count)) &&
+                        HAS(inputs, input_count) && HAS(outputs, output_count) &&
+                        HAS(effects, effect_count),
+                    NULL);
   const FunctionSpec spec = {.name = name,
                              .appends_hash = appends_hash,
                              .description = description,
@@ -85,7 +89,7 @@ void TF_DeleteFunction(TF_Function *function) {
 const char *TF_FunctionName(TF_Function *function) { return function->name; }
 
 void TF_FunctionToFunctionDef(TF_Function *function, TF_Buffer *function_def, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, function, );
   Bytes copy;
   if (copy_bytes_out(function->definition, &copy, status)) buffer_fill(function_def, copy, status);
 }
@@ -113,7 +117,7 @@ static bool append_attr(TF_Function *function, const char *name, Pb__AttrValue *
 
 void TF_FunctionSetAttrValueProto(TF_Function *function, const char *name, const void *proto,
                                   size_t length, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, function && name && HAS(proto, length), );
   Arena arena = {0};
   Pb__AttrValue *value =
       message_unpack(&pb__attr_value__descriptor, (Bytes){proto, length}, &arena, status);
@@ -123,7 +127,7 @@ void TF_FunctionSetAttrValueProto(TF_Function *function, const char *name, const
 
 void TF_FunctionGetAttrValueProto(TF_Function *function, const char *name, TF_Buffer *attr_value,
                                   TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, function && name, );
   Arena arena = {0};
   const Pb__FunctionDef *proto =
       message_unpack(&pb__function_def__descriptor, function->definition, &arena, status);
@@ -141,13 +145,12 @@ void TF_FunctionGetAttrValueProto(TF_Function *function, const char *name, TF_Bu
 }
 
 static bool add_function(Library *library, const TF_Function *function, Error *error) {
-  if (!function) return FAIL(error, CODE_INVALID_ARGUMENT, "the function is NULL");
   return library_add(library, function->definition, NULL, error);
 }
 
 void TF_GraphCopyFunction(TF_Graph *graph, const TF_Function *function, const TF_Function *gradient,
                           TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, graph && function, );
   mutex_lock(&graph->lock);
   Library *library = graph_library(graph, status);
   const int count = library_count(library);
@@ -170,7 +173,7 @@ int TF_GraphNumFunctions(TF_Graph *graph) { return library_count(library_of(grap
 
 int TF_GraphGetFunctions(TF_Graph *graph, TF_Function **functions, int capacity,
                          TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, graph && HAS(functions, capacity), 0);
   Library *library = library_of(graph);
   int count = 0;
   for (const Function *function; count < capacity && (function = library_at(library, count));
@@ -185,18 +188,18 @@ int TF_GraphGetFunctions(TF_Graph *graph, TF_Function **functions, int capacity,
 }
 
 void TFE_ContextAddFunction(TFE_Context *context, TF_Function *function, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, context && function, );
   add_function(context->library, function, status);
 }
 
 void TFE_ContextAddFunctionDef(TFE_Context *context, const char *function_def, size_t length,
                                TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, context && HAS(function_def, length), );
   library_add(context->library, (Bytes){function_def, length}, NULL, status);
 }
 
 void TFE_ContextRemoveFunction(TFE_Context *context, const char *name, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, context && name, );
   if (library_remove(context->library, name)) return;
   error_set(status, CODE_INVALID_ARGUMENT, "there is no function '%s' to remove", name);
 }

@@ -4,7 +4,7 @@
 #include "graph/attr_proto.h"
 
 static const Attr *find_attr(const Node *node, const char *name, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, node && name, NULL);
   const Attr *attr = node_attr(node, name);
   if (!attr) {
     error_set(status, CODE_INVALID_ARGUMENT, "the operation '%s' has no attribute '%s'", node->name,
@@ -29,12 +29,14 @@ static const Attr *find_typed(const Node *node, const char *name, AttrKind kind,
 
 static void get_value(const Node *node, const char *name, AttrKind kind, void *value,
                       TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, value, );
   const Attr *attr = find_typed(node, name, kind, false, status);
   if (attr) memcpy(value, attr_items(attr), attr_item_size(kind));
 }
 
 static void get_list(const Node *node, const char *name, AttrKind kind, void *values, int capacity,
                      TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, HAS(values, capacity), );
   const Attr *attr = find_typed(node, name, kind, true, status);
   const int count = attr ? MIN(attr->count, capacity) : 0;
   if (count > 0) memcpy(values, attr_items(attr), (size_t)count * attr_item_size(kind));
@@ -64,6 +66,7 @@ TF_AttrMetadata TF_OperationGetAttrMetadata(TF_Operation *node, const char *name
 
 void TF_OperationGetAttrString(TF_Operation *node, const char *name, void *value, size_t capacity,
                                TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, HAS(value, capacity), );
   const Attr *attr = find_typed(node, name, ATTR_STRING, false, status);
   if (attr && capacity > 0) memcpy(value, attr->string.data, MIN(attr->string.size, capacity));
 }
@@ -76,6 +79,7 @@ static void fail_storage(const char *name, TF_Status *status) {
 void TF_OperationGetAttrStringList(TF_Operation *node, const char *name, void **values,
                                    size_t *lengths, int capacity, void *storage,
                                    size_t storage_size, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, HAS(values && lengths, capacity) && HAS(storage, storage_size), );
   const Attr *attr = find_typed(node, name, ATTR_STRING, true, status);
   char *next = storage;
   for (int i = 0; attr && i < MIN(attr->count, capacity); i++) {
@@ -134,6 +138,7 @@ void TF_OperationGetAttrTypeList(TF_Operation *node, const char *name, DType *va
 
 void TF_OperationGetAttrShape(TF_Operation *node, const char *name, int64_t *dims, int capacity,
                               TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, capacity < 0 || HAS(dims, capacity), );
   const Attr *attr = find_typed(node, name, ATTR_SHAPE, false, status);
   for (int i = 0; attr && i < MIN(attr->shape->rank, capacity); i++) dims[i] = attr->shape->dims[i];
 }
@@ -141,6 +146,7 @@ void TF_OperationGetAttrShape(TF_Operation *node, const char *name, int64_t *dim
 void TF_OperationGetAttrShapeList(TF_Operation *node, const char *name, int64_t **dims, int *ranks,
                                   int capacity, int64_t *storage, int storage_size,
                                   TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, HAS(dims && ranks, capacity) && HAS(storage, storage_size), );
   const Attr *attr = find_typed(node, name, ATTR_SHAPE, true, status);
   for (int i = 0; attr && i < MIN(attr->count, capacity); i++) {
     const Shape *shape = &attr->shapes[i];
@@ -169,6 +175,7 @@ void TF_OperationGetAttrTensorShapeProto(TF_Operation *node, const char *name, T
 
 void TF_OperationGetAttrTensorShapeProtoList(TF_Operation *node, const char *name,
                                              TF_Buffer **values, int capacity, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, HAS(values, capacity), );
   const Attr *attr = find_typed(node, name, ATTR_SHAPE, true, status);
   const int count = attr ? MIN(attr->count, capacity) : 0;
   for (int i = 0; i < count; i++) {
@@ -187,12 +194,14 @@ void TF_OperationGetAttrTensorShapeProtoList(TF_Operation *node, const char *nam
 
 void TF_OperationGetAttrTensor(TF_Operation *node, const char *name, TF_Tensor **value,
                                TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, value, );
   const Attr *attr = find_typed(node, name, ATTR_TENSOR, false, status);
   *value = attr ? tensor_hand_over_copy(attr->tensor, status) : NULL;
 }
 
 void TF_OperationGetAttrTensorList(TF_Operation *node, const char *name, TF_Tensor **values,
                                    int capacity, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, HAS(values, capacity), );
   const Attr *attr = find_typed(node, name, ATTR_TENSOR, true, status);
   for (int i = 0; attr && i < MIN(attr->count, capacity); i++) {
     values[i] = tensor_hand_over_copy(&attr->tensors[i], status);
@@ -214,7 +223,7 @@ int TF_OperationGetAttrNameLength(TF_Operation *node, int index) {
 
 // Without a NUL, for which the caller has no room.
 void TF_OperationGetAttrName(TF_Operation *node, int index, char *name, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, node && name, );
   const int length = TF_OperationGetAttrNameLength(node, index);
   if (length >= 0) {
     memcpy(name, node->attrs.items[index].name, (size_t)length);

@@ -160,7 +160,7 @@ static Node *add_operation(const TF_OperationDescription *description, Error *er
 }
 
 TF_Operation *TF_FinishOperationLocked(TF_OperationDescription *description, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, description, NULL);
   Node *node = add_operation(description, status);
   arena_free(&description->draft.arena);
   mem_free(description);
@@ -168,6 +168,7 @@ TF_Operation *TF_FinishOperationLocked(TF_OperationDescription *description, TF_
 }
 
 TF_Operation *TF_FinishOperation(TF_OperationDescription *description, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, description, NULL);
   Graph *graph = description->graph;
   mutex_lock(&graph->lock);
   Node *node = TF_FinishOperationLocked(description, status);

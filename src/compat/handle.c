@@ -14,11 +14,7 @@ TFE_TensorHandle *handle_create(Tensor *tensor, Error *error) {
 
 // Strings are copied, because the caller frees those of a tensor that it made.
 TFE_TensorHandle *TFE_NewTensorHandle(const TF_Tensor *tensor, TF_Status *status) {
-  error_clear(status);
-  if (!tensor) {
-    error_set(status, CODE_INVALID_ARGUMENT, "the tensor is NULL");
-    return NULL;
-  }
+  REQUIRE_ARGUMENTS(status, tensor, NULL);
   Tensor kept;
   if (tensor->type != DT_STRING) {
     kept = tensor_share(tensor);

@@ -163,7 +163,7 @@ TF_ImportGraphDefResults *TF_GraphImportGraphDefWithResults(TF_Graph *graph,
                                                             const TF_ImportGraphDefOptions *options,
                                                             TF_Status *status) {
   static const TF_ImportGraphDefOptions defaults;
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, graph && graph_def, NULL);
   TF_ImportGraphDefResults *results = MEM_NEW(TF_ImportGraphDefResults, 1);
   if (import(graph, buffer_bytes(graph_def), options ? options : &defaults, results, status)) {
     return results;
@@ -175,6 +175,7 @@ TF_ImportGraphDefResults *TF_GraphImportGraphDefWithResults(TF_Graph *graph,
 void TF_GraphImportGraphDefWithReturnOutputs(TF_Graph *graph, const TF_Buffer *graph_def,
                                              const TF_ImportGraphDefOptions *options,
                                              TF_Output *outputs, int count, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, options, );
   if (count != options->wanted_values.count || (count > 0 && !outputs)) {
     error_set(status, CODE_INVALID_ARGUMENT,
               "there is room for %d outputs, but the options ask for %d", outputs ? count : 0,

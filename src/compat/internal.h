@@ -6,6 +6,21 @@
 #include "graph/draft.h"
 #include "runtime/config.h"
 #include "runtime/eager.h"
+#include "runtime/session.h"
+
+// Clears the status, or sets it and returns `failure`, which is empty in a void function.
+#define REQUIRE_ARGUMENTS(status, condition, failure)                                        \
+  do {                                                                                       \
+    error_clear(status);                                                                     \
+    if (!(condition)) {                                                                      \
+      error_set(status, CODE_INVALID_ARGUMENT, "%s got a NULL argument or a negative count", \
+                __func__);                                                                   \
+      return failure;                                                                        \
+    }                                                                                        \
+  } while (0)
+
+// Whether an array that may be NULL has `count` items.
+#define HAS(items, count) ((count) == 0 || ((count) > 0 && (items)))
 
 struct TF_OperationDescription {
   OpDraft draft;
@@ -19,6 +34,17 @@ struct TF_OperationDescription {
 struct TF_SessionOptions {
   SessionConfig config;
   bool is_remote;
+};
+
+typedef struct PendingRun PendingRun;
+
+struct TF_Session {
+  Session *session;
+  Graph *graph;  // Which that retains.
+  int64_t timeout;
+  atomic_bool is_closed;
+  Mutex pending_lock;
+  PendingRun *pending_runs;
 };
 
 struct TFE_ContextOptions {
@@ -56,11 +82,24 @@ bool buffer_fill(TF_Buffer *buffer, Bytes bytes, Error *error);
 
 // The same for a message, where NULL stands for a lack of memory.
 bool buffer_fill_message(TF_Buffer *buffer, const void *message, Error *error);
+TF_Buffer *buffer_of_message(const void *message, Error *error);
 
 // Takes over the tensor's reference, even on failure. The caller may then write to the elements at
 // any time, so the engine is told to copy whatever of them it keeps.
 TF_Tensor *tensor_hand_over(Tensor *tensor, Error *error);
 TF_Tensor *tensor_hand_over_copy(const Tensor *tensor, Error *error);
+
+// The same for the fetches of a run. After a failure every result is NULL.
+bool results_hand_over(Tensor *fetches, TF_Tensor **results, int count, Error *error);
+
+bool session_check_open(const TF_Session *session, Error *error);
+
+// Checks the arguments of a run, and clears the results and the status.
+bool run_begin(const TF_Session *session, const Endpoints *endpoints, TF_Tensor *const *feeds,
+               TF_Tensor **results, TF_Status *status);
+
+// Frees the partial run that `link` points to, and has it point to the next.
+void pending_run_remove(PendingRun **link);
 
 // Takes over the tensor's reference, even on failure.
 TFE_TensorHandle *handle_create(Tensor *tensor, Error *error);

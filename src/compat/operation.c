@@ -49,7 +49,7 @@ const ArgDef *argument_find(const OpDef *def, const ArgDef *args, int count, con
 }
 
 static int list_length(const Node *node, bool is_input, const char *name, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, node && name, -1);
   const OpDef *def = node->def;
   if (!def) {
     error_set(status, CODE_NOT_FOUND, "Beck lacks the op %s, and so its arguments", node->type);

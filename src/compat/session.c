@@ -1,15 +1,7 @@
 // Sessions.
-#include "runtime/session.h"
-
 #include "base/macros.h"
 #include "compat/internal.h"
 #include "models/saved_model.h"
-
-struct TF_Session {
-  Session *session;
-  int64_t timeout;
-  atomic_bool is_closed;
-};
 
 TF_SessionOptions *TF_NewSessionOptions(void) { return MEM_NEW(TF_SessionOptions, 1); }
 
@@ -20,7 +12,7 @@ void TF_SetTarget(TF_SessionOptions *options, const char *target) {
 }
 
 void TF_SetConfig(TF_SessionOptions *options, const void *proto, size_t length, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, options && HAS(proto, length), );
   session_config_unpack(&options->config, (Bytes){proto, length}, status);
 }
 
@@ -39,25 +31,29 @@ static TF_Session *begin_session(const TF_SessionOptions *given, SessionOptions 
   return session;
 }
 
-static TF_Session *finish_session(TF_Session *session, Session *engine_session) {
+static TF_Session *finish_session(TF_Session *session, Graph *graph, Session *engine_session) {
   if (!engine_session) {
     mem_free(session);
     return NULL;
   }
   session->session = engine_session;
+  session->graph = graph;
+  mutex_init(&session->pending_lock);
   return session;
 }
 
 TF_Session *TF_NewSession(TF_Graph *graph, const TF_SessionOptions *given, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, graph, NULL);
   SessionOptions options;
   TF_Session *session = begin_session(given, &options, status);
-  return session ? finish_session(session, session_create(graph, &options, status)) : NULL;
+  return session ? finish_session(session, graph, session_create(graph, &options, status)) : NULL;
 }
 
 TF_Session *TF_LoadSessionFromSavedModel(const TF_SessionOptions *given,
                                          const TF_Buffer *run_options, const char *folder,
                                          const char *const *tags, int tag_count, TF_Graph *graph,
                                          TF_Buffer *meta_graph_def, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, folder && graph && HAS(tags, tag_count), NULL);
   if (TF_GraphNextOperation(graph, &(size_t){0})) {
     error_set(status, CODE_INVALID_ARGUMENT, "a SavedModel needs a new, empty graph");
     return NULL;
@@ -74,62 +70,69 @@ TF_Session *TF_LoadSessionFromSavedModel(const TF_SessionOptions *given,
   Session *loaded = saved_model_load(folder, (Names){tags, tag_count}, &options, graph,
                                      meta_graph_def ? &bytes : NULL, status);
   if (loaded && meta_graph_def) buffer_fill(meta_graph_def, bytes, status);
-  return finish_session(session, loaded);
+  return finish_session(session, graph, loaded);
 }
 
 void TF_CloseSession(TF_Session *session, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, session, );
   session->is_closed = true;
   session_cancel(session->session);
 }
 
 void TF_DeleteSession(TF_Session *session, TF_Status *status) {
   error_clear(status);
-  if (session) session_destroy(session->session);
+  if (!session) return;
+  while (session->pending_runs) pending_run_remove(&session->pending_runs);
+  mutex_destroy(&session->pending_lock);
+  session_destroy(session->session);
   mem_free(session);
+}
+
+bool session_check_open(const TF_Session *session, Error *error) {
+  return !session->is_closed || FAIL(error, CODE_CANCELLED, "the session has been closed");
+}
+
+bool run_begin(const TF_Session *session, const Endpoints *endpoints, TF_Tensor *const *feeds,
+               TF_Tensor **results, TF_Status *status) {
+  error_clear(status);
+  const Values inputs = endpoints->feeds, outputs = endpoints->fetches;
+  for (int i = 0; results && i < outputs.count; i++) results[i] = NULL;
+  if (!session || !HAS(inputs.items && feeds, inputs.count) ||
+      !HAS(outputs.items && results, outputs.count) ||
+      !HAS(endpoints->targets, endpoints->target_count)) {
+    return FAIL(status, CODE_INVALID_ARGUMENT, "a run got a NULL argument or a negative count");
+  }
+  for (int i = 0; i < inputs.count; i++) {
+    if (!feeds[i]) return FAIL(status, CODE_INVALID_ARGUMENT, "input tensor %d is NULL", i);
+  }
+  return session_check_open(session, status);
+}
+
+static void drop_results(TF_Tensor **results, int count) {
+  for (int i = 0; i < count; i++) {
+    TF_DeleteTensor(results[i]);
+    results[i] = NULL;
+  }
+}
+
+bool results_hand_over(Tensor *fetches, TF_Tensor **results, int count, Error *error) {
+  bool ok = true;
+  for (int i = 0; i < count; i++) {
+    results[i] = tensor_hand_over(&fetches[i], error);
+    ok &= results[i] != NULL;
+  }
+  if (!ok) drop_results(results, count);
+  return ok;
 }
 
 static bool run_program(Program *program, TF_Tensor *const *feeds, TF_Tensor **results, int count,
                         const RunOptions *options, Error *error) {
-  Tensor buffer[8];
-  Arena arena = arena_over(buffer, sizeof buffer);
-  Tensor *fetches = count <= COUNT_OF(buffer) ? buffer : ARENA_NEW(&arena, Tensor, count);
+  Tensor buffer[8], *fetches = count <= COUNT_OF(buffer) ? buffer : MEM_NEW(Tensor, count);
   if (!fetches) return out_of_memory(error);
   for (int i = 0; i < count; i++) fetches[i].data = fetches[i].storage = NULL;
-  const bool ran = program_run(program, (const Tensor *const *)feeds, fetches, options, error);
-  bool ok = ran;
-  for (int i = 0; ran && i < count; i++) {
-    results[i] = tensor_hand_over(&fetches[i], error);
-    ok &= results[i] != NULL;
-  }
-  if (fetches != buffer) arena_free(&arena);
-  return ok;
-}
-
-static bool run(TF_Session *session, const TF_Buffer *run_options, const Endpoints *endpoints,
-                TF_Tensor *const *feeds, TF_Tensor **results, TF_Buffer *run_metadata,
-                Error *error) {
-  if (session->is_closed) return FAIL(error, CODE_CANCELLED, "the session has been closed");
-  for (int i = 0; i < endpoints->feeds.count; i++) {
-    if (!feeds[i]) return FAIL(error, CODE_INVALID_ARGUMENT, "input tensor %d is NULL", i);
-  }
-  RunConfig config = {0};
-  if ((run_options && !run_config_unpack(&config, buffer_bytes(run_options), error)) ||
-      (run_metadata && !buffer_check_empty(run_metadata, error))) {
-    return false;
-  }
-  Program *program = session_program(session->session, endpoints, error);
-  if (!program) return false;
-  RunOptions options = {.timeout = config.timeout ? config.timeout : session->timeout};
-  if (!config.traces || !run_metadata) {
-    return run_program(program, feeds, results, endpoints->fetches.count, &options, error);
-  }
-  Trace trace = {0};
-  options.trace = &trace;
-  Bytes bytes;
-  const bool ok = run_program(program, feeds, results, endpoints->fetches.count, &options, error) &&
-                  trace_pack(&trace, &bytes, error) && buffer_fill(run_metadata, bytes, error);
-  arena_free(&trace.arena);
+  const bool ok = program_run(program, (const Tensor *const *)feeds, fetches, options, error) &&
+                  results_hand_over(fetches, results, count, error);
+  if (fetches != buffer) mem_free(fetches);
   return ok;
 }
 
@@ -137,21 +140,32 @@ void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options, const TF_O
                    TF_Tensor *const *input_values, int input_count, const TF_Output *outputs,
                    TF_Tensor **output_values, int output_count, TF_Operation *const *targets,
                    int target_count, TF_Buffer *run_metadata, TF_Status *status) {
-  error_clear(status);
-  for (int i = 0; i < output_count; i++) output_values[i] = NULL;
   const Endpoints endpoints = {
       {inputs, input_count}, {outputs, output_count}, targets, target_count};
-  if (run(session, run_options, &endpoints, input_values, output_values, run_metadata, status))
+  RunConfig config = {0};
+  if (!run_begin(session, &endpoints, input_values, output_values, status) ||
+      (run_options && !run_config_unpack(&config, buffer_bytes(run_options), status)) ||
+      (run_metadata && !buffer_check_empty(run_metadata, status))) {
     return;
-  for (int i = 0; i < output_count; i++) {
-    TF_DeleteTensor(output_values[i]);
-    output_values[i] = NULL;
   }
+  Program *program = session_program(session->session, &endpoints, status);
+  if (!program) return;
+  Trace trace = {0};
+  const RunOptions options = {.timeout = config.timeout ? config.timeout : session->timeout,
+                              .trace = config.traces && run_metadata ? &trace : NULL};
+  const bool ran =
+      run_program(program, input_values, output_values, output_count, &options, status);
+  if (!options.trace) return;
+  Bytes bytes;
+  if (!ran || !trace_pack(&trace, &bytes, status) || !buffer_fill(run_metadata, bytes, status)) {
+    drop_results(output_values, output_count);
+  }
+  arena_free(&trace.arena);
 }
 
 unsigned char TF_TryEvaluateConstant(TF_Graph *graph, TF_Output output, TF_Tensor **result,
                                      TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, result, false);
   *result = NULL;
   if (!output_check(graph, output, status) || !value_is_constant(output)) return false;
   if (value_tensor(output)->data) {

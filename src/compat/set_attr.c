@@ -139,7 +139,7 @@ void TF_SetAttrShapeList(TF_OperationDescription *op, const char *name, const in
 
 void TF_SetAttrTensorShapeProto(TF_OperationDescription *op, const char *name, const void *proto,
                                 size_t length, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op && name && HAS(proto, length), );
   Shape shape;
   if (unpack_shape(&op->draft, (Bytes){proto, length}, &shape, status)) {
     draft_set_attr(&op->draft, shape_attr(name, &shape));
@@ -149,7 +149,7 @@ void TF_SetAttrTensorShapeProto(TF_OperationDescription *op, const char *name, c
 void TF_SetAttrTensorShapeProtoList(TF_OperationDescription *op, const char *name,
                                     const void *const *protos, const size_t *lengths, int count,
                                     TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op && name && HAS(protos && lengths, count), );
   Shape *shapes = new_items(&op->draft, ATTR_SHAPE, count);
   if (!shapes) return;
   for (int i = 0; i < count; i++) {
@@ -160,22 +160,25 @@ void TF_SetAttrTensorShapeProtoList(TF_OperationDescription *op, const char *nam
 
 void TF_SetAttrTensor(TF_OperationDescription *op, const char *name, TF_Tensor *value,
                       TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op && name && value, );
   set_tensor(&op->draft, name, value);
 }
 
 void TF_SetAttrTensorList(TF_OperationDescription *op, const char *name, TF_Tensor *const *values,
                           int count, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op && name && HAS(values, count), );
   Tensor *tensors = new_items(&op->draft, ATTR_TENSOR, count);
   if (!tensors) return;
-  for (int i = 0; i < count; i++) tensors[i] = borrowed(values[i]);
+  for (int i = 0; i < count; i++) {
+    REQUIRE_ARGUMENTS(status, values[i], );
+    tensors[i] = borrowed(values[i]);
+  }
   set_list(&op->draft, name, ATTR_TENSOR, tensors, count);
 }
 
 void TF_SetAttrValueProto(TF_OperationDescription *op, const char *name, const void *proto,
                           size_t length, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op && name && HAS(proto, length), );
   draft_set_attr_proto(&op->draft, name, (Bytes){proto, length}, status);
 }
 
@@ -222,16 +225,18 @@ void TFE_OpSetAttrTypeList(TFE_Op *op, const char *name, const DType *values, in
 
 void TFE_OpSetAttrShape(TFE_Op *op, const char *name, const int64_t *dims, int rank,
                         TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, op && name, );
   set_shape(&op->draft, name, dims, rank, status);
 }
 
 void TFE_OpSetAttrShapeList(TFE_Op *op, const char *name, const int64_t *const *dims,
                             const int *ranks, int count, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, op && name && HAS(dims && ranks, count), );
   set_shapes(&op->draft, name, dims, ranks, count, status);
 }
 
 void TFE_OpSetAttrTensor(TFE_Op *op, const char *name, TF_Tensor *value, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op && name && value, );
   set_tensor(&op->draft, name, value);
 }
 
@@ -258,6 +263,6 @@ void TFE_OpSetAttrFunctionList(TFE_Op *op, const char *name, const TFE_Op *const
 
 void TFE_OpSetAttrValueProto(TFE_Op *op, const char *name, const void *proto, size_t length,
                              TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, op && name && HAS(proto, length), );
   draft_set_attr_proto(&op->draft, name, (Bytes){proto, length}, status);
 }

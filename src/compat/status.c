@@ -47,6 +47,14 @@ bool buffer_fill_message(TF_Buffer *buffer, const void *message, Error *error) {
   return message_pack(message, &bytes, error) && buffer_fill(buffer, bytes, error);
 }
 
+TF_Buffer *buffer_of_message(const void *message, Error *error) {
+  TF_Buffer *buffer = TF_NewBuffer();
+  if (!buffer) return out_of_memory(error), NULL;
+  if (buffer_fill_message(buffer, message, error)) return buffer;
+  TF_DeleteBuffer(buffer);
+  return NULL;
+}
+
 TF_Buffer *TF_NewBuffer(void) { return MEM_NEW(TF_Buffer, 1); }
 
 TF_Buffer *TF_NewBufferFromString(const void *data, size_t length) {

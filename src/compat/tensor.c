@@ -3,6 +3,7 @@
 #include "compat/internal.h"
 
 bool shape_from_abi(Shape *shape, const int64_t *dims, int rank, Error *error) {
+  if (rank > 0 && !dims) return FAIL(error, CODE_INVALID_ARGUMENT, "the dimensions are NULL");
   int64_t known[MAX_RANK] = {0};
   for (int i = 0; i < MIN(rank, MAX_RANK); i++) known[i] = MAX(dims[i], UNKNOWN);
   *shape = shape_unknown(UNKNOWN);
@@ -13,6 +14,7 @@ bool shape_to_abi(const Shape *shape, const char *owner, int64_t *dims, int rank
   if (rank != shape->rank) {
     return FAIL(error, CODE_INVALID_ARGUMENT, "'%s' has rank %d, not %d", owner, shape->rank, rank);
   }
+  if (rank > 0 && !dims) return FAIL(error, CODE_INVALID_ARGUMENT, "the dimensions are NULL");
   for (int i = 0; i < rank; i++) dims[i] = shape->dims[i];
   return true;
 }
@@ -127,7 +129,7 @@ void TF_SetShape(TF_Tensor *tensor, const int64_t *dims, int rank) {
 
 void TF_TensorBitcastFrom(const TF_Tensor *from, DType type, TF_Tensor *to, const int64_t *dims,
                           int rank, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, from && to, );
   Tensor view;
   if (!describe(&view, type, dims, rank, status)) return;
   if (!dtype_is_plain(type) || !dtype_is_plain(from->type) ||

@@ -47,7 +47,7 @@ static bool begin_loop(TF_WhileParams *params, Graph *parent, Values inputs, Err
 }
 
 TF_WhileParams TF_NewWhile(TF_Graph *graph, TF_Output *inputs, int count, TF_Status *status) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, HAS(inputs, count), (TF_WhileParams){0});
   TF_WhileParams params = {.input_count = count};
   if (begin_loop(&params, graph, (Values){inputs, count}, status)) return params;
   TF_AbortWhile(&params);
@@ -110,7 +110,7 @@ static Node *add_loop(const TF_WhileParams *params, const Loop *loop, Error *err
 }
 
 void TF_FinishWhile(const TF_WhileParams *params, TF_Status *status, TF_Output *outputs) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(status, params && params->cond_inputs && outputs, );
   const Loop *loop =
       (const Loop *)((const char *)params->cond_inputs - offsetof(Loop, cond_inputs));
   if (check_loop(params, loop, status)) {

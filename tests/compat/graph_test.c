@@ -223,7 +223,14 @@ static void ops_are_listed(void **state) {
   TF_Buffer *ops = TF_GetAllOpList(), *kernels = TF_GetRegisteredKernelsForOp("Conv2D", status);
   assert_true(buffer_has(ops, "explicit_paddings"));
   assert_true(buffer_has(kernels, "Conv2D") && !buffer_has(kernels, "MatMul"));
+  TF_ApiDefMap *map = TF_NewApiDefMap(ops, status);
   TF_DeleteBuffer(ops);
+  TF_Buffer *api_def = TF_ApiDefMapGet(map, "MatMul", 6, status);
+  assert_true(buffer_has(api_def, "transpose_a"));
+  assert_null(TF_ApiDefMapGet(map, "MatMul", 5, status));
+  assert_code(CODE_NOT_FOUND);
+  TF_DeleteBuffer(api_def);
+  TF_DeleteApiDefMap(map);
   TF_DeleteBuffer(kernels);
 }
 

@@ -87,6 +87,70 @@ static void many_results_come_back(void **state) {
   TF_DeleteGraph(graph);
 }
 
+static float run_step(TF_Session *session, const char *handle, TF_Output input, float value,
+                      TF_Output output) {
+  TF_Tensor *feed = new_scalar(value), *result;
+  TF_SessionPRun(session, handle, &input, &feed, 1, &output, &result, 1, NULL, 0, status);
+  TF_DeleteTensor(feed);
+  return result ? take_float(result) : -1;
+}
+
+static void a_partial_run_computes_each_node_once(void **state) {
+  TF_Graph *graph = TF_NewGraph();
+  const TF_Output inputs[] = {placeholder(graph, "a"), placeholder(graph, "b")};
+  TF_OperationDescription *description = TF_NewOperation(graph, "Shape", "shape");
+  TF_AddInput(description, inputs[0]);
+  const TF_Output shape = finish(description);
+  description = TF_NewOperation(graph, "RandomUniform", "noise");
+  TF_AddInput(description, shape);
+  TF_SetAttrType(description, "dtype", DT_FLOAT);
+  const TF_Output noise = finish(description);
+  const TF_Output outputs[] = {binary(graph, "Mul", "first", noise, inputs[0]),
+                               binary(graph, "Mul", "second", noise, inputs[1])};
+  TF_Session *session = open_session(graph);
+  const char *handle, *abandoned;
+  TF_SessionPRunSetup(session, inputs, 2, outputs, 2, NULL, 0, &abandoned, status);
+  assert_float(run_step(session, abandoned, inputs[0], 2, outputs[1]), -1);
+  assert_code(CODE_INVALID_ARGUMENT);
+  TF_SessionPRunSetup(session, inputs, 2, outputs, 2, NULL, 0, &handle, status);
+  const float first = run_step(session, handle, inputs[0], 2, outputs[0]);
+  assert_true(first >= 0);
+  assert_float(run_step(session, handle, inputs[0], 2, outputs[1]), -1);
+  assert_code(CODE_INVALID_ARGUMENT);
+  assert_float(run_step(session, handle, inputs[1], 8, outputs[1]), 4 * first);
+  assert_float(run_step(session, handle, inputs[1], 8, outputs[1]), -1);
+  assert_code(CODE_INVALID_ARGUMENT);
+  TF_DeletePRunHandle(handle);
+  TF_DeletePRunHandle(abandoned);
+  TF_DeleteSession(session, status);
+  TF_DeleteGraph(graph);
+}
+
+static void null_arguments_set_the_status(void **state) {
+  TF_Graph *graph = TF_NewGraph();
+  const TF_Output x = placeholder(graph, "x");
+  TF_Session *session = open_session(graph);
+  assert_null(run(NULL, x, 1, x));
+  assert_code(CODE_INVALID_ARGUMENT);
+  assert_null(run(session, x, 1, (TF_Output){TF_GraphOperationByName(graph, "absent"), 0}));
+  assert_code(CODE_INVALID_ARGUMENT);
+  TF_SessionRun(session, NULL, &x, NULL, 1, NULL, NULL, 0, NULL, 0, NULL, status);
+  assert_code(CODE_INVALID_ARGUMENT);
+  assert_null(TF_NewSession(NULL, NULL, status));
+  assert_code(CODE_INVALID_ARGUMENT);
+  TF_GraphImportGraphDef(graph, NULL, NULL, status);
+  assert_code(CODE_INVALID_ARGUMENT);
+  TF_GraphToGraphDef(graph, NULL, status);
+  assert_code(CODE_INVALID_ARGUMENT);
+  TF_OperationGetAttrType(x.node, "dtype", NULL, status);
+  assert_code(CODE_INVALID_ARGUMENT);
+  TFE_Execute(NULL, NULL, NULL, status);
+  assert_code(CODE_INVALID_ARGUMENT);
+  assert_float(take_float(run(session, x, 1, x)), 1);
+  TF_DeleteSession(session, status);
+  TF_DeleteGraph(graph);
+}
+
 static void a_traced_run_reports_its_steps(void **state) {
   TF_Graph *graph = TF_NewGraph();
   const TF_Output x = placeholder(graph, "x"), y = binary(graph, "Mul", "the_product", x, x);
@@ -176,6 +240,8 @@ TEST_MAIN(cmocka_unit_test(wrapped_memory_is_given_back_once),
           cmocka_unit_test(strings_pass_through_a_run),
           cmocka_unit_test(a_session_follows_its_graph_and_outlives_it),
           cmocka_unit_test(many_results_come_back),
+          cmocka_unit_test(a_partial_run_computes_each_node_once),
+          cmocka_unit_test(null_arguments_set_the_status),
           cmocka_unit_test(a_traced_run_reports_its_steps),
           cmocka_unit_test(an_endless_loop_times_out),
           cmocka_unit_test(a_saved_model_loads_after_failed_attempts),
