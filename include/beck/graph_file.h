@@ -47,3 +47,9 @@ BECK_API void beck_session_save(beck_scope scope, beck_session session, const ch
                                 const char *prefix);
 BECK_API void beck_session_restore(beck_scope scope, beck_session session, const char *collection,
                                    const char *prefix);
+
+// Rewrites a serialized GraphDef as `beck transform` does. `inputs` and `outputs` are node names
+// with commas between them, and `transforms` is such as "remove_nodes(op=Identity) fold_constants".
+BECK_API beck_buffer beck_graph_def_transform(beck_scope scope, const void *data, size_t size,
+                                              const char *inputs, const char *outputs,
+                                              const char *transforms);

@@ -8,6 +8,7 @@
 #include "graph/import.h"
 #include "models/meta_graph_file.h"
 #include "models/saver.h"
+#include "models/transform/transform.h"
 
 typedef bool (*Importer)(Graph *graph, Bytes file, const ImportOptions *options,
                          const ImportResults *results, Error *error);
@@ -135,6 +136,20 @@ beck_buffer beck_graph_export(beck_scope scope, beck_graph graph, bool with_shap
 
 beck_buffer beck_graph_export_meta(beck_scope scope, beck_graph graph) {
   return export_with(scope, graph, true, meta_graph_export);
+}
+
+beck_buffer beck_graph_def_transform(beck_scope scope, const void *data, size_t size,
+                                     const char *inputs, const char *outputs,
+                                     const char *transforms) {
+  CALL(scope);
+  Bytes result;
+  const bool ok = check_bytes(call, data, size) &&
+                  check_given(call, inputs, "the list of inputs") &&
+                  check_given(call, outputs, "the list of outputs") &&
+                  check_given(call, transforms, "the list of transforms") &&
+                  graph_def_transform(borrow_bytes(data, size), inputs, outputs, transforms,
+                                      &result, call->error);
+  return ok ? give_buffer(call, result) : (beck_buffer){0};
 }
 
 static void use_checkpoint(beck_scope scope, beck_session session, const char *collection,

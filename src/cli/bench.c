@@ -139,7 +139,12 @@ static bool measure_steps(const Bench *bench, int64_t duration) {
     if (!is_added) return false;
   } while (clock_now() - start < duration);
   profile_print(command, &profile, command->arguments.top ? command->arguments.top : DEFAULT_TOP);
-  return true;
+  if (!command->arguments.trace) return true;
+  Trace trace = {0};
+  const bool is_saved =
+      run_once_more(bench, &trace) && trace_save(&trace, command->arguments.trace, &command->error);
+  arena_free(&trace.arena);
+  return is_saved;
 }
 
 static void print_setting(const Bench *bench) {

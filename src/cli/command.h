@@ -10,11 +10,11 @@ static inline Names names_of(const Words *words) { return (Names){words->items, 
 
 // The command line. Numbers that were not given are 0, and texts NULL.
 typedef struct {
-  const char *model, *signature, *output;
+  const char *model, *signature, *output, *trace;
   Words inputs, tags, input_nodes, output_nodes, fetches, shapes;
   int threads, batch, top;
   double seconds;
-  bool wants_json, wants_all;
+  bool wants_json, wants_all, wants_dot;
 } Arguments;
 
 typedef struct {
@@ -28,6 +28,9 @@ typedef struct {
 bool show_model(Command *command);
 bool run_model(Command *command);
 bool bench_model(Command *command);
+bool draw_model(Command *command);
+bool freeze_model(Command *command);
+bool transform_graph(Command *command);  // Loads no model.
 
 // Zeroed tensors that are released when the command ends. NULL after an error.
 Tensor *command_tensors(Command *command, int count);

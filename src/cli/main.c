@@ -17,9 +17,11 @@ static const char overview[] =
     "Usage: beck COMMAND MODEL [ARGUMENT...]\n"
     "\n"
     "Commands:\n"
-    "  show   List a model's signatures, ops and weights\n"
-    "  run    Run a model on .npy files or JSON\n"
-    "  bench  Time a model and find its slowest steps\n"
+    "  show       List a model's signatures, ops and weights, or draw its graph\n"
+    "  run        Run a model on .npy files or JSON\n"
+    "  bench      Time a model and find its slowest steps\n"
+    "  freeze     Turn a SavedModel into one GraphDef file\n"
+    "  transform  Strip, fold and rename the nodes of a GraphDef file\n"
     "\n"
     "MODEL is a SavedModel folder or a frozen GraphDef file.\n"
     "\n"
@@ -41,13 +43,15 @@ typedef struct {
 static const Option options[] = {
     {'s', "signature", "NAME", "The signature to use (default: serving_default)"},
     {'f', "fetch", "NAME", "Compute only this output; may be repeated"},
-    {'o', "output", "PATH", "Write to a .json file, a .npy file or a folder of .npy files"},
+    {'o', "output", "PATH", "Where to write the result"},
     {'J', "json", NULL, "Print the results as JSON"},
     {'b', "batch", "N", "The first dimension of inputs that leave it open (default: 1)"},
     {'D', "shape", "[NAME=]DIMS", "The whole shape of an input, such as 1,224,224,3"},
     {'S', "seconds", "X", "How long to measure (default: 2)"},
     {'K', "top", "N", "How many of the slowest steps to list (default: 15)"},
     {'a', "all", NULL, "List every weight, not only the largest"},
+    {'G', "dot", NULL, "Draw the graph in Graphviz's language instead"},
+    {'R', "trace", "FILE", "Also write one run's steps as JSON that Perfetto opens"},
     {'t', "threads", "N", "Use at most this many threads (default: all)"},
     {'T', "tag", "TAG", "A tag of the MetaGraph to load; may be repeated"},
     {'I', "input-node", "TENSOR", "Feed this tensor of the graph; may be repeated"},
@@ -58,17 +62,19 @@ static const Option options[] = {
 typedef struct {
   const char *name, *letters;  // Of the options that it takes.
   bool (*perform)(Command *command);
-  bool takes_inputs;
+  const char *operands;  // What may follow the model, or NULL.
   const char *description, *examples;
 } Subcommand;
 
 static const Subcommand subcommands[] = {
-    {"show", "saTIOh", show_model, false,
+    {"show", "saGTIOh", show_model, NULL,
      "Lists a model's signatures, its ops, its weights, and any op that Beck lacks.\n",
      "  beck show my_model\n"
+     "  beck show my_model --dot | dot -Tsvg >graph.svg\n"
      "  beck show frozen.pb --output-node logits\n"},
-    {"run", "sfoJtTIOh", run_model, true,
-     "Runs a model once, and prints or saves its results.\n"
+    {"run", "sfoJtTIOh", run_model, "[INPUT...]",
+     "Runs a model once, and prints its results. --output saves them as a .json file, a .npy file\n"
+     "or a folder of .npy files.\n"
      "\n"
      "An INPUT is a .npy file, a JSON file, JSON itself, or - for standard input. Write "
      "NAME=INPUT\n"
@@ -76,20 +82,33 @@ static const Subcommand subcommands[] = {
      "  beck run my_model image.npy\n"
      "  beck run my_model ids='[[7, 8, 9]]' mask=mask.npy --json\n"
      "  beck run my_model inputs.json --fetch scores --output scores.npy\n"},
-    {"bench", "sbDSKtTIOh", bench_model, true,
+    {"bench", "sbDSKRtTIOh", bench_model, "[INPUT...]",
      "Measures a model's load time, latency and memory, and lists its slowest steps.\n"
      "\n"
      "Inputs are given as for 'beck run'. Those left out are made up.\n",
      "  beck bench my_model\n"
      "  beck bench my_model --batch 32 --threads 1\n"
      "  beck bench my_model --shape images=1,512,512,3 --seconds 10\n"},
+    {"freeze", "soTIOh", freeze_model, NULL,
+     "Writes one signature as a GraphDef, with its calls inlined and its variables as constants.\n"
+     "The inputs and outputs become nodes with the signature's names.\n",
+     "  beck freeze my_model --output frozen.pb\n"},
+    {"transform", "oIOh", transform_graph, "TRANSFORM...",
+     "Rewrites a GraphDef with the transforms of TensorFlow's Graph Transform Tool:\n"
+     "strip_unused_nodes, remove_nodes, remove_device, remove_attribute, rename_op, "
+     "fold_constants,\n"
+     "fold_batch_norms, fold_old_batch_norms, merge_duplicate_nodes, add_default_attributes and\n"
+     "sort_by_execution_order.\n",
+     "  beck transform frozen.pb --input-node image --output-node scores --output small.pb \\\n"
+     "    strip_unused_nodes 'remove_nodes(op=Identity)' fold_constants fold_old_batch_norms\n"},
 };
 
 static bool has_short_form(const Option *option) { return option->letter >= 'a'; }
 
 static void print_help(const Subcommand *subcommand) {
-  printf("Usage: beck %s MODEL%s [OPTION...]\n\n%s\nOptions:\n", subcommand->name,
-         subcommand->takes_inputs ? " [INPUT...]" : "", subcommand->description);
+  printf("Usage: beck %s MODEL%s%s [OPTION...]\n\n%s\nOptions:\n", subcommand->name,
+         subcommand->operands ? " " : "", subcommand->operands ? subcommand->operands : "",
+         subcommand->description);
   for (const Option *option = options; option < options + COUNT_OF(options); option++) {
     if (!strchr(subcommand->letters, option->letter)) continue;
     const int start = has_short_form(option) ? printf("  -%c,", option->letter) : printf("%5s", "");
@@ -124,7 +143,7 @@ static bool add_operand(Command *command, const Subcommand *subcommand, const ch
     command->arguments.model = word;
     return true;
   }
-  if (subcommand->takes_inputs) return add_word(command, &command->arguments.inputs, word);
+  if (subcommand->operands) return add_word(command, &command->arguments.inputs, word);
   return FAIL(&command->error, CODE_INVALID_ARGUMENT, "'%s' is one argument too many", word);
 }
 
@@ -135,6 +154,8 @@ static bool set_option(Command *command, int letter, const char *value) {
     case 'o': arguments->output = value; return true;
     case 'J': arguments->wants_json = true; return true;
     case 'a': arguments->wants_all = true; return true;
+    case 'G': arguments->wants_dot = true; return true;
+    case 'R': arguments->trace = value; return true;
     case 'f': return add_word(command, &arguments->fetches, value);
     case 'D': return add_word(command, &arguments->shapes, value);
     case 'T': return add_word(command, &arguments->tags, value);
@@ -202,16 +223,17 @@ static int perform(Command *command, int count, char **words) {
       return EXIT_USAGE;
     }
     if (wants_help) print_help(subcommand);
-    return wants_help || (load_model(command) && subcommand->perform(command)) ? EXIT_SUCCESS
-                                                                               : EXIT_FAILURE;
+    if (wants_help) return EXIT_SUCCESS;
+    const bool is_ready = subcommand->perform == transform_graph || load_model(command);
+    return is_ready && subcommand->perform(command) ? EXIT_SUCCESS : EXIT_FAILURE;
   }
   if (same_text(name, "--version")) {
     puts("beck " BECK_VERSION_TEXT);
   } else if (same_text(name, "--help") || same_text(name, "-h") || same_text(name, "help")) {
     fputs(overview, stdout);
   } else {
-    error_set(&command->error, CODE_INVALID_ARGUMENT,
-              "there is no command '%s': use show, run or bench, or see 'beck --help'", name);
+    error_set(&command->error, CODE_INVALID_ARGUMENT, "there is no command '%s': see 'beck --help'",
+              name);
     return EXIT_USAGE;
   }
   return EXIT_SUCCESS;

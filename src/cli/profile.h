@@ -25,3 +25,5 @@ bool profile_add(Command *command, Profile *profile, Trace *trace);
 
 // Prints the slowest steps, and totals by op type.
 void profile_print(Command *command, Profile *profile, int most_steps);
+
+bool trace_save(const Trace *trace, const char *path, Error *error);

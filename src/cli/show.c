@@ -180,6 +180,7 @@ static bool print_weights(Command *command) {
 }
 
 bool show_model(Command *command) {
+  if (command->arguments.wants_dot) return draw_model(command);
   const Model *model = command->model;
   const char *wanted = command->arguments.signature;
   const Signature *only = wanted ? model_find_signature(model, wanted, &command->error) : NULL;

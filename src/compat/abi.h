@@ -308,6 +308,10 @@ TF_Buffer *TF_GetRegisteredKernelsForOp(const char *name, TF_Status *status);
 TF_Buffer *TF_GetAllRegisteredKernels(TF_Status *status);
 TF_Buffer *TF_GetHandleShapeAndType(TF_Graph *graph, TF_Output output);
 const char *TF_GraphDebugString(TF_Graph *graph, size_t *length);
+// No part of TensorFlow's C API, but TensorFlow.NET calls it. Gives the size of the result.
+int TransformGraphWithStringInputs(const void *graph_def, int size, const char *inputs,
+                                   const char *outputs, const char *transforms, TF_Buffer *result,
+                                   TF_Status *status);
 
 // function.c
 TF_Function *TF_FunctionImportFunctionDef(const void *proto, size_t length, TF_Status *status);

@@ -5,6 +5,7 @@
 #include "compat/internal.h"
 #include "graph/function.h"
 #include "graph/op_proto.h"
+#include "models/transform/transform.h"
 #include "ops/op_list.h"
 #include "ops/registry.h"
 
@@ -14,6 +15,21 @@ void TF_GraphToGraphDef(TF_Graph *graph, TF_Buffer *graph_def, TF_Status *status
   mutex_lock(&graph->lock);
   if (graph_export(graph, false, &bytes, status)) buffer_fill(graph_def, bytes, status);
   mutex_unlock(&graph->lock);
+}
+
+int TransformGraphWithStringInputs(const void *graph_def, int size, const char *inputs,
+                                   const char *outputs, const char *transforms, TF_Buffer *result,
+                                   TF_Status *status) {
+  error_clear(status);
+  if (!graph_def || size < 0 || !inputs || !outputs || !transforms || !result) {
+    error_set(status, CODE_INVALID_ARGUMENT, "an argument is null, or the size is negative");
+    return 0;
+  }
+  Bytes bytes;
+  const bool ok = graph_def_transform((Bytes){graph_def, (size_t)size}, inputs, outputs, transforms,
+                                      &bytes, status) &&
+                  buffer_fill(result, bytes, status);
+  return ok ? (int)bytes.size : 0;
 }
 
 void TF_OperationToNodeDef(TF_Operation *node, TF_Buffer *node_def, TF_Status *status) {

@@ -287,3 +287,10 @@ bool graph_find_value(const Graph *graph, const char *name, Value *value, Error 
   *value = (Value){node, (int)index};
   return true;
 }
+
+Hash node_op_hash(const Node *node) {
+  Hash hash = {0};
+  hash_add_word(&hash, (uintptr_t)node->def);
+  for (int i = 0; i < node->def->attr_count; i++) attr_hash(&node->attrs.items[i], &hash);
+  return hash;
+}

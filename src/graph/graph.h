@@ -156,3 +156,6 @@ static inline ValueFacts *value_facts(Value value) { return &value.node->facts[v
 static inline DType value_type(Value value) { return value_tensor(value)->type; }
 static inline const Shape *value_shape(Value value) { return &value_tensor(value)->shape; }
 static inline bool value_is_constant(Value value) { return value_facts(value)->is_constant; }
+
+// Of the op and the attributes that it declares. The node has a def.
+Hash node_op_hash(const Node *node);

@@ -52,9 +52,7 @@ static Hash fingerprint(const Folder *folder, Value value) {
 }
 
 static void take_fingerprints(const Folder *folder, const Node *node, Constant *outputs) {
-  Hash hash = {0};
-  hash_add_word(&hash, (uintptr_t)node->def);
-  for (int i = 0; i < node->def->attr_count; i++) attr_hash(&node->attrs.items[i], &hash);
+  Hash hash = node_op_hash(node);
   for (int i = 0; i < node->input_count; i++) {
     const Hash input = fingerprint(folder, node->inputs[i]);
     hash_add_word(&hash, input.low);

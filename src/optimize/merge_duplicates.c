@@ -13,8 +13,7 @@ static bool can_merge(const Node *node) {
 }
 
 static Hash hash_node(const Node *node) {
-  Hash hash = {0};
-  hash_add_word(&hash, (uintptr_t)node->def);
+  Hash hash = node_op_hash(node);
   for (int i = 0; i < node->input_count; i++) {
     const Value merged = value_facts(node->inputs[i])->replacement;
     const Value input = merged.node ? merged : node->inputs[i];
@@ -23,7 +22,6 @@ static Hash hash_node(const Node *node) {
     hash_add_word(&hash, by_value ? 0 : (uintptr_t)value_tensor(input));
     if (by_value) tensor_hash(elements, &hash);
   }
-  for (int i = 0; i < node->def->attr_count; i++) attr_hash(&node->attrs.items[i], &hash);
   return hash;
 }
 

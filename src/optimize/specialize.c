@@ -86,9 +86,38 @@ static Graph *copy_body(Specializer *specializer, Rewriter *outer, const Graph *
   return rewriter_check(outer, !into.failed) ? into.graph : NULL;
 }
 
+// Leaves out each input from `first_optional` on that no body uses, as is so for the constants.
+static Values drop_unused(Rewriter *into, const Node *node, Values inputs, int first_optional,
+                          Graph *const *bodies) {
+  const int skipped = inputs.count - bodies[0]->parameters.count;
+  ValueList kept = {0};
+  for (int i = 0; i < inputs.count; i++) {
+    bool is_used = i < first_optional;
+    for (int b = 0; b < node->body_count && !is_used; b++) {
+      is_used = value_uses(node_output(bodies[b]->parameters.items[i - skipped], 0));
+    }
+    for (int b = 0; b < node->body_count && is_used && i >= skipped; b++) {
+      Node **parameters = bodies[b]->parameters.items;
+      parameters[kept.count - skipped] = parameters[i - skipped];
+    }
+    if (is_used) push_value(into, &kept, inputs.items[i]);
+  }
+  for (int b = 0; b < node->body_count && !into->failed; b++) {
+    bodies[b]->parameters.count = kept.count - skipped;
+    rewriter_check(into, graph_tidy(bodies[b], into->error));
+  }
+  return values_of(&kept);
+}
+
 static Node *emit_with_bodies(Rewriter *into, const Node *node, Values inputs, Graph *const *bodies,
                               const Summary *outputs) {
-  Node *copy = emit_like(into, node, inputs).node;
+  if (into->failed) return NULL;
+  const bool is_loop = node_is(node, "_While");
+  const Values used = drop_unused(into, node, inputs, is_loop ? node->output_count : 1, bodies);
+  const Attrs attrs = is_loop ? ATTRS(*node_attr(node, "Tstate"))
+                              : ATTRS(*node_attr(node, "Tout"), *node_attr(node, "branches"),
+                                      *node_attr(node, "is_if"));
+  Node *copy = emit(into, node->type, used, attrs).node;
   attach_bodies(into, copy, bodies, node->body_count);
   for (int i = 0; i < node->output_count; i++) describe(into, node_output(copy, i), &outputs[i]);
   return copy;
@@ -120,7 +149,7 @@ static Node *copy_case(Specializer *specializer, Rewriter *into, const Node *nod
       widen(&outputs[i], bodies[b]->results.items[i]);
     }
   }
-  return into->failed ? NULL : emit_with_bodies(into, node, inputs, bodies, outputs);
+  return emit_with_bodies(into, node, inputs, bodies, outputs);
 }
 
 // Gives the node's outputs, or NULL.

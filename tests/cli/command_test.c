@@ -153,6 +153,24 @@ static void bench_reports_latency_and_steps(void **state) {
   assert_refused("bench sums.pb", 1, "--shape a=DIMS");
   assert_succeeds("bench sums.pb --shape a=2x5 'b=[[1]]' --seconds 0.01");
   assert_contains(output, "a: float32 [2,5]");
+  assert_succeeds("bench sums.pb 'a=[[1]]' 'b=[[1]]' --seconds 0.01 --trace steps.json");
+  read_file(FOLDER "/steps.json", output, sizeof output);
+  assert_contains(output, "\"args\": {\"shape\": \"[1,1]\", \"node\": \"sum\"}}");
+}
+
+static void graphs_are_frozen_transformed_and_drawn(void **state) {
+  assert_succeeds("freeze " DIGITS "/model -o frozen.pb");
+  assert_succeeds(
+      "transform frozen.pb --output-node probabilities -o small.pb 'remove_nodes(op=Relu)' "
+      "fold_constants");
+  assert_succeeds("show small.pb");
+  assert_contains(output, "Softmax");
+  assert_null(strstr(output, "Relu"));
+  assert_refused("transform frozen.pb --output-node nothing -o small.pb", 1,
+                 "'nothing' is not a node");
+  assert_succeeds("show sums.pb --dot");
+  assert_contains(output, "{ label=\"..\";\nn3 [label=\"negated\\nNeg\"");
+  assert_contains(output, "n1 -> n2 [label=\" [?,?]\"]");
 }
 
 #define WITH_MODELS(test) cmocka_unit_test_setup(test, save_models)
@@ -160,4 +178,5 @@ static void bench_reports_latency_and_steps(void **state) {
 TEST_MAIN(WITH_MODELS(help_version_and_usage), WITH_MODELS(show_lists_ports_ops_and_weights),
           WITH_MODELS(run_takes_inputs_in_every_form), WITH_MODELS(run_names_what_is_wrong),
           WITH_MODELS(run_saves_results_inside_their_folder),
-          WITH_MODELS(bench_reports_latency_and_steps))
+          WITH_MODELS(bench_reports_latency_and_steps),
+          WITH_MODELS(graphs_are_frozen_transformed_and_drawn))

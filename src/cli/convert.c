@@ -1,0 +1,59 @@
+// beck freeze and beck transform: write a GraphDef.
+#include "base/file.h"
+#include "base/memory.h"
+#include "cli/command.h"
+#include "graph/export.h"
+#include "models/frozen.h"
+#include "models/transform/transform.h"
+
+static bool check_output(Command *command) {
+  return command->arguments.output ||
+         FAIL(&command->error, CODE_INVALID_ARGUMENT, "name the file to write with --output");
+}
+
+// Frees the bytes.
+static bool write_graph_def(Command *command, Bytes graph_def) {
+  const bool is_written = file_write_all(command->arguments.output, graph_def, &command->error);
+  mem_free((void *)graph_def.data);
+  return is_written;
+}
+
+bool freeze_model(Command *command) {
+  Error *error = &command->error;
+  const Signature *signature =
+      check_output(command)
+          ? model_find_signature(command->model, command->arguments.signature, error)
+          : NULL;
+  Graph *graph = signature ? signature_freeze(command->model, signature, error) : NULL;
+  Bytes graph_def;
+  const bool ok =
+      graph && graph_export(graph, false, &graph_def, error) && write_graph_def(command, graph_def);
+  graph_release(graph);
+  return ok;
+}
+
+static const char *join(Command *command, const Words *words, const char *separator) {
+  const char *joined = "";
+  for (int i = 0; joined && i < words->count; i++) {
+    joined = arena_format(&command->arena, "%s%s%s", joined, i ? separator : "", words->items[i]);
+  }
+  return joined;
+}
+
+bool transform_graph(Command *command) {
+  const Arguments *arguments = &command->arguments;
+  Error *error = &command->error;
+  const char *inputs = join(command, &arguments->input_nodes, ",");
+  const char *outputs = join(command, &arguments->output_nodes, ",");
+  const char *transforms = join(command, &arguments->inputs, " ");
+  if (!inputs || !outputs || !transforms) return out_of_memory(error);
+  if (path_kind(arguments->model) == PATH_FOLDER) {
+    return FAIL(error, CODE_INVALID_ARGUMENT,
+                "'%s' is a folder: make a GraphDef of it with 'beck freeze'", arguments->model);
+  }
+  Bytes original, result;
+  return check_output(command) &&
+         file_read_all(arguments->model, &command->arena, &original, error) &&
+         graph_def_transform(original, inputs, outputs, transforms, &result, error) &&
+         write_graph_def(command, result);
+}

@@ -1,0 +1,219 @@
+// Writes what the engine makes of a signature back as a graph of TensorFlow's own ops.
+#include "models/frozen.h"
+
+#include "graph/function_export.h"
+#include "graph/names.h"
+#include "optimize/bodies.h"
+#include "optimize/inline.h"
+#include "optimize/specialize.h"
+
+typedef struct {
+  Rewriter into;
+  Library *library;
+  Map reserved;  // Names that are kept for the outputs.
+} Writer;
+
+static Node *add_node(Writer *writer, NodeSpec spec) {
+  Rewriter *into = &writer->into;
+  if (into->failed) return NULL;
+  Arena *arena = &into->graph->arena;
+  if (map_get(&writer->reserved, bytes_of(spec.name)))
+    spec.name = arena_format(arena, "%s_", spec.name);
+  if (spec.name) spec.name = graph_unique_name(into->graph, spec.name, &writer->reserved, arena);
+  spec.defers_shape_errors = true;
+  Node *node =
+      spec.name || out_of_memory(into->error) ? graph_add(into->graph, &spec, into->error) : NULL;
+  rewriter_check(into, node);
+  return node;
+}
+
+static Node **copy_nodes(Writer *writer, const Graph *source);
+
+static Values mapped_values(Writer *writer, Node *const *copies, Values sources) {
+  Value *values = REWRITER_NEW(&writer->into, Value, sources.count);
+  for (int i = 0; values && i < sources.count; i++) {
+    values[i] = node_output(copies[sources.items[i].node->id], sources.items[i].index);
+  }
+  return (Values){values, values ? sources.count : 0};
+}
+
+// A loop's body also gives back what it captured, from parameter `first_kept` on.
+static FunctionRef write_function(Writer *outer, const Graph *body, int first_kept) {
+  Error *error = outer->into.error;
+  Graph *graph = outer->into.failed ? NULL : graph_create(outer->into.graph->find_op, error);
+  if (!rewriter_check(&outer->into, graph)) return (FunctionRef){"", NO_ATTRS};
+  graph->library = library_retain(outer->library);
+  Writer writer = {.into = {.graph = graph, .error = error}, .library = outer->library};
+  for (int i = 0; i < body->parameters.count; i++) {
+    const Node *parameter = body->parameters.items[i];
+    push_node(
+        &writer.into, &graph->parameters,
+        add_node(&writer, (NodeSpec){.type = "_Arg",
+                                     .name = "argument",
+                                     .attrs = ATTRS(type_attr("T", parameter->outputs[0].type),
+                                                    int_attr("index", i))}));
+  }
+  Node **copies = copy_nodes(&writer, body);
+  const Values results = mapped_values(&writer, copies, values_of(&body->results));
+  for (int i = 0; i < results.count; i++)
+    push_value(&writer.into, &graph->results, results.items[i]);
+  for (int i = first_kept; i < graph->parameters.count; i++) {
+    push_value(&writer.into, &graph->results, node_output(graph->parameters.items[i], 0));
+  }
+  const Function *function =
+      writer.into.failed ? NULL : library_add_graph(outer->library, graph, "body", error);
+  graph_release(graph);
+  rewriter_check(&outer->into, function);
+  return (FunctionRef){function ? function_signature(function)->name : "", NO_ATTRS};
+}
+
+static Node *copy_with_bodies(Writer *writer, const Node *node, NodeSpec spec) {
+  const bool is_loop = node_is(node, "_While");
+  const int count = is_loop ? node->input_count : node->output_count;
+  FunctionRef *functions = REWRITER_NEW(&writer->into, FunctionRef, node->body_count);
+  Shape *shapes = REWRITER_NEW(&writer->into, Shape, count);
+  if (!shapes || !functions) return NULL;
+  for (int i = 0; i < node->body_count; i++) {
+    functions[i] = write_function(writer, node->bodies[i],
+                                  is_loop && i ? node->output_count : node->input_count);
+  }
+  for (int i = 0; i < count; i++) {
+    shapes[i] = i < node->output_count ? node->outputs[i].shape : *value_shape(node->inputs[i]);
+  }
+  Attr attrs[4] = {{"output_shapes", ATTR_SHAPE, true, count, .shapes = shapes}};
+  spec.attrs = (Attrs){attrs, 1};
+  if (!is_loop) attrs[spec.attrs.count++] = *node_attr(node, "Tout");
+  if (is_loop || node_attr(node, "is_if")->boolean) {
+    spec.type = is_loop ? "While" : "If";
+    attrs[spec.attrs.count++] = function_attr(is_loop ? "cond" : "then_branch", &functions[0]);
+    attrs[spec.attrs.count++] = function_attr(is_loop ? "body" : "else_branch", &functions[1]);
+  } else {
+    spec.type = "Case";
+    attrs[spec.attrs.count++] =
+        (Attr){"branches", ATTR_FUNCTION, true, node->body_count, .functions = functions};
+  }
+  return add_node(writer, spec);
+}
+
+static bool check_stands_alone(const Node *node, Error *error) {
+  for (int i = 0; i < node->input_count && !node->body_count; i++) {
+    if (value_type(node->inputs[i]) != DT_RESOURCE || !value_is_constant(node->inputs[i])) continue;
+    return FAIL(error, CODE_FAILED_PRECONDITION,
+                "the signature cannot be frozen: %s '%s' uses '%s', which is changed, has no value "
+                "or is no variable",
+                node->type, node->name, node->inputs[i].node->name);
+  }
+  return true;
+}
+
+// Gives the copies by node id. The graph has its parameters already. Each effect waits for the
+// last.
+static Node **copy_nodes(Writer *writer, const Graph *source) {
+  Rewriter *into = &writer->into;
+  NodeList *effects = &into->graph->effects;
+  Node **copies = REWRITER_NEW(into, Node *, source->nodes.count);
+  for (int n = 0; n < source->nodes.count && !into->failed; n++) {
+    const Node *node = source->nodes.items[n];
+    if (n < source->parameters.count) {
+      copies[n] = into->graph->parameters.items[n];
+      continue;
+    }
+    const bool is_effect =
+        effects->count < source->effects.count && source->effects.items[effects->count] == node;
+    const NodeSpec spec = {.type = node->type,
+                           .name = node->name,
+                           .inputs = mapped_values(writer, copies, node_inputs(node)),
+                           .controls = effects->count ? &effects->items[effects->count - 1] : NULL,
+                           .control_count = is_effect && effects->count,
+                           .attrs = {node->attrs.items, node->def->attr_count}};
+    if (!rewriter_check(into, into->failed || check_stands_alone(node, into->error))) break;
+    copies[n] = node->body_count ? copy_with_bodies(writer, node, spec) : add_node(writer, spec);
+    if (is_effect) push_node(into, effects, copies[n]);
+  }
+  return into->failed ? NULL : copies;
+}
+
+static const char *node_name_for(const Port *port, const char *fallback) {
+  Error invalid;
+  return name_check(port->name, &invalid) ? port->name : fallback;
+}
+
+static void write_signature(Writer *writer, const Signature *signature, const Graph *source) {
+  Rewriter *into = &writer->into;
+  for (int i = 0; i < signature->inputs.count; i++) {
+    const Port *port = &signature->inputs.items[i];
+    push_node(into, &into->graph->parameters,
+              add_node(writer, (NodeSpec){.type = "Placeholder",
+                                          .name = node_name_for(port, "input"),
+                                          .attrs = ATTRS(type_attr("dtype", port->type),
+                                                         shape_attr("shape", &port->shape))}));
+  }
+  for (int i = 0; i < signature->outputs.count; i++) {
+    const char *name = signature->outputs.items[i].name;
+    rewriter_check(into, map_put(&writer->reserved, &into->graph->arena, bytes_of(name), writer) ||
+                             out_of_memory(into->error));
+  }
+  Node **copies = copy_nodes(writer, source);
+  const Values results = mapped_values(writer, copies, values_of(&source->results));
+  const NodeList *effects = &into->graph->effects;
+  writer->reserved = (Map){0};
+  for (int i = 0; i < results.count; i++) {
+    add_node(writer,
+             (NodeSpec){.type = "Identity",
+                        .name = node_name_for(&signature->outputs.items[i], "output"),
+                        .inputs = VALUES(results.items[i]),
+                        .controls = effects->count ? &effects->items[effects->count - 1] : NULL,
+                        .control_count = effects->count > 0});
+  }
+}
+
+static bool find_values(const Graph *graph, Ports ports, Arena *arena, Values *found,
+                        Error *error) {
+  Value *values = ARENA_NEW(arena, Value, ports.count);
+  *found = (Values){values, ports.count};
+  for (int i = 0; values && i < ports.count; i++) {
+    if (!graph_find_value(graph, ports.items[i].tensor_name, &values[i], error)) return false;
+  }
+  return values || out_of_memory(error);
+}
+
+static Graph *hold(Graph *graph, Arena *arena, Error *error) {
+  return graph && (graph_give_to(graph, arena) || out_of_memory(error)) ? graph : NULL;
+}
+
+// The engine's graph for all inputs that fit the signature. The arena holds it.
+static Graph *specialize_signature(const Model *model, const Signature *signature, Arena *arena,
+                                   Error *error) {
+  const Graph *graph = model_graph(model);
+  const int count = signature->inputs.count;
+  Endpoints endpoints = {0};
+  if (!find_values(graph, signature->inputs, arena, &endpoints.feeds, error) ||
+      !find_values(graph, signature->outputs, arena, &endpoints.fetches, error)) {
+    return NULL;
+  }
+  Tensor *inputs = ARENA_NEW(arena, Tensor, count);
+  const Tensor **feeds = ARENA_NEW(arena, const Tensor *, count);
+  if (!inputs || !feeds) return out_of_memory(error), NULL;
+  for (int i = 0; i < count; i++) {
+    inputs[i].shape = signature->inputs.items[i].shape;
+    feeds[i] = &inputs[i];
+  }
+  const OpHost host = {.resources = session_resources(model_session(model))};
+  Freezer freezer = {.host = &host, .arena = arena};
+  const Graph *inlined = hold(inline_graph(graph, &endpoints, error), arena, error);
+  if (!inlined || !freezer_exempt_written(&freezer, inlined, error)) return NULL;
+  return hold(specialize_graph(inlined, feeds, &freezer, error), arena, error);
+}
+
+Graph *signature_freeze(const Model *model, const Signature *signature, Error *error) {
+  Arena arena = {0};
+  const Graph *source = specialize_signature(model, signature, &arena, error);
+  Graph *graph = source ? graph_create(model_graph(model)->find_op, error) : NULL;
+  Writer writer = {.into = {.graph = graph, .error = error},
+                   .library = graph ? graph_library(graph, error) : NULL};
+  if (rewriter_check(&writer.into, writer.library)) write_signature(&writer, signature, source);
+  arena_free(&arena);
+  if (!writer.into.failed) return graph;
+  graph_release(graph);
+  return NULL;
+}
