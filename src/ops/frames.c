@@ -1,4 +1,4 @@
-// TF1's branches and loops. None of these ever runs: see optimize/lower_frames.h.
+// TF1's branches and loops, which are replaced before a run: see optimize/lower_frames.h.
 #include "ops/family.h"
 
 static bool infer_passed_on(OpCall *call) {
@@ -25,6 +25,11 @@ static bool infer_loop_condition(OpCall *call) {
   return input_of_rank(call, 0, 0, &call->outputs[0].shape);
 }
 
+static bool run_trigger(OpCall *call) {
+  (void)call;
+  return true;
+}
+
 #define FRAME_ATTRS \
   "T: type; frame_name: string; is_constant: bool = false; parallel_iterations: int = 10"
 
@@ -32,8 +37,8 @@ static const Op ops[] = {
     {"Switch(data: T, pred: bool) -> (output_false: T, output_true: T)", "T: type",
      "Gives its input on one output, as the predicate says. What uses the other does not run.",
      .infer = infer_switch, .flags = OP_ANY_RANK},
-    {"RefSwitch(data: Ref(T), pred: bool) -> (output_false: Ref(T), output_true: Ref(T))", "T: type",
-     "Switch for a reference.", .infer = infer_switch, .flags = OP_ANY_RANK},
+    {"RefSwitch(data: Ref(T), pred: bool) -> (output_false: Ref(T), output_true: Ref(T))",
+     "T: type", "Switch for a reference.", .infer = infer_switch, .flags = OP_ANY_RANK},
     {"Merge(inputs: N * T) -> (output: T, value_index: int32)", "T: type; N: int >= 1",
      "Gives the one input that has a value, and its place.", .infer = infer_merge,
      .flags = OP_ANY_RANK},
@@ -53,6 +58,8 @@ static const Op ops[] = {
      "NextIteration for a reference.", .infer = infer_passed_on, .flags = OP_ANY_RANK},
     {"LoopCond(input: bool) -> (output: bool)", "", "Marks the condition on which a loop goes on.",
      .infer = infer_loop_condition, .flags = OP_ANY_RANK},
+    {"ControlTrigger() -> ()", "", "Waits for its control inputs, in the gradient of a loop.",
+     .run = run_trigger},
     {"RefIdentity(input: Ref(T)) -> (output: Ref(T))", "T: type", "Identity for a reference.",
      .infer = infer_passed_on, .flags = OP_ANY_RANK},
 };

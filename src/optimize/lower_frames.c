@@ -28,7 +28,7 @@ typedef struct {
   Lowering *lowering;
   Region *region;
   Graph *graph;
-  Bodies *bodies;    // NULL for the outermost graph.
+  Bodies *bodies;    // The outermost graph's stay empty.
   NodeList pending;  // Copies that are not yet connected.
 } Body;
 
@@ -248,7 +248,7 @@ static Node *add_construct(Body *outer, const Construct *construct, const Node *
                .output_count = results->count,
                .bodies = ARENA_COPY(arena, bodies.graphs, 2),
                .body_count = 2};
-  if (!check_memory(lowering, node.outputs && node.bodies)) return NULL;
+  if (!node.outputs || !node.bodies) return out_of_memory(lowering->error), NULL;
   for (int i = 0; i < results->count; i++) node.outputs[i].type = value_type(results->items[i]);
   set_op(outer->graph, &node, construct->is_loop ? "_While" : "_Case");
   Node *copy = add_copy(outer, &node);
@@ -380,7 +380,8 @@ static Node *add_plain(Rewriter *rewriter, const char *type, Values inputs) {
 static bool require_branch(Body *root, const Region *branch) {
   static const char problem[] = "a fetched value is in a branch that is not taken";
   String text = {.view = {(sizeof problem - 1) << 2 | STRING_VIEW, problem}};
-  Rewriter rewriter = {.graph = root->graph, .current = branch->predicate.node, .error = root->lowering->error};
+  Rewriter rewriter = {
+      .graph = root->graph, .current = branch->predicate.node, .error = root->lowering->error};
   Value taken = branch->predicate;
   if (!lower_value(root, &taken)) return false;
   if (!branch->is_true) taken = node_output(add_plain(&rewriter, "LogicalNot", VALUES(taken)), 0);
@@ -412,7 +413,8 @@ static bool fill_root(Body *root, const Endpoints *endpoints) {
 const Graph *lower_frames(const Graph *source, const Endpoints *endpoints, const NodeList *needed,
                           Graph *owner, Error *error) {
   Lowering lowering = {.owner = owner, .error = error};
-  Body root = {&lowering, &lowering.regions.root, engine_graph_create(owner, error), NULL, {0}};
+  Bodies none = {0};
+  Body root = {&lowering, &lowering.regions.root, engine_graph_create(owner, error), &none, {0}};
   lowering.is_copied = ARENA_NEW(&lowering.arena, bool, source->nodes.count);
   const bool ok =
       root.graph && check_memory(&lowering, lowering.is_copied) &&

@@ -22,18 +22,20 @@ static bool is_fed(const Regions *regions, Value value) {
 }
 
 static Region *skip_required(Region *region) {
-  while (region && region->is_required) region = region->parent;
+  while (region->is_required) region = region->parent;
   return region;
 }
 
 Region *region_of(Regions *regions, Value value) {
   const Placement *placement = &regions->placements[value.node->id];
   if (is_fed(regions, value) || !placement->region) return &regions->root;
-  return skip_required(placement->branches[0] ? placement->branches[value.index] : placement->region);
+  return skip_required(placement->branches[0] ? placement->branches[value.index]
+                                              : placement->region);
 }
 
 Region *region_of_node(const Regions *regions, const Node *node) {
-  return skip_required(regions->placements[node->id].region);
+  Region *region = regions->placements[node->id].region;
+  return region ? skip_required(region) : NULL;
 }
 
 bool region_is_within(const Region *inner, const Region *outer) {

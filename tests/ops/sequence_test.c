@@ -40,6 +40,14 @@ static void a_list_is_a_value(void **state) {
   assert_stacks_to(list, INTS(SHAPE(3), 1, 2, 3));
 }
 
+static void pushes_to_a_vector_of_lists(void **state) {
+  const Tensor *lists = run_op("Pack", TENSORS(list_of(INTS(SHAPE(1), 1)), reserved(0)), NO_ATTRS);
+  lists = run_op("TensorListPushBackBatch", TENSORS(lists, INTS(SHAPE(2), 5, 6)), NO_ATTRS);
+  lists = run_op("Unpack", TENSORS(lists), ATTRS(int_attr("num", 2)));
+  assert_stacks_to(&lists[0], INTS(SHAPE(2), 1, 5));
+  assert_stacks_to(&lists[1], INTS(SHAPE(1), 6));
+}
+
 static void unset_items_take_after_the_others(void **state) {
   assert_op_fails("TensorListStack", TENSORS(reserved(2), ANY_SHAPE), OF_INTS,
                   CODE_INVALID_ARGUMENT, "never set");
@@ -153,7 +161,35 @@ static void an_array_is_written_once_and_may_grow(void **state) {
   assert_tensor_equal(run_op("TensorArrayReadV3", TENSORS(array, number(1), flow), AS_INTS), item);
 }
 
-TEST_MAIN(cmocka_unit_test(a_list_is_a_value), cmocka_unit_test(unset_items_take_after_the_others),
+static void an_array_of_gradients_sums_its_writes(void **state) {
+  const Tensor *array = run_op("TensorArrayV3", TENSORS(number(2)), AS_INTS), *flow = &array[1];
+  run_op("TensorArrayScatterV3", TENSORS(array, INTS(SHAPE(2), 0, 1), INTS(SHAPE(2), 7, 8), flow),
+         NO_ATTRS);
+  const char *sources[] = {"first", "second", "first"};
+  const Tensor *gradient = NULL;
+  for (int i = 0; i < 3; i++) {
+    gradient =
+        run_op("TensorArrayGradV3", TENSORS(array, flow), ATTRS(string_attr("source", sources[i])));
+    run_op("TensorArrayWriteV3", TENSORS(gradient, number(1), number(1 << i), flow), NO_ATTRS);
+  }
+  assert_tensor_equal(
+      run_op("TensorArrayGatherV3", TENSORS(gradient, INTS(SHAPE(2), 0, 1), flow), AS_INTS),
+      INTS(SHAPE(2), 0, 5));
+}
+
+static void a_stack_gives_back_the_last_first(void **state) {
+  const Attrs type = ATTRS(type_attr("elem_type", DT_INT32));
+  const Tensor *stack = run_op("StackV2", TENSORS(number(-1)), type);
+  for (int i = 0; i < 300; i++) run_op("StackPushV2", TENSORS(stack, number(i)), NO_ATTRS);
+  for (int i = 299; i >= 0; i--)
+    assert_tensor_equal(run_op("StackPopV2", TENSORS(stack), type), number(i));
+  assert_op_fails("StackPopV2", TENSORS(stack), type, CODE_INVALID_ARGUMENT, "empty");
+}
+
+TEST_MAIN(cmocka_unit_test(an_array_of_gradients_sums_its_writes),
+          cmocka_unit_test(a_stack_gives_back_the_last_first), cmocka_unit_test(a_list_is_a_value),
+          cmocka_unit_test(pushes_to_a_vector_of_lists),
+          cmocka_unit_test(unset_items_take_after_the_others),
           cmocka_unit_test(scatters_gathers_splits_and_joins),
           cmocka_unit_test(lists_refuse_what_does_not_fit),
           cmocka_unit_test(graphs_know_the_shapes_in_a_list),

@@ -145,7 +145,7 @@ Part parts_overlap(const Part *a, const Part *b) {
 static char *locate(const Part *overlap, int64_t index, const Part *part, const Tensor *tensor) {
   int64_t position = 0, stride = 1;
   for (int axis = part->whole.rank - 1; axis >= 0; axis--) {
-    const int64_t length = overlap->lengths[axis];
+    const int64_t length = MAX(overlap->lengths[axis], 1);
     position += (overlap->starts[axis] - part->starts[axis] + index % length) * stride;
     index /= length;
     stride *= tensor->shape.dims[axis];

@@ -1,10 +1,10 @@
-// TF1's arrays of tensors. An array lives as long as its handle. Each op takes a `flow` scalar that
-// orders it after earlier writes, and that carries what is known of the items (see Held).
+// TF1's arrays and stacks of tensors. Each lives as long as its handle. An op on an array takes a
+// `flow` scalar that orders it after earlier writes, and carries what is known of the items (Held).
 #include <inttypes.h>
 
 #include "ops/family.h"
 #include "ops/state/handle.h"
-#include "ops/state/sequence.h"
+#include "ops/state/variant.h"
 
 typedef struct {
   DType type;
@@ -12,17 +12,23 @@ typedef struct {
   bool grows, has_one_shape;
 } ArrayOptions;
 
-typedef struct {
+typedef struct TensorArray {
   Object object;
   Storage *memory;  // Holds this struct.
   Mutex lock;
   bool grows, has_one_shape;
   Sequence items;
+  // The arrays of its gradients, each for one source. Writing to one adds to what it holds.
+  struct TensorArray *gradients, *next_gradient;
+  bool is_gradient;
+  Hash source;
 } TensorArray;
 
 static void destroy_array(Object *object) {
   TensorArray *array = (TensorArray *)object;
   sequence_free(&array->items);
+  object_release((Object *)array->gradients);
+  object_release((Object *)array->next_gradient);
   mutex_destroy(&array->lock);
   storage_release(array->memory);
 }
@@ -38,8 +44,9 @@ static bool check_index_rank(OpCall *call, int rank) {
 
 static bool infer_new(OpCall *call) {
   ArrayOptions *options = NEW_PARAMS(call, ArrayOptions);
-  *options = (ArrayOptions){op_attr(call, "dtype")->type, *op_attr(call, "element_shape")->shape,
-                            op_flag(call, "dynamic_size"), op_flag(call, "identical_element_shapes")};
+  *options =
+      (ArrayOptions){op_attr(call, "dtype")->type, *op_attr(call, "element_shape")->shape,
+                     op_flag(call, "dynamic_size"), op_flag(call, "identical_element_shapes")};
   Shape scalar;
   if (!input_of_rank(call, 0, 0, &scalar)) return false;
   const bool has_length = call->inputs[0]->data && !options->grows;
@@ -48,12 +55,9 @@ static bool infer_new(OpCall *call) {
   return infer_scalars(call);
 }
 
-static bool run_new(OpCall *call) {
-  const ArrayOptions *options = call->params;
-  const int64_t length = tensor_int(call->inputs[0], 0);
-  REQUIRE(call, length >= 0, "the size must not be negative, but is %" PRId64, length);
+static TensorArray *create_array(OpCall *call, const ArrayOptions *options, int64_t length) {
   Storage *memory = storage_create(op_pool(call), DT_UINT8, sizeof(TensorArray));
-  if (!memory) return out_of_memory(call->error);
+  if (!memory) return out_of_memory(call->error), NULL;
   TensorArray *array = memory->data;
   *array = (TensorArray){.memory = memory,
                          .grows = options->grows,
@@ -61,9 +65,44 @@ static bool run_new(OpCall *call) {
                          .items = {options->type, options->item_shape, length}};
   object_init(&array->object, &array_kind);
   mutex_init(&array->lock);
-  if (!output_object(call, 0, &array->object) || !output_allocate(call, 1, &(Shape){0})) return false;
+  return array;
+}
+
+// Takes over the reference, and takes NULL too.
+static bool output_array(OpCall *call, TensorArray *array) {
+  if (!array || !output_object(call, 0, &array->object) || !output_allocate(call, 1, &(Shape){0})) {
+    return false;
+  }
   *(float *)call->outputs[1].data = 0;
   return true;
+}
+
+static bool run_new(OpCall *call) {
+  const int64_t length = tensor_int(call->inputs[0], 0);
+  REQUIRE(call, length >= 0, "the size must not be negative, but is %" PRId64, length);
+  return output_array(call, create_array(call, call->params, length));
+}
+
+static bool infer_gradient(OpCall *call) {
+  const Bytes source = op_attr(call, "source")->string;
+  hash_add_bytes(NEW_PARAMS(call, Hash), source.data, source.size);
+  return infer_scalars(call);
+}
+
+static bool find_gradient(OpCall *call, TensorArray *array) {
+  const Hash source = *(const Hash *)call->params;
+  TensorArray *gradient = array->gradients;
+  while (gradient && !hash_equal(gradient->source, source)) gradient = gradient->next_gradient;
+  if (!gradient) {
+    const ArrayOptions options = {.type = array->items.type, .item_shape = array->items.item_shape};
+    if (!(gradient = create_array(call, &options, array->items.length))) return false;
+    gradient->is_gradient = true;
+    gradient->source = source;
+    gradient->next_gradient = array->gradients;
+    array->gradients = gradient;
+    if (!sequences_add(call, &gradient->items, &array->items, NULL)) return false;
+  }
+  return output_array(call, (TensorArray *)object_retain(&gradient->object));
 }
 
 static bool gives_flow(OpCall *call, const Shape *item_shape) {
@@ -96,7 +135,8 @@ static bool check_writable(OpCall *call, const TensorArray *array, int64_t index
 
 static bool finish_write(OpCall *call, TensorArray *array, const Tensor *indices) {
   const bool has_item = array->has_one_shape && indices && tensor_count(indices) > 0;
-  if (has_item) array->items.item_shape = sequence_item(&array->items, tensor_int(indices, 0))->shape;
+  if (has_item)
+    array->items.item_shape = sequence_item(&array->items, tensor_int(indices, 0))->shape;
   *(float *)call->outputs[0].data = 0;
   return true;
 }
@@ -167,17 +207,63 @@ static bool drop_items(OpCall *call, TensorArray *array) {
   return true;
 }
 
-enum { WRITE, SPLIT, READ, CONCAT, COUNT, DROP };
+static bool infer_new_stack(OpCall *call) {
+  *NEW_PARAMS(call, ArrayOptions) =
+      (ArrayOptions){.type = op_attr(call, "elem_type")->type, .item_shape.rank = UNKNOWN};
+  return infer_scalars(call);
+}
+
+static bool run_new_stack(OpCall *call) {
+  TensorArray *stack = create_array(call, call->params, 0);
+  return stack && output_object(call, 0, &stack->object);
+}
+
+static bool infer_push(OpCall *call) {
+  call->outputs[0].shape = *input_shape(call, 1);
+  return true;
+}
+
+static bool push_item(OpCall *call, TensorArray *stack) {
+  if (!sequence_put(call, &stack->items, stack->items.length, call->inputs[1])) return false;
+  call->outputs[0] = tensor_share(sequence_item(&stack->items, stack->items.length - 1));
+  return true;
+}
+
+static bool pop_item(OpCall *call, TensorArray *stack) {
+  Sequence *items = &stack->items;
+  const Tensor *last = items->length ? sequence_item(items, items->length - 1) : NULL;
+  REQUIRE(call, last, "the stack is empty");
+  if (!sequence_check_type(call, items, call->outputs[0].type)) return false;
+  call->outputs[0] = tensor_share(last);
+  sequence_resize(items, items->length - 1);
+  return true;
+}
+
+typedef bool (*Action)(OpCall *call, TensorArray *array);
+
+static bool add_to_gradient(OpCall *call, TensorArray *gradient, Action write) {
+  const Sequence *items = &gradient->items;
+  TensorArray term = {.items = {items->type, items->item_shape, items->length}};
+  const bool ok = write(call, &term) && sequences_add(call, &gradient->items, items, &term.items);
+  sequence_free(&term.items);
+  return ok;
+}
+
+enum { WRITE, SPLIT, READ, CONCAT, COUNT, DROP, GRADIENT, PUSH, POP };
 
 static bool run_on_array(OpCall *call) {
-  static bool (*const actions[])(OpCall *, TensorArray *) = {
-      [WRITE] = write_items,   [SPLIT] = split_items, [READ] = read_items,
-      [CONCAT] = concat_items, [COUNT] = count_items, [DROP] = drop_items};
+  static const Action actions[] = {
+      [WRITE] = write_items,      [SPLIT] = split_items, [READ] = read_items,
+      [CONCAT] = concat_items,    [COUNT] = count_items, [DROP] = drop_items,
+      [GRADIENT] = find_gradient, [PUSH] = push_item,    [POP] = pop_item};
   Object *object = tensor_count(call->inputs[0]) > 0 ? *(Object **)call->inputs[0]->data : NULL;
-  REQUIRE(call, object && object->kind == &array_kind, "the handle is not a tensor array's");
+  REQUIRE(call, object && object->kind == &array_kind, "the handle is not an array's or a stack's");
   TensorArray *array = (TensorArray *)object;
+  const int kind = op_variant(call);
   mutex_lock(&array->lock);
-  const bool ok = actions[op_variant(call)](call, array);
+  const bool ok = array->is_gradient && (kind == WRITE || kind == SPLIT)
+                      ? add_to_gradient(call, array, actions[kind])
+                      : actions[kind](call, array);
   mutex_unlock(&array->lock);
   return ok;
 }
@@ -218,5 +304,21 @@ static const Op ops[] = {
      .variant = COUNT},
     {"TensorArrayCloseV3(handle: resource) -> ()", "", "Frees an array's items.",
      .run = run_on_array, .flags = WRITES, .variant = DROP},
+    {"TensorArrayGradV3(handle: resource, flow_in: float) -> (grad_handle: resource, flow_out: "
+     "float)",
+     "source: string", "Gives the array that sums an array's gradients from one source.",
+     .infer = infer_gradient, .run = run_on_array, .flags = READS | OP_MAKES_OUTPUTS,
+     .variant = GRADIENT},
+    {"StackV2(max_size: int32) -> (handle: resource)", "elem_type: type; stack_name: string = ''",
+     "Makes a stack of any size, for the values that a loop's gradient needs.",
+     .infer = infer_new_stack, .run = run_new_stack, .flags = READS | OP_MAKES_OUTPUTS},
+    {"StackPushV2(handle: resource, elem: T) -> (output: T)", "T: type; swap_memory: bool = false",
+     "Puts a tensor on a stack, and gives it.", .infer = infer_push, .run = run_on_array,
+     .flags = WRITES | OP_MAKES_OUTPUTS, .variant = PUSH},
+    {"StackPopV2(handle: resource) -> (elem: elem_type)", "elem_type: type",
+     "Takes the top tensor off a stack.", .run = run_on_array, .flags = WRITES | OP_MAKES_OUTPUTS,
+     .variant = POP},
+    {"StackCloseV2(handle: resource) -> ()", "", "Frees a stack's tensors.", .run = run_on_array,
+     .flags = WRITES, .variant = DROP},
 };
 OP_FAMILY(tensor_array, ops);

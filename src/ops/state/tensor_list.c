@@ -96,7 +96,9 @@ static bool infer_new(OpCall *call) {
 
 static bool run_new(OpCall *call) {
   Shape shape;
-  List *list = peek_item_shape(call, 0, &shape) ? output_list(call, *(const DType *)call->params, &shape) : NULL;
+  List *list = peek_item_shape(call, 0, &shape)
+                   ? output_list(call, *(const DType *)call->params, &shape)
+                   : NULL;
   if (!list) return false;
   if (op_variant(call) == WITH_LENGTH) return peek_length(call, 1, &list->items.length);
   list->limit = scalar_at(call, 1);
@@ -128,11 +130,14 @@ static bool infer_cut(OpCall *call) {
 static bool run_cut(OpCall *call) {
   const Tensor *whole = call->inputs[0];
   Shape shape;
-  List *list = peek_item_shape(call, shape_input(call), &shape) ? output_list(call, whole->type, &shape) : NULL;
+  List *list = peek_item_shape(call, shape_input(call), &shape)
+                   ? output_list(call, whole->type, &shape)
+                   : NULL;
   if (!list) return false;
   Sequence *items = &list->items;
   if (op_variant(call) == FROM_ROWS) return sequence_put_rows(call, items, whole, NULL);
-  if (op_variant(call) == FROM_PIECES) return sequence_put_pieces(call, items, whole, call->inputs[2]);
+  if (op_variant(call) == FROM_PIECES)
+    return sequence_put_pieces(call, items, whole, call->inputs[2]);
   const int64_t length = call->input_count == 4 ? scalar_at(call, 3) : UNKNOWN;
   REQUIRE(call, length >= UNKNOWN, "'num_elements' must be -1 or more, but is %" PRId64, length);
   items->length = MAX(length, 0);
@@ -218,7 +223,8 @@ static bool infer_get(OpCall *call) {
 }
 
 static bool run_get(OpCall *call) {
-  return read_items(call, 0, input_list(call, 0), &(Tensor){DT_INT32, call->inputs[1]->data, NULL, {0}});
+  return read_items(call, 0, input_list(call, 0),
+                    &(Tensor){DT_INT32, call->inputs[1]->data, NULL, {0}});
 }
 
 static bool infer_gather(OpCall *call) {
@@ -313,6 +319,31 @@ static bool run_concat_lists(OpCall *call) {
   return true;
 }
 
+static bool infer_push_batch(OpCall *call) {
+  Shape row, *shape = &call->outputs[0].shape;
+  if (!input_of_rank(call, 0, 1, shape) || !input_row_shape(call, 1, &row)) return false;
+  const Shape *rows = input_shape(call, 1);
+  REQUIRE(call, rows->rank < 0 || shape_merge(shape, &SHAPE(rows->dims[0])),
+          "there are %" PRId64 " lists, but the tensor has shape %s", shape->dims[0],
+          shape_text(rows).text);
+  *NEW_PARAMS(call, Shape) = row;
+  return true;
+}
+
+static bool run_push_batch(OpCall *call) {
+  Tensor row = {call->inputs[1]->type, call->inputs[1]->data, NULL, *(const Shape *)call->params};
+  for (int64_t i = 0; i < tensor_count(&call->outputs[0]); i++) {
+    List *list = variant_create(call, (Object **)call->outputs[0].data + i, &list_kind, row.type,
+                                &(Shape){.rank = UNKNOWN});
+    if (!list || !append_list(call, &list->items, ((Object **)call->inputs[0]->data)[i]) ||
+        !sequence_put(call, &list->items, list->items.length, &row)) {
+      return false;
+    }
+    row.data = (char *)row.data + tensor_size(&row);
+  }
+  return true;
+}
+
 static bool infer_resize(OpCall *call) {
   int64_t length;
   return peek_length(call, 1, &length) && gives_resized(call, length);
@@ -381,11 +412,16 @@ static const Op ops[] = {
      .run = run_scatter_into, .flags = MAKES_LIST},
     {"TensorListSetItem(input_handle: variant, index: int32, item: element_dtype) -> "
      "(output_handle: variant)",
-     ITEMS "; resize_if_index_out_of_bounds: bool = false", "Gives the list with one item replaced.",
-     .infer = infer_set, .run = run_set, .flags = MAKES_LIST},
+     ITEMS "; resize_if_index_out_of_bounds: bool = false",
+     "Gives the list with one item replaced.", .infer = infer_set, .run = run_set,
+     .flags = MAKES_LIST},
     {"TensorListPushBack(input_handle: variant, tensor: element_dtype) -> (output_handle: variant)",
      ITEMS, "Gives the list with an item added at its end.", .infer = infer_push, .run = run_push,
      .flags = MAKES_LIST},
+    {"TensorListPushBackBatch(input_handles: variant, tensor: element_dtype) -> "
+     "(output_handles: variant)",
+     ITEMS, "Gives each list of a vector with one row of the tensor added at its end.",
+     .infer = infer_push_batch, .run = run_push_batch, .flags = OP_ANY_RANK},
     {"TensorListPopBack(input_handle: variant, element_shape: int32) -> "
      "(output_handle: variant, tensor: element_dtype)",
      ITEMS, "Gives the list without its last item, and that item.", .infer = infer_pop,

@@ -47,7 +47,7 @@ Variant *input_variant(OpCall *call, int index, const ObjectKind *kind) {
   return NULL;
 }
 
-// Zeros are the sum of no terms, so one function serves both: `b` is NULL for zeros like `a`.
+// Gives a + b, or zeros like `a` if `b` is NULL: both walk nested variants in the same way.
 static bool combine(OpCall *call, const Tensor *result, const Tensor *a, const Tensor *b);
 
 static bool combine_items(OpCall *call, Sequence *result, const Sequence *a, const Sequence *b,
@@ -63,22 +63,28 @@ static bool combine_items(OpCall *call, Sequence *result, const Sequence *a, con
   return ok;
 }
 
+bool sequences_add(OpCall *call, Sequence *result, const Sequence *a, const Sequence *b) {
+  for (int64_t i = 0; i < a->stored || (b && i < b->stored); i++) {
+    if (!combine_items(call, result, a, b, i)) return false;
+  }
+  return true;
+}
+
 // `*result` may be `first` itself.
 static bool combine_objects(OpCall *call, Object **result, Object *first, Object *second) {
-  const Variant *a = as_variant(call, first, first->kind == &list_kind ? &list_kind : &optional_kind);
+  const Variant *a =
+      as_variant(call, first, first->kind == &list_kind ? &list_kind : &optional_kind);
   const Variant *b = a && second ? as_variant(call, second, first->kind) : a;
   if (!b || !sequence_check_type(call, &a->items, b->items.type)) return false;
   Shape item_shape = a->items.item_shape;
-  REQUIRE(call, a->items.length == b->items.length && shape_merge(&item_shape, &b->items.item_shape),
-          "%" PRId64 " items of shape %s cannot be added to %" PRId64 " of shape %s", b->items.length,
-          shape_text(&b->items.item_shape).text, a->items.length, shape_text(&item_shape).text);
+  REQUIRE(
+      call, a->items.length == b->items.length && shape_merge(&item_shape, &b->items.item_shape),
+      "%" PRId64 " items of shape %s cannot be added to %" PRId64 " of shape %s", b->items.length,
+      shape_text(&b->items.item_shape).text, a->items.length, shape_text(&item_shape).text);
   Object *made = NULL;
   Variant *sum = variant_create(call, &made, first->kind, a->items.type, &item_shape);
-  bool ok = sum;
-  if (ok) sum->items.length = a->items.length;
-  for (int64_t i = 0; ok && (i < a->items.stored || i < b->items.stored); i++) {
-    ok = combine_items(call, &sum->items, &a->items, second ? &b->items : NULL, i);
-  }
+  if (sum) sum->items.length = a->items.length;
+  const bool ok = sum && sequences_add(call, &sum->items, &a->items, second ? &b->items : NULL);
   object_release(*result);
   *result = made;
   return ok;
@@ -91,7 +97,8 @@ static bool combine_variants(OpCall *call, Object **result, Object *const *a, Ob
     if (a[i] && (!b || b[i])) {
       if (!combine_objects(call, &result[i], a[i], b ? b[i] : NULL)) return false;
     } else {
-      elements_assign(DT_VARIANT, (void *)&result[i], (const void *)(b && !a[i] ? &b[i] : &a[i]), 1);
+      elements_assign(DT_VARIANT, (void *)&result[i], (const void *)(b && !a[i] ? &b[i] : &a[i]),
+                      1);
     }
   }
   return true;

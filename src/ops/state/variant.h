@@ -27,6 +27,10 @@ Variant *as_variant(OpCall *call, Object *object, const ObjectKind *kind);
 // The same for an input with one element.
 Variant *input_variant(OpCall *call, int index, const ObjectKind *kind);
 
+// Puts in `result`, which may be `a`, the sums of the items of `a` and `b`. If `b` is NULL it puts
+// zeros like the items of `a`.
+bool sequences_add(OpCall *call, Sequence *result, const Sequence *a, const Sequence *b);
+
 // The `run` of ZerosLike and AddN for variants, which gradients of loops and branches use.
 bool run_variant_zeros(OpCall *call);
 bool run_variant_sum(OpCall *call);
