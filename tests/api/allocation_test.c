@@ -113,6 +113,16 @@ static void use_graphs_and_eager_ops(beck_scope s) {
   }
 }
 
+static void use_tensorflow_1_models(beck_scope s) {
+  const beck_model_options options = {
+      .threads = 1, .outputs = (const char *[]){"steps"}, .output_count = 1};
+  beck_model_load(s, SOURCE_DIR "/tests/fixtures/sessions", &(beck_model_options){.threads = 1});
+  const beck_model loops = beck_model_load(s, SOURCE_DIR "/tests/fixtures/frames.pb", &options);
+  if (strcmp(text_of(s, beck_model_call(s, loops, beck_int(s, 3))), "int32 [3] = [0, 1, 7]") != 0) {
+    beck_fail(s, BECK_INTERNAL, "a wrong result");
+  }
+}
+
 static void fail_each_allocation(void (*work)(beck_scope s)) {
   const long level = bytes_in_use;
   for (long step = 0, reached = 1; step <= reached; step++) {
@@ -134,6 +144,7 @@ static void fail_each_allocation(void (*work)(beck_scope s)) {
 
 static void any_allocation_may_fail(void **state) {
   fail_each_allocation(use_digits);
+  fail_each_allocation(use_tensorflow_1_models);
   fail_each_allocation(use_graphs_and_eager_ops);
 }
 

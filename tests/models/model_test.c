@@ -154,7 +154,7 @@ static void outlives_its_files_and_a_relative_path(void **state) {
 
 static void finds_the_variables_of_a_keras_model(void **state) {
   assert_tensor_equal(
-      call(load(FIXTURES "/keras"), NULL, TENSORS(FLOATS(SHAPE(1, 1, 1, 1), 5)), "output_0"),
+      call(load(FIXTURES "/convolutions"), NULL, TENSORS(FLOATS(SHAPE(1, 1, 1, 1), 5)), "output_0"),
       FLOATS(SHAPE(1, 1, 1, 1), (5 * 2 + 1) * 3 - 4));
 }
 
