@@ -20,12 +20,18 @@ typedef struct ArenaCleanup {
   void *object;
 } ArenaCleanup;
 
-void arena_free(Arena *arena) {
-  const Arena owned = *arena;  // The arena may live inside one of its own blocks.
-  *arena = (Arena){0};
-  for (const ArenaCleanup *cleanup = owned.cleanups; cleanup; cleanup = cleanup->previous) {
+void arena_clean_up_to(Arena *arena, const ArenaCleanup *mark) {
+  while (arena->cleanups != mark) {
+    const ArenaCleanup *cleanup = arena->cleanups;
+    arena->cleanups = cleanup->previous;
     cleanup->function(cleanup->object);
   }
+}
+
+void arena_free(Arena *arena) {
+  Arena owned = *arena;  // The arena may live inside one of its own blocks.
+  *arena = (Arena){0};
+  arena_clean_up_to(&owned, NULL);
   for (ArenaBlock *block = owned.blocks, *previous; block; block = previous) {
     previous = block->previous;
     mem_free(block);

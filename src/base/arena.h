@@ -35,3 +35,6 @@ PRINTF_LIKE(2) char *arena_format(Arena *arena, const char *format, ...);
 
 // Has arena_free call `cleanup(object)`. On failure it is called at once.
 bool arena_defer(Arena *arena, void (*cleanup)(void *), void *object);
+
+// Runs, last first, the cleanups that were added since `arena->cleanups` was `mark`.
+void arena_clean_up_to(Arena *arena, const struct ArenaCleanup *mark);

@@ -55,7 +55,8 @@ static NumberList listed_numbers(const Pb__TensorProto *proto, DType type) {
 static void fill_numbers(const Tensor *tensor, NumberList list) {
   const size_t size = dtype_size(tensor->type), total = tensor_size(tensor);
   const size_t parts = dtype_in(tensor->type, DTYPES_COMPLEX) ? 2 : 1;
-  const size_t given = MIN(list.count / parts, total / size), stride = list.item_size * parts;
+  const size_t given = MIN(list.count / parts, (size_t)tensor_count(tensor)),
+               stride = list.item_size * parts;
   char *data = tensor->data;
   if (given == 0) {
     memset(data, 0, total);

@@ -62,6 +62,7 @@ bool graph_import(Graph *graph, Bytes graph_def, const ImportOptions *options,
                   const ImportResults *results, Error *error) {
   static const ImportOptions defaults;
   const int node_count = graph->nodes.count, function_count = library_count(graph->library);
+  const struct ArenaCleanup *held_before = graph->arena.cleanups;
   Arena arena = {0};
   NodeLoader loader = {
       .graph = graph, .options = options ? options : &defaults, .arena = &arena, .error = error};
@@ -76,6 +77,7 @@ bool graph_import(Graph *graph, Bytes graph_def, const ImportOptions *options,
     graph->producer = node_count ? MIN(graph->producer, loader.producer) : loader.producer;
   } else {
     graph_truncate(graph, node_count);
+    arena_clean_up_to(&graph->arena, held_before);  // The constants of those nodes.
     library_truncate(graph->library, function_count);
   }
   return ok;

@@ -49,7 +49,7 @@ bool node_uses(const Node *node, Uses *uses) {
   UseIndex *index = graph->use_index;
   if (index->edit_count != graph->edit_count) clear(index);
   index->edit_count = graph->edit_count;
-  if (!index_new_nodes(index, graph)) {
+  if (!index_new_nodes(index, graph) || !index->lists.items) {
     clear(index);
     return false;
   }

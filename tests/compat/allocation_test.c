@@ -120,4 +120,28 @@ static void each_allocation_fails_in_turn(void **state) {
   TF_DeleteBuffer(graph_def);
 }
 
-TEST_MAIN(cmocka_unit_test(each_allocation_fails_in_turn))
+static void a_failed_import_gives_its_constants_back(void **state) {
+  enum { SIZE = 1 << 20 };
+  TF_Graph *source = TF_NewGraph(), *graph = TF_NewGraph();
+  TF_Tensor *weights = TF_AllocateTensor(DT_UINT8, (int64_t[]){SIZE}, 1, SIZE);
+  memset(TF_TensorData(weights), 1, SIZE);
+  TF_OperationDescription *description = TF_NewOperation(source, "Const", "weights");
+  TF_SetAttrTensor(description, "value", weights, status);
+  TF_SetAttrType(description, "dtype", DT_UINT8);
+  finish(description);
+  placeholder(source, "taken");
+  placeholder(graph, "taken");
+  TF_Buffer *bytes = TF_NewBuffer();
+  TF_GraphToGraphDef(source, bytes, status);
+  const long level = bytes_in_use;
+  TF_GraphImportGraphDef(graph, bytes, NULL, status);
+  assert_code(CODE_INVALID_ARGUMENT);
+  assert_true(bytes_in_use < level + SIZE / 8);
+  TF_DeleteBuffer(bytes);
+  TF_DeleteTensor(weights);
+  TF_DeleteGraph(source);
+  TF_DeleteGraph(graph);
+}
+
+TEST_MAIN(cmocka_unit_test(a_failed_import_gives_its_constants_back),
+          cmocka_unit_test(each_allocation_fails_in_turn))
