@@ -25,6 +25,10 @@ static inline int64_t convolution_taps(const Convolution *conv) {
   return conv->window.depth.size * conv->window.height.size * conv->window.width.size;
 }
 
+static inline int64_t filter_count(const Convolution *conv) {
+  return convolution_taps(conv) * (conv->window.channels / conv->groups) * conv->filters;
+}
+
 // What packing needs to know of a filter.
 typedef struct {
   int64_t taps, group_channels, filters, groups;

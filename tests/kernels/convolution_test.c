@@ -150,6 +150,7 @@ static void takes_many_channels(void **state) {
   check((Window){1, 70, UNIT_AXIS, halving, same}, 1, 67);
   check((Window){1, 600, UNIT_AXIS, UNIT_AXIS, halving}, 1, 20);
   check((Window){2, 60, UNIT_AXIS, same, halving}, 3, 54);
+  check((Window){1, 4, UNIT_AXIS, axis(33, 2, 1, 1, 0, 0), axis(40, 2, 1, 2, 1, 1)}, 2, 6);
   check((Window){3, 2, UNIT_AXIS, axis(30, 4, 2, 1, 1, 1), axis(41, 5, 2, 1, 2, 2)}, 1, 17);
 }
 

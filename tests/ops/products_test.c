@@ -71,7 +71,8 @@ static void check_batch(DType type, const int64_t *sizes, bool adj_x, bool adj_y
 static void multiplies_batches(void **state) {
   const int64_t sizes[][5] = {{3, 3, 5, 7, 19}, {4, 1, 9, 70, 70},  {1, 3, 1, 33, 40},
                               {2, 2, 40, 9, 1}, {1, 1, 2, 90, 530}, {9, 9, 20, 20, 32},
-                              {2, 2, 3, 0, 4},  {2, 1, 0, 3, 4}};
+                              {2, 2, 3, 0, 4},  {2, 1, 0, 3, 4},    {2, 1, 7, 150, 1},
+                              {3, 3, 1, 99, 1}};
   for (int i = 0; i < COUNT_OF(sizes); i++) {
     for (int form = 0; form < 8; form++)
       check_batch(form & 4 ? DT_DOUBLE : DT_FLOAT, sizes[i], form & 1, form & 2);

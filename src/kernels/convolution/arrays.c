@@ -2,100 +2,9 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "kernels/convolution.h"
-#include "kernels/convolution/patches.h"
+#include "kernels/convolution/filter_gradient.h"
 #include "kernels/matmul/generic.h"
 #include "kernels/strided.h"
-
-static int64_t filter_count(const Convolution *conv) {
-  return convolution_taps(conv) * (conv->window.channels / conv->groups) * conv->filters;
-}
-
-// The gradient of a float32 filter is the product of the transposed patches and the output's
-// gradient, summed over chunks of pixels. A task takes some of the patches' elements.
-typedef struct {
-  const Convolution *conv;
-  const ConvArrays *arrays;
-  int64_t chunk_pixels, depth, columns;
-  Blocking blocking;
-  size_t patches_size, packed_size, worker_size;
-
-  Pieces pieces;  // These belong to the present chunk and group.
-  int64_t pixels, group;
-  bool is_first;
-  float *packed;
-  char *workers;
-} FilterJob;
-
-static FilterJob plan_filter_gradient(const Convolution *conv, int threads) {
-  FilterJob job = {.conv = conv,
-                   .chunk_pixels = MIN(PASS_DEPTH, window_output_pixels(&conv->window)),
-                   .depth = filter_count(conv) / conv->filters,
-                   .columns = conv->filters / conv->groups};
-  const int64_t rows = cached_rows(PASS_DEPTH);
-  job.blocking = plan_blocks(job.depth, job.chunk_pixels, job.columns, rows, threads);
-  job.patches_size = patches_size(conv, job.chunk_pixels);
-  job.packed_size = align_to_cache_line((size_t)job.chunk_pixels *
-                                        (size_t)packed_columns(job.columns) * sizeof(float));
-  job.worker_size =
-      2 * align_to_cache_line((size_t)(job.chunk_pixels * MIN(rows, job.depth)) * sizeof(float));
-  return job;
-}
-
-static void add_filter_block(void *context, int64_t index, int worker) {
-  const FilterJob *job = context;
-  const Pieces *pieces = &job->pieces;
-  const Block block = block_at(&job->blocking, index);
-  const int64_t rows = block.rows.end - block.rows.begin;
-  float *patches = (float *)(job->workers + (size_t)worker * job->worker_size);
-  float *transposed = patches + job->worker_size / 2 / sizeof(float);
-  for (int64_t row = block.rows.begin, count; row < block.rows.end; row += count) {
-    const float *const *starts = pieces->starts + row / pieces->length * job->pixels;
-    const int64_t inside = row % pieces->length;
-    count = MIN(pieces->length - inside, block.rows.end - row);
-    for (int64_t pixel = 0; pixel < job->pixels; pixel++) {
-      move_bytes((char *)(patches + pixel * rows + row - block.rows.begin),
-                 (const char *)(starts[pixel] + pieces->skip + inside),
-                 count * (int64_t)sizeof(float));
-    }
-  }
-  transpose_matrix(transposed, patches, sizeof(float), job->pixels, rows, 1);
-  const int64_t filters = job->conv->filters;
-  float *sums =
-      (float *)job->arrays->filter + block.rows.begin * filters + job->group * job->columns;
-  const Matmul product = {rows,
-                          job->pixels,
-                          job->columns,
-                          transposed,
-                          job->pixels,
-                          job->packed,
-                          0,
-                          sums,
-                          filters,
-                          {.residual = job->is_first ? NULL : sums}};
-  block_kernels()->multiply(&product, block.columns);
-}
-
-static void find_filter_gradient(const Convolution *conv, const ConvArrays *arrays, char *scratch,
-                                 int threads) {
-  FilterJob job = plan_filter_gradient(conv, threads);
-  job.arrays = arrays;
-  job.packed = (float *)(scratch + job.patches_size);
-  job.workers = scratch + job.patches_size + job.packed_size;
-  const Sweep sweep = sweep_at(conv, 0);
-  for (int64_t first = 0; first < window_output_pixels(&sweep.window); first += job.pixels) {
-    job.pixels = MIN(job.chunk_pixels, window_output_pixels(&sweep.window) - first);
-    job.pieces = find_patches(&sweep, arrays->input, (Span){first, first + job.pixels}, scratch);
-    job.is_first = first == 0;
-    for (job.group = 0; job.group < conv->groups; job.group++) {
-      const float *gradient = arrays->output;
-      const Matrix matrix = {gradient + first * conv->filters + job.group * job.columns, job.pixels,
-                             job.columns, conv->filters, .column_stride = 1};
-      pack_matrix(job.packed, &matrix, threads);
-      job.pieces.skip = job.group * sweep.group_channels;
-      parallel_for(job.blocking.threads, block_count(&job.blocking), add_filter_block, &job);
-    }
-  }
-}
 
 // The other types add one small product for each tap and line of the output.
 typedef struct {
@@ -202,11 +111,8 @@ size_t convolve_arrays_scratch_size(const Convolution *conv, DType type, int thr
   if (type != DT_FLOAT) {
     return conv->direction == CONV_TRANSPOSED ? (size_t)filter_count(conv) * dtype_size(type) : 0;
   }
-  if (conv->direction != CONV_FILTER_GRADIENT) {
-    return packed_filter_bytes(conv) + convolve_scratch_size(conv, threads);
-  }
-  const FilterJob job = plan_filter_gradient(conv, threads);
-  return job.patches_size + job.packed_size + job.worker_size * (size_t)job.blocking.threads;
+  if (conv->direction == CONV_FILTER_GRADIENT) return filter_gradient_scratch_size(conv, threads);
+  return packed_filter_bytes(conv) + convolve_scratch_size(conv, threads);
 }
 
 void convolve_arrays(const Convolution *conv, const ConvArrays *arrays, void *scratch,

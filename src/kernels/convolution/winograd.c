@@ -3,10 +3,12 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "kernels/convolution/patches.h"
 #include "kernels/dispatch.h"
 
 enum {
-  MAX_CHUNK_CHANNELS = 128,
+  CHUNK_FLOATS = 2048,  // Of one tap in one panel.
+  MIN_CHUNK_CHANNELS = 64,
   MAX_BLOCK_TILES = 9 * TILE_ROWS,
   MIN_BLOCK_TILES = 4 * TILE_ROWS,
   MIN_CHANNELS = 8,
@@ -24,10 +26,9 @@ static bool is_dense_3_taps(const WindowAxis *axis) {
 
 static bool applies(const Convolution *conv) {
   const Window *window = &conv->window;
-  return conv->direction == CONV_FORWARD && conv->groups == 1 && window->channels >= MIN_CHANNELS &&
-         window->depth.size == 1 && window->depth.input == 1 && window->depth.output == 1 &&
-         window->depth.padding == 0 && is_dense_3_taps(&window->height) &&
-         is_dense_3_taps(&window->width);
+  return conv->groups == 1 && window->depth.size == 1 && window->depth.input == 1 &&
+         window->depth.output == 1 && window->depth.padding == 0 && window->depth.stride == 1 &&
+         is_dense_3_taps(&window->height) && is_dense_3_taps(&window->width);
 }
 
 // Blocks of different tiles each transform the filter, and blocks of different columns each
@@ -51,13 +52,16 @@ static int64_t point_stride(int64_t floats) {
 
 bool winograd_plan(Winograd *plan, const Convolution *conv, int threads) {
   if (!applies(conv)) return false;
-  const Window *window = &conv->window;
+  const Sweep sweep = sweep_at(conv, 0);
+  const Window *window = &sweep.window;
+  if (window->channels < MIN_CHANNELS) return false;
   const BlockKernels *kernels = block_kernels();
-  *plan = (Winograd){conv, divide_up(window->height.output, WINOGRAD_OUTPUTS),
+  *plan = (Winograd){*window, sweep.target_channels, conv->direction == CONV_TRANSPOSED,
+                     divide_up(window->height.output, WINOGRAD_OUTPUTS),
                      .tiles_across = divide_up(window->width.output, WINOGRAD_OUTPUTS)};
   const int64_t tiles = window->batch * plan->tiles_down * plan->tiles_across;
   const double channel_vectors = (double)divide_up(window->channels, kernels->lanes);
-  const double filter_vectors = (double)divide_up(conv->filters, kernels->lanes);
+  const double filter_vectors = (double)divide_up(plan->filters, kernels->lanes);
   const double weight_vectors = (double)window->channels * filter_vectors;
   const double cost =
       (double)tiles * (WINOGRAD_POINTS * weight_vectors +
@@ -66,9 +70,10 @@ bool winograd_plan(Winograd *plan, const Convolution *conv, int threads) {
   if (cost > 0.85 * 9 * (double)window_output_pixels(window) * weight_vectors) return false;
 
   plan->blocking =
-      divide(tiles, conv->filters, (int)MAX(MIN(cost / COST_FOR_A_THREAD, threads), 1));
+      divide(tiles, plan->filters, (int)MAX(MIN(cost / COST_FOR_A_THREAD, threads), 1));
   const int64_t block_tiles = divide_up(tiles, plan->blocking.row_parts);
-  const int64_t chunks = divide_up(window->channels, MAX_CHUNK_CHANNELS);
+  const int64_t chunks =
+      divide_up(window->channels, MAX(CHUNK_FLOATS / kernels->panel_width, MIN_CHUNK_CHANNELS));
   plan->chunk_channels = packed_columns(divide_up(window->channels, chunks));
   plan->input_stride = point_stride(block_tiles * plan->chunk_channels);
   plan->sum_stride = point_stride(block_tiles * kernels->panel_width);

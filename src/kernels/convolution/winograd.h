@@ -18,7 +18,9 @@ enum {
 // The rows of a block are tiles. Its scratch memory holds the transformed inputs, the sums and
 // part of the transformed filter, whose strides and sizes are in floats.
 typedef struct {
-  const Convolution *conv;
+  Window window;
+  int64_t filters;
+  bool flips_filter;  // A transposed convolution without strides is a forward one, taps last first.
   int64_t tiles_down, tiles_across;
   Blocking blocking;
   int64_t chunk_channels;  // The channels are taken in chunks of whole vectors.

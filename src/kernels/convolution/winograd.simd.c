@@ -7,16 +7,18 @@
 
 #include "kernels/matmul/panel.h"
 
-#define A 0.625F
-#define B 1.5F
+#define A 0.625
+#define B 1.5
 #define FOR_0 (1 / (A * A * B * B))
 #define FOR_A (1 / (2 * A * A * (A * A - B * B)))
 #define FOR_B (1 / (2 * B * B * (B * B - A * A)))
 
 enum { SIDE = WINOGRAD_INPUTS, OUTPUTS = WINOGRAD_OUTPUTS, TAPS = 3, INNER_POINTS = SIDE - 2 };
 
-// factor * x + y
-ALWAYS_INLINE Vec scale_add(float factor, Vec x, Vec y) { return vec_fma(vec_splat(factor), x, y); }
+// factor * x + y. A factor is worked out in double, so that it is rounded only once.
+ALWAYS_INLINE Vec scale_add(double factor, Vec x, Vec y) {
+  return vec_fma(vec_splat((float)factor), x, y);
+}
 
 ALWAYS_INLINE void transform_inputs(Vec *to, const Vec *d) {
   const Vec even_a = scale_add(-B * B, d[2], d[4]), odd_a = scale_add(-B * B, d[1], d[3]);
@@ -88,7 +90,7 @@ static void transform_patch(float *target, int64_t point_stride, const float *so
 
 // A patch at the border, or the last channels, are first copied over zeros.
 static void transform_tile(const Winograd *plan, const float *source, Tile tile, float *target) {
-  const Window *window = &plan->conv->window;
+  const Window *window = &plan->window;
   const int64_t channels = window->channels, line_stride = window->width.input * channels;
   const int64_t top = tile.y - window->height.padding, left = tile.x - window->width.padding;
   const Span down = span_inside(top, 1, SIDE, window->height.input);
@@ -163,9 +165,9 @@ static void multiply_chunk(const Work *work, FilterChunk chunk, Matmul *product,
 
 static void multiply_panel(const Work *work, int64_t column, int64_t width) {
   const Winograd *plan = work->plan;
-  const int64_t channels = plan->conv->window.channels, padded = round_up(width, LANES);
+  const int64_t channels = plan->window.channels, padded = round_up(width, LANES);
   const float *panel = work->operands->packed_filter + column * TAPS * TAPS * channels;
-  const bool has_next = column + 2 * WIDE(PANEL_WIDTH) <= plan->conv->filters;
+  const bool has_next = column + 2 * WIDE(PANEL_WIDTH) <= plan->filters;
   Matmul product = {work->tiles,        .columns = padded,
                     .a = work->inputs,  .a_stride = plan->chunk_channels,
                     .b_stride = padded, .c_stride = padded};
@@ -180,6 +182,11 @@ static void multiply_panel(const Work *work, int64_t column, int64_t width) {
       chunk.upcoming = taps + chunk.count;
     } else if (has_next) {
       chunk.upcoming = panel + chunk.tap_stride * TAPS * TAPS;
+    }
+    if (plan->flips_filter) {
+      chunk.taps += (TAPS * TAPS - 1) * chunk.tap_stride;
+      chunk.upcoming += (TAPS * TAPS - 1) * chunk.tap_stride;
+      chunk.tap_stride = -chunk.tap_stride;
     }
     multiply_chunk(work, chunk, &product, &pieces);
   }
@@ -236,10 +243,10 @@ ALWAYS_INLINE void store_outputs(const Destination *to, const float *sums, int64
 }
 
 static void store_panel(const Work *work, Tile tile, int64_t column, int64_t width) {
-  const Convolution *conv = work->plan->conv;
-  const Window *window = &conv->window;
-  Destination to = {.line_stride = window->width.output * conv->filters,
-                    .pixel_stride = conv->filters};
+  const Winograd *plan = work->plan;
+  const Window *window = &plan->window;
+  Destination to = {.line_stride = window->width.output * plan->filters,
+                    .pixel_stride = plan->filters};
   for (int64_t t = 0; t < work->tiles; t++, next_tile(window, &tile)) {
     to.height = MIN(OUTPUTS, window->height.output - tile.y);
     to.width = MIN(OUTPUTS, window->width.output - tile.x);
@@ -249,7 +256,7 @@ static void store_panel(const Work *work, Tile tile, int64_t column, int64_t wid
       to.target = work->operands->target + first + i;
       to.lanes = MIN(LANES, width - i);
       to.epilogue = epilogue_at(work->operands->epilogue, column + i, first + i);
-      store_outputs(&to, work->sums + t * round_up(width, LANES) + i, work->plan->sum_stride);
+      store_outputs(&to, work->sums + t * round_up(width, LANES) + i, plan->sum_stride);
     }
   }
 }
@@ -261,7 +268,7 @@ void SIMD_NAME(winograd_block)(const Winograd *plan, const ConvOperands *operand
                      scratch, sums,     sums + WINOGRAD_POINTS * plan->sum_stride};
   const Tile first = tile_at(plan, block.rows.begin);
   Tile tile = first;
-  for (int64_t t = 0; t < work.tiles; t++, next_tile(&plan->conv->window, &tile)) {
+  for (int64_t t = 0; t < work.tiles; t++, next_tile(&plan->window, &tile)) {
     transform_tile(plan, operands->source, tile, work.inputs + t * plan->chunk_channels);
   }
   for (int64_t column = block.columns.begin; column < block.columns.end; column += PANEL_WIDTH) {

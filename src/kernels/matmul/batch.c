@@ -55,15 +55,17 @@ static Job plan(const BatchMatmul *batch, int threads) {
     job.rows *= job.count;
     job.count = 1;
   }
-  if (batch->type == DT_FLOAT && job.rows == 1 && job.transposes_b) {
-    job.swaps = true;
-    job.transposes_b = false;
+  job.swaps = batch->type == DT_FLOAT &&
+              ((job.rows == 1 && job.transposes_b) || (job.columns == 1 && job.copies_a));
+  if (job.swaps) {
+    const int64_t rows = job.rows;
     job.rows = job.columns;
-    job.columns = 1;
+    job.columns = rows;
+    job.copies_a = job.transposes_b = false;
   }
 
   int64_t copied_columns = job.transposes_b ? job.columns : 0;
-  if (batch->type == DT_FLOAT) {
+  if (batch->type == DT_FLOAT && job.columns > 1) {
     if (!job.transposes_b &&
         (job.rows <= UNPACKED_ROWS || job.depth * job.columns <= UNPACKED_SIZE)) {
       job.unpacked_columns = job.columns & -block_kernels()->lanes;
@@ -118,11 +120,20 @@ typedef struct {
   const Job *job;
   char *c;
   const char *a, *b;
-} GenericRows;
+} Operands;
+
+static void multiply_column(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const Operands *operands = context;
+  const int64_t depth = operands->job->depth;
+  block_kernels()->multiply_column((float *)operands->c + begin,
+                                   (const float *)operands->a + begin * depth,
+                                   (const float *)operands->b, end - begin, depth);
+}
 
 static void multiply_generic_rows(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
-  const GenericRows *rows = context;
+  const Operands *rows = context;
   const Job *job = rows->job;
   char *c = rows->c + begin * job->columns * job->element_size;
   memset(c, 0, (size_t)((end - begin) * job->columns * job->element_size));
@@ -149,8 +160,13 @@ static void multiply_one(const Job *job, int64_t index, char *scratch, int threa
     scratch += job->a_scratch_size;
   }
   if (batch->type == DT_FLOAT) {
-    multiply_floats(job, (float *)c, (const float *)(job->swaps ? b : a),
-                    (const float *)(job->swaps ? a : b), (float *)scratch, threads);
+    Operands operands = {job, c, job->swaps ? b : a, job->swaps ? a : b};
+    if (job->columns == 1) {
+      parallel_ranges(threads, job->rows, job->depth / 4 + 4, multiply_column, &operands);
+    } else {
+      multiply_floats(job, (float *)c, (const float *)operands.a, (const float *)operands.b,
+                      (float *)scratch, threads);
+    }
     return;
   }
   if (job->transposes_b) {
@@ -158,7 +174,7 @@ static void multiply_one(const Job *job, int64_t index, char *scratch, int threa
     b = scratch;
   }
   parallel_ranges(threads, job->rows, (job->depth + 1) * job->columns, multiply_generic_rows,
-                  &(GenericRows){job, c, a, b});
+                  &(Operands){job, c, a, b});
 }
 
 static void multiply_range(void *context, int64_t begin, int64_t end, int worker) {

@@ -50,6 +50,8 @@ typedef struct {
   // These compute some columns, which start with a panel, of at most MAX_BLOCK_ROWS rows.
   void (*multiply)(const Matmul *product, Span columns);
   void (*multiply_pieces)(const Matmul *product, const Pieces *pieces, Span columns);
+  // A dense matrix times a vector, which is not packed.
+  void (*multiply_column)(float *c, const float *a, const float *b, int64_t rows, int64_t depth);
 } BlockKernels;
 
 const BlockKernels *block_kernels(void);

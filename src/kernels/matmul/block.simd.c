@@ -6,8 +6,7 @@
 #include "kernels/strided.h"
 
 enum {
-  UNPACKED_ROWS = 32,     // The rows of a wide, unpacked B that the processor can stream at once.
-  UNPACKED_STRIDE = 512,  // What counts as wide.
+  UNPACKED_ROWS = 32,  // The rows of a wide, unpacked B that the processor can stream at once.
 };
 
 // One pass of some rows over part of the depth of one panel.
@@ -218,7 +217,7 @@ static void multiply_pieces(const Matmul *product, const Pieces *pieces, Span co
 }
 
 static void multiply(const Matmul *product, Span columns) {
-  if (product->rows == 1 && product->b_stride < UNPACKED_STRIDE) {
+  if (product->rows == 1) {
     SIMD_NAME(multiply_row)(product, columns);
     return;
   }
@@ -256,5 +255,5 @@ static void pack_rows(float *packed, const Matrix *matrix, const float *source, 
   }
 }
 
-const BlockKernels SIMD_NAME(block_kernels) = {LANES, PANEL_WIDTH, pack_rows, multiply,
-                                               multiply_pieces};
+const BlockKernels SIMD_NAME(block_kernels) = {
+    LANES, PANEL_WIDTH, pack_rows, multiply, multiply_pieces, SIMD_NAME(multiply_column)};

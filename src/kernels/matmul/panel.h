@@ -13,7 +13,8 @@ enum {
   LINE_FLOATS = CACHE_LINE / sizeof(float),
   PANEL_LINES = (PANEL_WIDTH + LINE_FLOATS - 1) / LINE_FLOATS,  // Cache lines in one row.
   UNROLL = 4,
-  BUSY_SUMS = 8,  // This many independent sums hide the latency of a multiply-add.
+  UNPACKED_STRIDE = 512,  // From this width on, an unpacked B is read a few rows at a time.
+  BUSY_SUMS = 8,          // This many independent sums hide the latency of a multiply-add.
 };
 
 #define UNROLLED _Pragma("GCC unroll 48")
@@ -60,3 +61,5 @@ ALWAYS_INLINE void clamp_all(Vec *sums, int count, ActivationKind clamp) {
 
 extern const BlockKernels SIMD_NAME(block_kernels);
 void SIMD_NAME(multiply_row)(const Matmul *product, Span columns);
+void SIMD_NAME(multiply_column)(float *c, const float *a, const float *b, int64_t rows,
+                                int64_t depth);

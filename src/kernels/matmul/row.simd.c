@@ -1,8 +1,8 @@
-// The product of a single row. It is bound by reading the weights, or else by its overhead, so it
-// takes several panels at once and skips the set-up of a block.
+// Products with a single row or column. They are bound by reading the matrix, or else by their
+// overhead, so they read several streams at once and skip the set-up of a block.
 #include "kernels/matmul/panel.h"
 
-enum { WIDE_COLUMNS = BUSY_SUMS * LANES };
+enum { WIDE_COLUMNS = BUSY_SUMS * LANES, STREAMED_ROWS = 8 };
 
 // Takes `width` columns, which fill `vectors` but for the end of the last.
 ALWAYS_INLINE void multiply_vectors(const Matmul *product, int64_t column, int64_t width,
@@ -39,7 +39,7 @@ ALWAYS_INLINE void multiply_vectors(const Matmul *product, int64_t column, int64
   vec_store_first(c + last, sums[vectors - 1], width - last);
 }
 
-void SIMD_NAME(multiply_row)(const Matmul *product, Span columns) {
+static void multiply_columns(const Matmul *product, Span columns) {
   int64_t column = columns.begin;
   for (; column + WIDE_COLUMNS <= columns.end; column += WIDE_COLUMNS) {
     multiply_vectors(product, column, WIDE_COLUMNS, BUSY_SUMS);
@@ -54,4 +54,49 @@ void SIMD_NAME(multiply_row)(const Matmul *product, Span columns) {
   if (!is_clamp(activation.kind)) {
     activation_apply(product->c + columns.begin, columns.end - columns.begin, activation);
   }
+}
+
+void SIMD_NAME(multiply_row)(const Matmul *product, Span columns) {
+  if (product->b_stride < UNPACKED_STRIDE || product->depth <= STREAMED_ROWS) {
+    multiply_columns(product, columns);
+    return;
+  }
+  Matmul part = *product;
+  for (int64_t k = 0; k < product->depth; k += STREAMED_ROWS) {
+    part.depth = MIN(STREAMED_ROWS, product->depth - k);
+    part.a = product->a + k;
+    part.b = product->b + k * product->b_stride;
+    if (k > 0) part.epilogue = (Epilogue){.residual = product->c};
+    part.epilogue.activation =
+        k + part.depth == product->depth ? product->epilogue.activation : (Activation){0};
+    multiply_columns(&part, columns);
+  }
+}
+
+ALWAYS_INLINE void dot_rows(float *c, const float *a, const float *b, int64_t depth, int rows) {
+  const int sets = sets_of_sums(rows);
+  Vec sums[BUSY_SUMS];
+  UNROLLED for (int i = 0; i < sets * rows; i++) sums[i] = vec_splat(0);
+  int64_t k = 0;
+  for (; k + WIDE(sets) * LANES <= depth; k += WIDE(sets) * LANES) {
+    UNROLLED for (int i = 0; i < sets * rows; i++) {
+      const int64_t at = k + i / rows * WIDE(LANES);
+      sums[i] = vec_fma(vec_load(a + i % rows * depth + at), vec_load(b + at), sums[i]);
+    }
+  }
+  for (; k < depth; k += LANES) {
+    const int64_t lanes = MIN(LANES, depth - k);
+    UNROLLED for (int r = 0; r < rows; r++) {
+      sums[r] = vec_fma(load_lanes(a + r * depth + k, lanes), load_lanes(b + k, lanes), sums[r]);
+    }
+  }
+  UNROLLED for (int i = rows; i < sets * rows; i++) sums[i % rows] += sums[i];
+  UNROLLED for (int r = 0; r < rows; r++) c[r] = vec_sum(sums[r]);
+}
+
+void SIMD_NAME(multiply_column)(float *c, const float *a, const float *b, int64_t rows,
+                                int64_t depth) {
+  int64_t row = 0;
+  for (; row + UNROLL <= rows; row += UNROLL) dot_rows(c + row, a + row * depth, b, depth, UNROLL);
+  for (; row < rows; row++) dot_rows(c + row, a + row * depth, b, depth, 1);
 }
