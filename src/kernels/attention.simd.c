@@ -16,13 +16,7 @@ ALWAYS_INLINE void apply_floats(const ScoreBlock *block, AttentionOperand operan
   });
 }
 
-ALWAYS_INLINE VecInt load_mask(const uint8_t *mask) {
-  int32_t lanes[LANES];
-  FOR_EACH_LANE(LANES) lanes[i] = mask[i];
-  VecInt wide;
-  memcpy(&wide, lanes, sizeof wide);
-  return wide > 0;
-}
+ALWAYS_INLINE VecInt load_mask(const uint8_t *mask) { return vec_load_bytes(mask) != 0; }
 
 static void apply_mask(const ScoreBlock *block, int64_t row) {
   if (!block->operands[ATTENTION_MASK]) return;

@@ -64,7 +64,7 @@ static double highest_float(DType type) {
 // As the bits of a 64-bit integer.
 static uint64_t integer_limit(DType type, bool is_highest) {
   if (type == DT_BOOL) return is_highest;
-  const uint64_t all_ones = UINT64_MAX >> (64 - 8 * dtype_size(type));
+  const uint64_t all_ones = UINT64_MAX >> (64 - 8 * dtype_size(type)) % 64;
   if (dtype_in(type, DTYPES_UNSIGNED | DTYPE_BIT(DT_QUINT8) | DTYPE_BIT(DT_QUINT16))) {
     return is_highest ? all_ones : 0;
   }

@@ -19,7 +19,8 @@ typedef struct {
 } Deviation;
 
 static Value input_of(Value value, const char *type, int index) {
-  return producer(value, type) ? value.node->inputs[index] : (Value){0};
+  const Node *node = producer(value, type);
+  return node ? node->inputs[index] : (Value){0};
 }
 
 // The operand of a commutative op that is not `known`.
@@ -97,12 +98,12 @@ static bool match_factor(Value value, Deviation *deviation) {
     return true;
   }
   if (match_root(input_of(value, "RealDiv", 1), "Sqrt", deviation)) {
-    deviation->scale = value.node->inputs[0];
+    deviation->scale = input_of(value, "RealDiv", 0);
     return true;
   }
   for (int i = 0; i < 2; i++) {
     if (match_root(input_of(value, "Mul", i), "Rsqrt", deviation)) {
-      deviation->scale = value.node->inputs[1 - i];
+      deviation->scale = input_of(value, "Mul", 1 - i);
       return true;
     }
   }
@@ -278,7 +279,7 @@ static Value open_batch_norm(Rewriter *rewriter, Node *node) {
   const Shape *shape = value_shape(inputs[0]);
   const int axis = node_attr(node, "data_format")->string.data[1] == 'C' ? 1 : shape->rank - 1;
   const float epsilon = node_attr(node, "epsilon")->real;
-  if (shape->rank == UNKNOWN || shape->dims[axis] <= 0) return (Value){0};
+  if (shape->rank < 4 || shape->dims[axis] <= 0) return (Value){0};
   if (node_attr(node, "is_training")->boolean) {
     // Keras 2 spells layer normalisation as this, with one channel for each row.
     if (shape_count(shape) <= 0 || value_uses(node_output(node, 1)) > 0 ||

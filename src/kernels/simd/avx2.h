@@ -61,3 +61,7 @@ ALWAYS_INLINE Vec vec_load_halves(const uint16_t *source) {
 ALWAYS_INLINE void vec_store_halves(uint16_t *target, Vec v) {
   _mm_storeu_si128((void *)target, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
+
+ALWAYS_INLINE Vec vec_load_bytes(const uint8_t *source) {
+  return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(source)));
+}

@@ -42,3 +42,7 @@ ALWAYS_INLINE Vec vec_load_halves(const uint16_t *source) {
 ALWAYS_INLINE void vec_store_halves(uint16_t *target, Vec v) {
   _mm256_storeu_si256((void *)target, _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
+
+ALWAYS_INLINE Vec vec_load_bytes(const uint8_t *source) {
+  return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)source)));
+}

@@ -14,3 +14,10 @@ ALWAYS_INLINE void vec_store_first(float *target, Vec v, int64_t count) {
     if (i < count) target[i] = v[i];
   }
 }
+
+ALWAYS_INLINE Vec vec_load_bytes(const uint8_t *source) {
+  Vec v = {0};
+#pragma GCC unroll 16
+  for (int i = 0; i < LANES; i++) v[i] = source[i];
+  return v;
+}

@@ -12,6 +12,7 @@
 //   vec_store_first(p, v, n)
 //   vec_load_halves(p)            LANES float16 numbers, if HAS_HALVES is defined
 //   vec_store_halves(p, v)
+//   vec_load_bytes(p)             LANES unsigned bytes, as floats
 //   vec_sum(v)                    over the lanes
 #pragma once
 

@@ -162,7 +162,7 @@ static bool run_segments(OpCall *call) {
     shape.dims[0] = segments.segment_count;
     if (!output_allocate(call, 0, &shape)) return false;
   }
-  return tensor_count(&call->outputs[0]) == 0 || fold_all(call, &segments);
+  return segments.segment_count == 0 || segments.width == 0 || fold_all(call, &segments);
 }
 
 #define SEGMENT_OP(name, inputs, attrs, summary, how)                  \

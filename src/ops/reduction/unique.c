@@ -50,7 +50,7 @@ static bool infer_unique(OpCall *call) {
   if (!shape_is_known(&shape)) return true;
   UniqueParams *params = NEW_PARAMS(call, UniqueParams);
   *params = (UniqueParams){.axis = axis,
-                           .outer = shape_product(&shape, 0, axis),
+                           .outer = shape_count(&shape) == 0 ? 0 : shape_product(&shape, 0, axis),
                            .length = shape.dims[axis],
                            .inner = shape_product(&shape, axis + 1, shape.rank),
                            .parts = dtype_in(x->type, DTYPES_COMPLEX) ? 2 : 1,
