@@ -252,6 +252,23 @@ static bool restore_originals(const Loader *loader, Bytes meta_graph_def) {
   return true;
 }
 
+// A restore op takes any shape, so the variables of another model would otherwise pass unnoticed.
+static bool check_restored(const Loader *loader) {
+  for (int i = 0; i < loader->graph->nodes.count; i++) {
+    const Node *node = loader->graph->nodes.items[i];
+    if (!node_is(node, "VarHandleOp") && !node_is(node, "VariableV2")) continue;
+    Variable *variable = variable_at(loader, node);
+    if (!variable) return false;
+    const Shape *declared = node_attr(node, "shape")->shape, *restored = &variable->value.shape;
+    if (variable_is_initialized(variable) && !shapes_compatible(declared, restored)) {
+      return FAIL(loader->error, CODE_INVALID_ARGUMENT,
+                  "variable '%s' has shape %s, but the checkpoint holds %s: it is another model's",
+                  variable->name, shape_text(declared).text, shape_text(restored).text);
+    }
+  }
+  return true;
+}
+
 // NULL when there is none.
 static const char *initializer_name(const Pb__MetaGraphDef *def) {
   for (size_t i = 0; i < def->n_signature_def; i++) {
@@ -288,7 +305,7 @@ Session *meta_graph_load(const MetaGraph *meta_graph, const char *folder,
   const bool ok =
       loader.folder && graph_import(graph, field_bytes(loader.def->graph_def), NULL, NULL, error);
   if (ok) loader.session = session_create(graph, options, error);
-  if (loader.session && !(feed_assets(&loader) && restore(&loader) &&
+  if (loader.session && !(feed_assets(&loader) && restore(&loader) && check_restored(&loader) &&
                           restore_originals(&loader, meta_graph->bytes) && initialize(&loader))) {
     session_destroy(loader.session);
     loader.session = NULL;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/macros.h"
+#include "formats/checkpoint.h"
 #include "support/files.h"
 
 #define NAMES(...)                             \
@@ -229,7 +230,24 @@ static void names_what_is_wrong_with_the_files(void **state) {
                  CODE_INVALID_ARGUMENT, "git lfs pull");
 }
 
-TEST_MAIN(cmocka_unit_test(lists_signatures_and_weights),
+static void refuses_the_variables_of_another_model(void **state) {
+  NamedFile files[3];
+  read_files(files);
+  const char *folder = write_files("mixed", files, 1);
+  const CheckpointKey keys[] = {{.name = bytes_of("weights/.ATTRIBUTES/VARIABLE_VALUE")},
+                                {.name = bytes_of("count/.ATTRIBUTES/VARIABLE_VALUE")},
+                                {.name = bytes_of("_CHECKPOINTABLE_OBJECT_GRAPH")}};
+  const Tensors values =
+      TENSORS(FLOATS(SHAPE(3, 1), 1, 2, 3), INTS(SCALAR, 0), STRINGS(SCALAR, ""));
+  assert_ok(
+      checkpoint_write(scratch_path("mixed/variables/variables"), keys, values.items, 3, &error),
+      &error);
+  assert_refused(folder, CODE_INVALID_ARGUMENT,
+                 "'weights' has shape [3,2], but the checkpoint holds [3,1]");
+}
+
+TEST_MAIN(cmocka_unit_test(refuses_the_variables_of_another_model),
+          cmocka_unit_test(lists_signatures_and_weights),
           cmocka_unit_test(calls_see_the_variables_as_they_are),
           cmocka_unit_test(wrong_calls_name_what_would_be_right),
           cmocka_unit_test(a_missing_op_stops_only_what_needs_it),
