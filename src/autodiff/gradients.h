@@ -21,3 +21,6 @@ Term gradient_dense(Gradient gradient, Term x);
 
 // Fails, with the name of what was asked for, where no gradient flows.
 bool gradient_check_connected(Sheet *sheet, Gradient gradient, const char *name);
+
+// The sum of a dense gradient, which may be NULL, and any other.
+Term gradient_add(Term dense, Gradient other);

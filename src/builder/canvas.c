@@ -16,7 +16,11 @@ static const ObjectKind canvas_kind = {"graph", destroy};
 
 Canvas *canvas_create(OpFinder find_op, int depth, Error *error) {
   Graph *graph = graph_create(find_op, error);
-  Canvas *canvas = graph ? MEM_NEW(Canvas, 1) : NULL;
+  return graph ? canvas_around(graph, depth, error) : NULL;
+}
+
+Canvas *canvas_around(Graph *graph, int depth, Error *error) {
+  Canvas *canvas = MEM_NEW(Canvas, 1);
   if (!canvas) {
     graph_release(graph);
     out_of_memory(error);

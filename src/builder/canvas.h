@@ -26,6 +26,9 @@ typedef struct {
 // With one reference.
 Canvas *canvas_create(OpFinder find_op, int depth, Error *error);
 
+// The same around a graph that exists, whose reference it takes over even on failure.
+Canvas *canvas_around(Graph *graph, int depth, Error *error);
+
 // Takes the lock unless the graph is final, which is an error. canvas_unlock must follow.
 bool canvas_lock_to_add(Canvas *canvas, Error *error);
 

@@ -9,6 +9,7 @@ typedef struct {
   Value value;          // Has no node when the tensor is at hand.
   bool is_literal;      // Takes the type that its use calls for.
   const double *exact;  // A float32 literal's elements before they were rounded, in its storage.
+  uint64_t id;          // Unless 0, what a tape knows the tensor and its shared copies by.
 } Operand;
 
 // For a graph's value, what is known before a run.
@@ -21,6 +22,7 @@ static inline void operand_hold_tensor(Operand *operand) {
   operand->value = (Value){0};
   operand->is_literal = false;
   operand->exact = NULL;
+  operand->id = 0;
 }
 
 static inline Operand operand_of_value(Value value) {

@@ -27,6 +27,15 @@ void *sheet_alloc(Sheet *sheet, size_t count, size_t size) {
   return memory;
 }
 
+static void release_object(void *object) { object_release(object); }
+
+void *sheet_hold(Sheet *sheet, void *object) {
+  return sheet_check(sheet, object && (arena_defer(&sheet->arena, release_object, object) ||
+                                       out_of_memory(sheet->error)))
+             ? object
+             : NULL;
+}
+
 static void release_block(void *pointer) {
   TermBlock *block = pointer;
   for (int i = 0; i < block->count; i++) operand_release(&block->items[i].operand);
@@ -163,4 +172,14 @@ Term term_cast(Term term, DType type) {
   }
   const Operand *converted = operand_as_type(&term->operand, type, &sheet->arena, sheet->error);
   return sheet_check(sheet, converted) ? settled(term_of(sheet, converted)) : &sheet->failure;
+}
+
+Term term_zeros(Term shape, DType type) {
+  return OP("Fill", shape, term_cast(term_int(shape->sheet, 0), type));
+}
+
+Term *terms_create(Sheet *sheet, int count) {
+  Term *terms = SHEET_NEW(sheet, Term, count);
+  for (int i = 0; terms && i < count; i++) terms[i] = &sheet->failure;
+  return terms;
 }

@@ -51,13 +51,20 @@ static inline bool sheet_check(Sheet *sheet, bool is_done) {
 }
 
 // Sets the error unless one is set, and gives the harmless term.
-#define SHEET_FAIL(sheet, ...)                                                      \
-  ((sheet)->has_failed = (sheet)->has_failed || !FAIL((sheet)->error, __VA_ARGS__), \
-   (Term)(&(sheet)->failure))
+#define SHEET_FAIL(sheet, ...) \
+  ((sheet)->has_failed ? (void)0 : error_set((sheet)->error, __VA_ARGS__), sheet_give_up(sheet))
+
+static inline Term sheet_give_up(Sheet *sheet) {
+  sheet->has_failed = true;
+  return &sheet->failure;
+}
 
 // Zeroed memory that lasts as the sheet does. NULL once anything has failed.
 void *sheet_alloc(Sheet *sheet, size_t count, size_t size);
 #define SHEET_NEW(sheet, Type, count) ((Type *)sheet_alloc(sheet, (size_t)(count), sizeof(Type)))
+
+// Has the sheet hold the caller's reference to an Object. Takes NULL, after an error.
+void *sheet_hold(Sheet *sheet, void *object);
 
 // These three share what they are given. A borrowed tensor is copied.
 Term term_of(Sheet *sheet, const Operand *operand);
@@ -94,15 +101,16 @@ static inline Term term_op(const char *op, Terms inputs, Attrs attrs) {
 //   a < b, a > b, <=, >=, ==, !=      comparisons
 //   2, -0.5, 1e-7                     literals
 //   Sum(x, -1, keep_dims=true)        any op, with attributes that are bools or integers
+//   MaxPoolGrad(x, y, dy, ...)        those of term_math's attributes that the op needs
 //   TopKV2(x, 3).1                    an output other than the first
 //   [n, -1]                           Pack
 //   s[0], s[1:], s[:n]                parts along the first axis
 //   shape(x), size(x), rank(x)        term_shape and its like, below
 //   cast(x, like), int(x)             x with the type of `like`, or as int32
-#define MATH(formula, ...) term_math(formula, #__VA_ARGS__, TERMS(__VA_ARGS__))
+#define MATH(formula, ...) term_math(formula, #__VA_ARGS__, TERMS(__VA_ARGS__), NO_ATTRS)
 
 // `names` are separated by commas. Terms that the formula does not use may be NULL, but the first.
-Term term_math(const char *formula, const char *names, Terms terms);
+Term term_math(const char *formula, const char *names, Terms terms, Attrs attrs);
 
 // What is known before a run.
 static inline const Tensor *term_tensor(Term term) { return operand_tensor(&term->operand); }
@@ -116,3 +124,8 @@ Term term_rank(Term term);
 
 // The term itself if it has that type.
 Term term_cast(Term term, DType type);
+
+Term term_zeros(Term shape, DType type);
+
+// `count` terms, all harmless. NULL once anything has failed.
+Term *terms_create(Sheet *sheet, int count);

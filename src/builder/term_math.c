@@ -3,18 +3,20 @@
 
 #include "base/macros.h"
 #include "builder/term.h"
+#include "ops/registry.h"
 
-enum { MOST_ARGUMENTS = 10 };
+enum { MOST_ARGUMENTS = 10, MOST_ATTRS = 2 * MOST_ARGUMENTS };
 
 typedef struct {
   Sheet *sheet;
   const char *formula, *next, *names;
   Terms terms;
+  Attrs attrs;
 } Reader;
 
 typedef struct {
   Term inputs[MOST_ARGUMENTS];
-  Attr attrs[MOST_ARGUMENTS];
+  Attr attrs[MOST_ATTRS];
   int input_count, attr_count;
 } Arguments;
 
@@ -83,12 +85,31 @@ static Attr read_attr(Reader *reader) {
   return int_attr(name, sign * value);
 }
 
-static bool read_arguments(Reader *reader, const char *closer, Arguments *arguments) {
+static bool follows_from_inputs(const OpDef *def, int attr) {
+  for (const ArgDef *arg = def->inputs; arg < def->inputs + def->input_count; arg++) {
+    if (arg->type_attr == attr || arg->count_attr == attr || arg->types_attr == attr) return true;
+  }
+  return false;
+}
+
+// An attribute that was spelled out before them comes first, and so wins.
+static void pass_attrs_on(const Reader *reader, const char *op, Arguments *arguments) {
+  const OpDef *def = op_find(bytes_of(op));
+  for (int i = 0; def && i < def->attr_count && arguments->attr_count < MOST_ATTRS; i++) {
+    const Attr *attr = attrs_find(reader->attrs, def->attrs[i].name);
+    if (attr && !follows_from_inputs(def, i)) arguments->attrs[arguments->attr_count++] = *attr;
+  }
+}
+
+static bool read_arguments(Reader *reader, const char *op, const char *closer,
+                           Arguments *arguments) {
   arguments->input_count = arguments->attr_count = 0;
   do {
     peek(reader);
     const char *after_word = reader->next + word_at(reader->next).size;
-    if (after_word[0] == '=' && after_word[1] != '=') {
+    if (take(reader, "...")) {
+      pass_attrs_on(reader, op, arguments);
+    } else if (after_word[0] == '=' && after_word[1] != '=') {
       arguments->attrs[arguments->attr_count++] = read_attr(reader);
     } else {
       arguments->inputs[arguments->input_count++] = read_formula(reader);
@@ -97,15 +118,28 @@ static bool read_arguments(Reader *reader, const char *closer, Arguments *argume
   return take(reader, closer) && arguments->input_count;
 }
 
+// A list of integers is a literal too. NULL for any other.
+static Term literal_list(Sheet *sheet, const Arguments *items) {
+  int64_t values[MOST_ARGUMENTS];
+  for (int i = 0; i < items->input_count; i++) {
+    const Operand *item = &items->inputs[i]->operand;
+    if (!item->is_literal || item->tensor.type != DT_INT32 || item->tensor.shape.rank) return NULL;
+    values[i] = tensor_int(&item->tensor, 0);
+  }
+  return term_ints(sheet, values, items->input_count);
+}
+
 static Term read_call(Reader *reader, const char *name, const char *closer) {
   Arguments given;
-  if (!read_arguments(reader, closer, &given)) return malformed(reader);
+  if (!read_arguments(reader, name, closer, &given)) return malformed(reader);
   const Term first = given.inputs[0], last = given.inputs[given.input_count - 1];
   if (same_text(name, "shape")) return term_shape(first);
   if (same_text(name, "size")) return term_size(first);
   if (same_text(name, "rank")) return term_rank(first);
   if (same_text(name, "int")) return term_cast(first, DT_INT32);
   if (same_text(name, "cast")) return term_cast(first, term_type(last));
+  const Term list = *closer == ']' ? literal_list(reader->sheet, &given) : NULL;
+  if (list) return list;
   const Term result = term_apply(reader->sheet, name, (Terms){given.inputs, given.input_count},
                                  (Attrs){given.attrs, given.attr_count});
   int64_t output = 0;
@@ -187,8 +221,8 @@ static Term read_operations(Reader *reader, int strength) {
 
 static Term read_formula(Reader *reader) { return read_operations(reader, 0); }
 
-Term term_math(const char *formula, const char *names, Terms terms) {
-  Reader reader = {terms.items[0]->sheet, formula, formula, names, terms};
+Term term_math(const char *formula, const char *names, Terms terms, Attrs attrs) {
+  Reader reader = {terms.items[0]->sheet, formula, formula, names, terms, attrs};
   const Term result = read_formula(&reader);
   return peek(&reader) ? malformed(&reader) : result;
 }

@@ -461,10 +461,14 @@ TF_ApiDefMap *TF_NewApiDefMap(TF_Buffer *op_list, TF_Status *status);
 void TF_DeleteApiDefMap(TF_ApiDefMap *map);
 TF_Buffer *TF_ApiDefMapGet(TF_ApiDefMap *map, const char *name, size_t length, TF_Status *status);
 
-// unsupported.c
+// gradients.c
+void TF_AddGradients(TF_Graph *graph, TF_Output *y, int y_count, TF_Output *x, int x_count,
+                     TF_Output *dy, TF_Status *status, TF_Output *dx);
 void TF_AddGradientsWithPrefix(TF_Graph *graph, const char *prefix, TF_Output *y, int y_count,
                                TF_Output *x, int x_count, TF_Output *dy, TF_Status *status,
                                TF_Output *dx);
+
+// unsupported.c
 void *TF_LoadLibrary(const char *path, TF_Status *status);
 TF_Buffer TF_GetOpList(void *library);
 void TF_DeleteLibraryHandle(void *library);

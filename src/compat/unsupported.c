@@ -7,13 +7,6 @@ static void *refuse(TF_Status *status, const char *what) {
   return NULL;
 }
 
-void TF_AddGradientsWithPrefix(TF_Graph *graph, const char *prefix, TF_Output *y, int y_count,
-                               TF_Output *x, int x_count, TF_Output *dy, TF_Status *status,
-                               TF_Output *dx) {
-  (void)graph, (void)prefix, (void)y, (void)y_count, (void)x, (void)x_count, (void)dy, (void)dx;
-  refuse(status, "gradients");
-}
-
 void *TF_LoadLibrary(const char *path, TF_Status *status) {
   (void)path;
   return refuse(status, "libraries of custom ops");

@@ -258,6 +258,23 @@ bool graph_set_input(Node *node, int index, Value value, Error *error) {
   return true;
 }
 
+bool graph_extend(Node *node, const NodeSpec *spec, Error *error) {
+  NodeSpec whole = *spec;
+  whole.name = node->name;
+  whole.device = node->device;
+  whole.controls = node->controls;
+  whole.control_count = node->control_count;
+  Node extended = {.graph = node->graph, .id = node->id};
+  if (!fill_node(&extended, &whole, error)) return false;
+  for (int i = 0; i < node->output_count; i++) {
+    extended.outputs[i] = node->outputs[i];
+    extended.facts[i] = node->facts[i];
+  }
+  *node = extended;
+  node->graph->edit_count++;
+  return true;
+}
+
 void graph_truncate(Graph *graph, int count) {
   collections_truncate(graph, count);
   graph->edit_count++;

@@ -127,6 +127,10 @@ Node *graph_add_constant(Graph *graph, const char *name, const Tensor *tensor, E
 // Connects an input anew, after checking its type. Nothing is inferred again.
 bool graph_set_input(Node *node, int index, Value value, Error *error);
 
+// Turns a node into the one that the spec describes, which has at least its outputs. Those keep
+// what is known of them, and the node keeps its name, its place and its control inputs.
+bool graph_extend(Node *node, const NodeSpec *spec, Error *error);
+
 // Forgets all but the first `count` nodes, to undo a failed import.
 void graph_truncate(Graph *graph, int count);
 
