@@ -93,7 +93,8 @@ static bool fill_model(Model *model, const Origin *origin, const ModelOptions *o
     const Names *tags = options->tags.count ? &options->tags : NULL;
     if (!meta_graph_pick(origin->contents, tags, temporary, &picked, error)) return false;
     if (!keep_tags(model, picked.tags)) return out_of_memory(error);
-    model->session = meta_graph_load(&picked, origin->folder, &session_options, model->graph, error);
+    model->session =
+        meta_graph_load(&picked, origin->folder, &session_options, model->graph, error);
     if (!model->session) return false;
   } else if (!load_graph_def(model, origin->contents, &session_options, error)) {
     return false;
@@ -149,8 +150,9 @@ Model *model_load_bytes(Bytes contents, const ModelOptions *options, Error *erro
 Model *model_load_files(const FileSet *files, const ModelOptions *options, Error *error) {
   Arena arena = {0};
   Origin origin = {.folder = "", .files = files, .is_saved_model = true};
-  Model *model =
-      saved_model_read(files, "", &arena, &origin.contents, error) ? load(&origin, options, error) : NULL;
+  Model *model = saved_model_read(files, "", &arena, &origin.contents, error)
+                     ? load(&origin, options, error)
+                     : NULL;
   arena_free(&arena);
   return model;
 }

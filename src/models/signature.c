@@ -51,8 +51,8 @@ Program *signature_program_for(const Signature *signature, const int *outputs, i
   Value buffer[32];
   Arena arena = arena_over(buffer, sizeof buffer);
   Endpoints endpoints = {0};
-  const bool ok = find_values(bound->graph, signature->inputs, NULL, signature->inputs.count, &arena,
-                              &endpoints.feeds, error) &&
+  const bool ok = find_values(bound->graph, signature->inputs, NULL, signature->inputs.count,
+                              &arena, &endpoints.feeds, error) &&
                   find_values(bound->graph, signature->outputs, outputs, output_count, &arena,
                               &endpoints.fetches, error);
   Program *program = ok ? session_program(bound->session, &endpoints, error) : NULL;

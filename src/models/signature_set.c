@@ -45,8 +45,8 @@ static bool add_port(SignatureSet *set, PortList *ports, Port port, Error *error
          out_of_memory(error);
 }
 
-static bool add_component(SignatureSet *set, PortList *ports, const char *key, const char *component,
-                          const char *tensor_name, Error *error) {
+static bool add_component(SignatureSet *set, PortList *ports, const char *key,
+                          const char *component, const char *tensor_name, Error *error) {
   const Port port = {arena_format(set->arena, "%s/%s", key, component), tensor_name,
                      .shape.rank = UNKNOWN};
   return add_port(set, ports, port, error);

@@ -316,7 +316,8 @@ static Values copy_between(Inliner *inliner, Rewriter *into, const Graph *source
                            Arena *temporary) {
   if (has_frames(needed)) {
     const Graph *lowered = lower_frames(source, endpoints, needed, into->graph, into->error);
-    return rewriter_check(into, lowered) ? copy_called(inliner, into, lowered, arguments) : NO_VALUES;
+    return rewriter_check(into, lowered) ? copy_called(inliner, into, lowered, arguments)
+                                         : NO_VALUES;
   }
   ValueMap map = ARENA_NEW(temporary, Value *, source->nodes.count);
   if (!rewriter_check(into, (map || out_of_memory(into->error)) &&

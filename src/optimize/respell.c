@@ -57,7 +57,8 @@ static Value respell_binary(Rewriter *rewriter, const Node *node, Value a, Value
 // Gives a value without a node when the spelling stays.
 static Value respelled(Rewriter *rewriter, const Node *node) {
   if ((node_is(node, "AddN") || node_is(node, "AccumulateNV2")) &&
-      node->outputs[0].type != DT_VARIANT && node->input_count <= LONGEST_UNROLLED_SUM && inputs_have_one_shape(node, 0)) {
+      node->outputs[0].type != DT_VARIANT && node->input_count <= LONGEST_UNROLLED_SUM &&
+      inputs_have_one_shape(node, 0)) {
     Value sum = node->inputs[0];
     for (int i = 1; i < node->input_count; i++) {
       sum = emit_commutative(rewriter, "AddV2", sum, node->inputs[i]);

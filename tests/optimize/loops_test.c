@@ -8,7 +8,8 @@ static Graph *body_for(Values values, Value *parameters) {
   Graph *body = test_graph();
   for (int i = 0; i < values.count; i++) {
     Error error;
-    Node *node = graph_add_parameter(body, arena_format(test_arena(), "p%d", i), value_type(values.items[i]), NULL, NULL, &error);
+    Node *node = graph_add_parameter(body, arena_format(test_arena(), "p%d", i),
+                                     value_type(values.items[i]), NULL, NULL, &error);
     assert_ok(node, &error);
     parameters[i] = node_output(node, 0);
   }
@@ -16,7 +17,8 @@ static Graph *body_for(Values values, Value *parameters) {
 }
 
 static Graph *giving(Graph *body, Values results) {
-  for (int i = 0; i < results.count; i++) assert_true(ARRAY_PUSH(&body->arena, &body->results, results.items[i]));
+  for (int i = 0; i < results.count; i++)
+    assert_true(ARRAY_PUSH(&body->arena, &body->results, results.items[i]));
   return body;
 }
 
@@ -39,16 +41,22 @@ static Node *add_loop(Graph *graph, Values inputs, Graph *body) {
   for (int i = 0; i < inputs.count; i++) types[i] = value_type(inputs.items[i]);
   Graph *condition = body_for(inputs, p);
   giving(condition, VALUES(add_binary(condition, "Less", p[0], p[1])));
-  return with_bodies(add_op(graph, "_While", inputs, ATTRS(types_attr("Tstate", types, inputs.count))), condition, body);
+  return with_bodies(
+      add_op(graph, "_While", inputs, ATTRS(types_attr("Tstate", types, inputs.count))), condition,
+      body);
 }
 
 static void a_state_may_grow_from_turn_to_turn(void **state) {
   Graph *graph = test_graph();
-  const Values inputs = VALUES(add_int(graph, 0), add_placeholder(graph, DT_INT32, SCALAR), add_constant(graph, STRINGS(SHAPE(1), "a string that is not small")));
+  const Values inputs =
+      VALUES(add_int(graph, 0), add_placeholder(graph, DT_INT32, SCALAR),
+             add_constant(graph, STRINGS(SHAPE(1), "a string that is not small")));
   Value p[3];
   Graph *body = body_for(inputs, p);
-  giving(body, VALUES(add_binary(body, "AddV2", p[0], add_int(body, 1)), p[1], add_op(body, "ConcatV2", VALUES(p[2], p[2], add_int(body, 0)), NO_ATTRS)));
-  const Value size = add_op(graph, "Size", VALUES(node_output(add_loop(graph, inputs, body), 2)), NO_ATTRS);
+  giving(body, VALUES(add_binary(body, "AddV2", p[0], add_int(body, 1)), p[1],
+                      add_op(body, "ConcatV2", VALUES(p[2], p[2], add_int(body, 0)), NO_ATTRS)));
+  const Value size =
+      add_op(graph, "Size", VALUES(node_output(add_loop(graph, inputs, body), 2)), NO_ATTRS);
   for (int turns = 0; turns < 4; turns++) {
     const Tensor *result;
     run_graph(graph, size, TENSORS(INTS(SCALAR, turns)), &result);
@@ -60,23 +68,34 @@ static void a_state_may_grow_from_turn_to_turn(void **state) {
 static Value add_recurrence(Graph *graph, Value x, Value limit, const Tensor *w, const Tensor *u) {
   const Attrs of_floats = ATTRS(type_attr("element_dtype", DT_FLOAT));
   const Value any = add_int(graph, -1);
-  const Value zeros = add_binary(graph, "Fill", add_constant(graph, INTS(SHAPE(2), BATCH, UNITS)), add_constant(graph, FLOATS(SCALAR, 0)));
-  const Values inputs = VALUES(add_int(graph, 0), limit, add_op(graph, "TensorListReserve", VALUES(any, add_int(graph, STEPS)), of_floats),
-                               zeros, add_binary(graph, "TensorListFromTensor", x, any), add_constant(graph, w), add_constant(graph, u));
+  const Value zeros = add_binary(graph, "Fill", add_constant(graph, INTS(SHAPE(2), BATCH, UNITS)),
+                                 add_constant(graph, FLOATS(SCALAR, 0)));
+  const Values inputs =
+      VALUES(add_int(graph, 0), limit,
+             add_op(graph, "TensorListReserve", VALUES(any, add_int(graph, STEPS)), of_floats),
+             zeros, add_binary(graph, "TensorListFromTensor", x, any), add_constant(graph, w),
+             add_constant(graph, u));
   Value p[7];
   Graph *body = body_for(inputs, p);
-  const Value row = add_op(body, "TensorListGetItem", VALUES(p[4], p[0], add_int(body, -1)), of_floats);
-  const Value sum = add_binary(body, "AddV2", add_binary(body, "MatMul", row, p[5]), add_binary(body, "MatMul", p[3], p[6]));
+  const Value row =
+      add_op(body, "TensorListGetItem", VALUES(p[4], p[0], add_int(body, -1)), of_floats);
+  const Value sum = add_binary(body, "AddV2", add_binary(body, "MatMul", row, p[5]),
+                               add_binary(body, "MatMul", p[3], p[6]));
   const Value h = add_op(body, "Tanh", VALUES(sum), NO_ATTRS);
-  giving(body, VALUES(add_binary(body, "AddV2", p[0], add_int(body, 1)), p[1], add_op(body, "TensorListSetItem", VALUES(p[2], p[0], h), NO_ATTRS), h, p[4], p[5], p[6]));
-  return add_op(graph, "TensorListStack", VALUES(node_output(add_loop(graph, inputs, body), 2), any), of_floats);
+  giving(body, VALUES(add_binary(body, "AddV2", p[0], add_int(body, 1)), p[1],
+                      add_op(body, "TensorListSetItem", VALUES(p[2], p[0], h), NO_ATTRS), h, p[4],
+                      p[5], p[6]));
+  return add_op(graph, "TensorListStack",
+                VALUES(node_output(add_loop(graph, inputs, body), 2), any), of_floats);
 }
 
 static const Tensor *recur_eagerly(const Tensor *x, const Tensor *w, const Tensor *u) {
   const Tensor *rows = run_op("Unpack", TENSORS(x), ATTRS(int_attr("num", STEPS))), *h[STEPS];
   for (int t = 0; t < STEPS; t++) {
     const Tensor *sum = run_op("MatMul", TENSORS(&rows[t], w), NO_ATTRS);
-    if (t) sum = run_op("AddV2", TENSORS(sum, run_op("MatMul", TENSORS(h[t - 1], u), NO_ATTRS)), NO_ATTRS);
+    if (t)
+      sum =
+          run_op("AddV2", TENSORS(sum, run_op("MatMul", TENSORS(h[t - 1], u), NO_ATTRS)), NO_ATTRS);
     h[t] = run_op("Tanh", TENSORS(sum), NO_ATTRS);
   }
   return run_op("Pack", (Tensors){h, STEPS}, NO_ATTRS);
@@ -84,17 +103,21 @@ static const Tensor *recur_eagerly(const Tensor *x, const Tensor *w, const Tenso
 
 static void a_recurrence_is_a_scan_if_its_turns_are_known(void **state) {
   const Tensor *x = random_tensor(DT_FLOAT, SHAPE(STEPS, BATCH, FEATURES)), *result;
-  const Tensor *w = random_tensor(DT_FLOAT, SHAPE(FEATURES, UNITS)), *u = random_tensor(DT_FLOAT, SHAPE(UNITS, UNITS));
+  const Tensor *w = random_tensor(DT_FLOAT, SHAPE(FEATURES, UNITS)),
+               *u = random_tensor(DT_FLOAT, SHAPE(UNITS, UNITS));
   Graph *graph = test_graph();
   Value input = add_placeholder(graph, DT_FLOAT, x->shape);
-  const char *steps = run_graph(graph, add_recurrence(graph, input, add_int(graph, STEPS), w, u), TENSORS(x), &result);
+  const char *steps = run_graph(graph, add_recurrence(graph, input, add_int(graph, STEPS), w, u),
+                                TENSORS(x), &result);
   assert_tensor_near(result, recur_eagerly(x, w, u), 1e-4);
   assert_contains(steps, "_Dense _Scan");
   assert_null(strstr(steps, "List"));
 
   graph = test_graph();
   input = add_placeholder(graph, DT_FLOAT, x->shape);
-  steps = run_graph(graph, add_recurrence(graph, input, add_placeholder(graph, DT_INT32, SCALAR), w, u), TENSORS(x, INTS(SCALAR, STEPS)), &result);
+  steps =
+      run_graph(graph, add_recurrence(graph, input, add_placeholder(graph, DT_INT32, SCALAR), w, u),
+                TENSORS(x, INTS(SCALAR, STEPS)), &result);
   assert_tensor_near(result, recur_eagerly(x, w, u), 1e-4);
   assert_contains(steps, "_While");
 }
@@ -105,9 +128,12 @@ static Value add_choice(Graph *graph, Value selector, Value x) {
   Graph *negate = body_for(VALUES(x), &p);
   giving(negate, VALUES(add_op(negate, "Neg", VALUES(p), NO_ATTRS)));
   Graph *misfit = body_for(VALUES(x), &p);
-  giving(misfit, VALUES(add_binary(misfit, "Mul", p, add_constant(misfit, FLOATS(SHAPE(3), 1, 2, 3)))));
-  const Attrs attrs = ATTRS(types_attr("Tout", (DType[]){DT_FLOAT}, 1), int_attr("branches", 2), bool_attr("is_if", true));
-  return node_output(with_bodies(add_op(graph, "_Case", VALUES(selector, x), attrs), negate, misfit), 0);
+  giving(misfit,
+         VALUES(add_binary(misfit, "Mul", p, add_constant(misfit, FLOATS(SHAPE(3), 1, 2, 3)))));
+  const Attrs attrs = ATTRS(types_attr("Tout", (DType[]){DT_FLOAT}, 1), int_attr("branches", 2),
+                            bool_attr("is_if", true));
+  return node_output(
+      with_bodies(add_op(graph, "_Case", VALUES(selector, x), attrs), negate, misfit), 0);
 }
 
 static void only_the_chosen_branch_runs(void **state) {
@@ -120,7 +146,9 @@ static void only_the_chosen_branch_runs(void **state) {
 
   graph = test_graph();
   x = add_placeholder(graph, DT_FLOAT, pair->shape);
-  assert_null(strstr(run_graph(graph, add_choice(graph, add_constant(graph, yes), x), TENSORS(pair), &result), "_Case"));
+  assert_null(strstr(
+      run_graph(graph, add_choice(graph, add_constant(graph, yes), x), TENSORS(pair), &result),
+      "_Case"));
   assert_tensor_equal(result, FLOATS(SHAPE(2), -1, -2));
 }
 

@@ -29,7 +29,8 @@ static void blocks_that_live_together_never_overlap(void **state) {
   for (const Block *a = blocks; a < blocks + COUNT; a++) {
     assert_true(a->offset % 64 == 0 && a->offset + a->size <= size);
     for (const Block *b = a + 1; b < blocks + COUNT && b->first_step <= a->last_step; b++) {
-      assert_true(a->offset + a->size <= b->offset || b->offset + b->size <= a->offset || !a->size || !b->size);
+      assert_true(a->offset + a->size <= b->offset || b->offset + b->size <= a->offset ||
+                  !a->size || !b->size);
     }
   }
 }

@@ -21,7 +21,8 @@ static void partial_shapes_merge_relax_and_broadcast(void **state) {
 static void impossible_tensors_are_refused(void **state) {
   Tensor tensor;
   Error error;
-  assert_fails(tensor_create(&tensor, (DType)374, &SHAPE(1), &error), &error, CODE_INVALID_ARGUMENT, "374");
+  assert_fails(tensor_create(&tensor, (DType)374, &SHAPE(1), &error), &error, CODE_INVALID_ARGUMENT,
+               "374");
   assert_fails(tensor_create(&tensor, DT_FLOAT, &SHAPE(1LL << 40, 0, 1LL << 40), &error), &error,
                CODE_INVALID_ARGUMENT, "too many");
   assert_fails(tensor_create(&tensor, DT_FLOAT, &SHAPE(1LL << 50), &error), &error,
@@ -53,14 +54,16 @@ static void a_copy_of_strings_stands_alone(void **state) {
   Error error;
   assert_ok(tensor_copy(&copy, original, NULL, &error), &error);
   assert_true(string_set((String *)original->data + 1, bytes_of("changed")));
-  assert_tensor_equal(test_adopt(copy), STRINGS(SHAPE(2), "short", "long enough to be on the heap"));
+  assert_tensor_equal(test_adopt(copy),
+                      STRINGS(SHAPE(2), "short", "long enough to be on the heap"));
 }
 
 static void every_half_survives_widening_and_ties_go_to_even(void **state) {
   for (uint16_t bits = 0; bits < 0x7c00; bits++) {
     const int exponent = bits >> 10;
     const float value = half_to_float(bits);
-    assert_true(value == ldexpf((bits & 0x3ff) + (exponent ? 1024 : 0), (exponent ? exponent : 1) - 25));
+    assert_true(value ==
+                ldexpf((bits & 0x3ff) + (exponent ? 1024 : 0), (exponent ? exponent : 1) - 25));
     assert_int_equal(half_from_float(-value), bits | 0x8000);
     const float above = bits == 0x7bff ? 65536 : half_to_float(bits + 1);
     assert_int_equal(half_from_float((value + above) / 2), bits + bits % 2);

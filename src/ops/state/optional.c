@@ -35,10 +35,12 @@ static bool run_get_value(OpCall *call) {
   const Shape *shapes = *(const Shape *const *)call->params;
   REQUIRE(call, optional->items.length > 0, "the optional has no value");
   REQUIRE(call, optional->items.length == call->output_count,
-          "the optional has %" PRId64 " tensors, not %d", optional->items.length, call->output_count);
+          "the optional has %" PRId64 " tensors, not %d", optional->items.length,
+          call->output_count);
   for (int i = 0; i < call->output_count; i++) {
     const Tensor *item = sequence_item(&optional->items, i);
-    REQUIRE(call, item->type == call->outputs[i].type && shapes_compatible(&item->shape, &shapes[i]),
+    REQUIRE(call,
+            item->type == call->outputs[i].type && shapes_compatible(&item->shape, &shapes[i]),
             "tensor %d of the optional is %s %s, not %s %s", i, dtype_name(item->type),
             shape_text(&item->shape).text, dtype_name(call->outputs[i].type),
             shape_text(&shapes[i]).text);

@@ -111,7 +111,8 @@ static const Op ops[] = {
      "(tensors: dtypes)",
      "dtypes: list(type) >= 1", "Reads tensors from a checkpoint.", .infer = infer_restore,
      .run = run_restore, .flags = OP_STATEFUL | OP_MAKES_OUTPUTS | OP_ANY_RANK},
-    {"SaveV2(prefix: string, tensor_names: string, shape_and_slices: string, tensors: dtypes) -> ()",
+    {"SaveV2(prefix: string, tensor_names: string, shape_and_slices: string, tensors: dtypes) -> "
+     "()",
      "dtypes: list(type) >= 1", "Writes tensors to a checkpoint.", .infer = infer_save,
      .run = run_save, .flags = OP_HAS_EFFECT | OP_ANY_RANK},
     {"MergeV2Checkpoints(checkpoint_prefixes: string, destination_prefix: string) -> ()",

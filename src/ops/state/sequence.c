@@ -36,7 +36,8 @@ static bool store_up_to(OpCall *call, Sequence *sequence, int64_t count) {
   const int64_t capacity = sequence->room ? (int64_t)(sequence->room->size / sizeof(Tensor)) : 0;
   if (count > capacity) {
     const int64_t ample = MAX(2 * capacity, MIN(sequence->length, FIRST_ROOM));
-    Storage *room = storage_create(op_pool(call), DT_UINT8, (size_t)MAX(count, ample) * sizeof(Tensor));
+    Storage *room =
+        storage_create(op_pool(call), DT_UINT8, (size_t)MAX(count, ample) * sizeof(Tensor));
     if (!room) return out_of_memory(call->error);
     if (capacity) memcpy(room->data, items_of(sequence), (size_t)sequence->stored * sizeof(Tensor));
     storage_release(sequence->room);
@@ -136,7 +137,8 @@ static bool check_settled(OpCall *call, const Shape *shape) {
 }
 
 // Writes `count` elements of an item, or zeros for NULL, and moves `next` past them.
-static bool emit_elements(OpCall *call, DType type, char **next, const Tensor *item, int64_t count) {
+static bool emit_elements(OpCall *call, DType type, char **next, const Tensor *item,
+                          int64_t count) {
   char *target = *next;
   *next += (size_t)count * dtype_size(type);
   if (item) return elements_assign(type, target, item->data, count) || out_of_memory(call->error);

@@ -6,7 +6,7 @@
 
 // An item without data is unset, and reads as zeros.
 typedef struct {
-  DType type;  // DT_INVALID allows any.
+  DType type;        // DT_INVALID allows any.
   Shape item_shape;  // What every item must fit.
   int64_t length;
   int64_t stored;  // Items from here on are unset, and take no memory.
@@ -34,7 +34,8 @@ bool sequence_put(OpCall *call, Sequence *sequence, int64_t index, const Tensor 
 bool sequence_extend(OpCall *call, Sequence *sequence, const Sequence *other);
 
 // Puts the rows of `whole` at the indices, or from 0 on if those are NULL.
-bool sequence_put_rows(OpCall *call, Sequence *sequence, const Tensor *whole, const Tensor *indices);
+bool sequence_put_rows(OpCall *call, Sequence *sequence, const Tensor *whole,
+                       const Tensor *indices);
 
 // Cuts `whole` along its first axis into items of these lengths, and puts them from 0 on.
 bool sequence_put_pieces(OpCall *call, Sequence *sequence, const Tensor *whole,

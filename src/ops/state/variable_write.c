@@ -80,8 +80,8 @@ static void accumulate_range(void *context, int64_t begin, int64_t end, int work
 static bool accumulate(OpCall *call, const Tensor *value) {
   if (!check_fits(call, &value->shape)) return false;
   const uint8_t type = (uint8_t)value->type;
-  Accumulation job = {{(uint8_t)op_variant(call), type, type, 0}, value->data,
-                      given_value(call)->data};
+  Accumulation job = {
+      {(uint8_t)op_variant(call), type, type, 0}, value->data, given_value(call)->data};
   parallel_ranges(call->threads, tensor_count(value), 1, accumulate_range, &job);
   return true;
 }
@@ -168,23 +168,36 @@ enum { WRITES = OP_HAS_EFFECT | OP_ANY_RANK | OP_MAKES_OUTPUTS };
 #define INDICES "; Tindices: {int32, int64}"
 #define ORDERED "{half, bfloat16, float, double, int32, int64}"
 
-#define SCATTER_OPS(Name, kind, handle_types, reference_types, locks, summary)                     \
-  {"ResourceScatter" #Name "(resource: resource, indices: Tindices, updates: dtype) -> ()",        \
-   "dtype: " handle_types INDICES, summary, .infer = infer_update, .run = run_scatter,             \
-   .flags = WRITES, .variant = (kind)},                                                            \
-  {"Scatter" #Name "(ref: Ref(T), indices: Tindices, updates: T) -> (output_ref: Ref(T))",         \
-   "T: " reference_types INDICES "; use_locking: bool = " #locks,                                  \
-   "ResourceScatter" #Name " for a reference.", .infer = infer_update, .run = run_scatter,         \
-   .flags = WRITES, .variant = (kind)}
+#define SCATTER_OPS(Name, kind, handle_types, reference_types, locks, summary)                  \
+  {"ResourceScatter" #Name "(resource: resource, indices: Tindices, updates: dtype) -> ()",     \
+   "dtype: " handle_types INDICES,                                                              \
+   summary,                                                                                     \
+   .infer = infer_update,                                                                       \
+   .run = run_scatter,                                                                          \
+   .flags = WRITES,                                                                             \
+   .variant = (kind)},                                                                          \
+  {                                                                                             \
+    "Scatter" #Name "(ref: Ref(T), indices: Tindices, updates: T) -> (output_ref: Ref(T))",     \
+        "T: " reference_types INDICES "; use_locking: bool = " #locks,                          \
+        "ResourceScatter" #Name " for a reference.", .infer = infer_update, .run = run_scatter, \
+                                                     .flags = WRITES, .variant = (kind)         \
+  }
 
-#define SCATTER_ND_OPS(Name, kind, reference_types, locks, summary)                                \
-  {"ResourceScatterNd" #Name "(ref: resource, indices: Tindices, updates: T) -> ()",               \
-   "T: type" INDICES "; use_locking: bool = true; bad_indices_policy: string = ''", summary,       \
-   .infer = infer_scatter_nd, .run = run_scatter_nd, .flags = WRITES, .variant = (kind)},          \
-  {"ScatterNd" #Name "(ref: Ref(T), indices: Tindices, updates: T) -> (output_ref: Ref(T))",       \
-   "T: " reference_types INDICES "; use_locking: bool = " #locks                                   \
-   "; bad_indices_policy: string = ''", "ResourceScatterNd" #Name " for a reference.",             \
-   .infer = infer_scatter_nd, .run = run_scatter_nd, .flags = WRITES, .variant = (kind)}
+#define SCATTER_ND_OPS(Name, kind, reference_types, locks, summary)                           \
+  {"ResourceScatterNd" #Name "(ref: resource, indices: Tindices, updates: T) -> ()",          \
+   "T: type" INDICES "; use_locking: bool = true; bad_indices_policy: string = ''",           \
+   summary,                                                                                   \
+   .infer = infer_scatter_nd,                                                                 \
+   .run = run_scatter_nd,                                                                     \
+   .flags = WRITES,                                                                           \
+   .variant = (kind)},                                                                        \
+  {                                                                                           \
+    "ScatterNd" #Name "(ref: Ref(T), indices: Tindices, updates: T) -> (output_ref: Ref(T))", \
+        "T: " reference_types INDICES "; use_locking: bool = " #locks                         \
+        "; bad_indices_policy: string = ''",                                                  \
+        "ResourceScatterNd" #Name " for a reference.",                                        \
+        .infer = infer_scatter_nd, .run = run_scatter_nd, .flags = WRITES, .variant = (kind)  \
+  }
 
 static const Op ops[] = {
     {"AssignVariableOp(resource: resource, value: dtype) -> ()",
@@ -192,7 +205,8 @@ static const Op ops[] = {
      .infer = infer_assign, .run = run_assign, .flags = WRITES},
     {"Assign(ref: Ref(T), value: T) -> (output_ref: Ref(T))",
      "T: type; validate_shape: bool = true; use_locking: bool = true",
-     "AssignVariableOp for a reference.", .infer = infer_assign, .run = run_assign, .flags = WRITES},
+     "AssignVariableOp for a reference.", .infer = infer_assign, .run = run_assign,
+     .flags = WRITES},
     {"AssignAddVariableOp(resource: resource, value: dtype) -> ()", "dtype: type",
      "Adds to a variable.", .infer = infer_accumulate, .run = run_accumulate, .flags = WRITES,
      .variant = DO_ADD},
