@@ -85,9 +85,10 @@ bool infer_strided_window(OpCall *call, const Shape *image, const int64_t *sizes
                           const int64_t *strides, Window *window) {
   const int axes = image->rank - 2, first = first_spatial_dim(call);
   int64_t dilations[MAX_AXES] = {1, 1, 1}, paddings[2 * MAX_AXES] = {0};
-  const Attr *given = op_attr(call, "dilations");
+  const char *name = op_attr(call, "rates") ? "rates" : "dilations";
+  const Attr *given = op_attr(call, name);
   if (given && given->count > 0 &&
-      !window_list(call, "dilations", given->integers, given->count, axes, dilations)) {
+      !window_list(call, name, given->integers, given->count, axes, dilations)) {
     return false;
   }
   if (!read_explicit_paddings(call, axes, paddings)) return false;

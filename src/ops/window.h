@@ -1,8 +1,8 @@
 // Reads the geometry of a sliding window from an op's attributes, for its `infer`.
 //
-// These are read if the op declares them: strides, dilations, padding, explicit_paddings and
-// data_format. The lists have an entry for each dimension of the image (explicit_paddings has two),
-// in the order of data_format. `axes` counts the spatial dimensions, from 1 to 3.
+// These are read if the op declares them: strides, dilations or rates, padding, explicit_paddings
+// and data_format. The lists have an entry for each dimension of the image (explicit_paddings has
+// two), in the order of data_format. `axes` counts the spatial dimensions, from 1 to 3.
 #pragma once
 
 #include "graph/op_call.h"

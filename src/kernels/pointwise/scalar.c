@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "kernels/pointwise/double_math.h"
 #include "kernels/pointwise/loops.h"
+#include "kernels/pointwise/special.h"
 #include "tensor/half.h"
 #include "tensor/string_element.h"
 
@@ -68,6 +69,9 @@ static Outcome double_scalars(LOOP_PARAMETERS) {
     CASE(DO_ERF, erf(a));
     CASE(DO_ERFC, erfc(a));
     CASE(DO_LGAMMA, log_gamma(a));
+    CASE(DO_DIGAMMA, digamma(a));
+    CASE(DO_POLYGAMMA, polygamma(a, b));
+    CASE(DO_ZETA, zeta(a, b));
     FLOAT_CASES(fmod);
     CASE(DO_DROP_BITS,
          isnan(a) ? a : double_from_bits(double_bits(a) & UINT64_MAX << (int)formula.constant));

@@ -1,5 +1,6 @@
 // Ops that put a tensor's elements in another order.
 #include "base/parallel.h"
+#include "kernels/numeric/conjugate.h"
 #include "ops/array/operands.h"
 #include "ops/array/region.h"
 #include "ops/family.h"
@@ -31,6 +32,20 @@ static bool infer_transpose(OpCall *call) {
     region.strides[i] = whole.strides[axis];
   }
   return plan_region(call, &region);
+}
+
+static bool infer_conjugate_transpose(OpCall *call) {
+  if (!infer_transpose(call)) return false;
+  if (dtype_in(call->outputs[0].type, DTYPES_COMPLEX)) call->is_view = false;
+  return true;
+}
+
+static bool run_conjugate_transpose(OpCall *call) {
+  const Tensor *output = &call->outputs[0];
+  if (tensor_count(output) == 0) return true;
+  run_copy(call);
+  conjugate_elements(output->type, output->data, output->data, tensor_count(output));
+  return true;
 }
 
 enum { AXES_BY_NUMBER, AXES_BY_FLAG };
@@ -156,6 +171,10 @@ static bool run_roll(OpCall *call) {
 static const Op ops[] = {
     {"Transpose(x: T, perm: Tperm) -> (y: T)", "T: type; Tperm: {int32, int64} = int32",
      "Permutes a tensor's axes.", .infer = infer_transpose, .run = run_copy,
+     .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK},
+    {"ConjugateTranspose(x: T, perm: Tperm) -> (y: T)", "T: type; Tperm: {int32, int64} = int32",
+     "Permutes a tensor's axes, and conjugates complex elements.",
+     .infer = infer_conjugate_transpose, .run = run_conjugate_transpose,
      .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK},
     {"ReverseV2(tensor: T, axis: Tidx) -> (output: T)",
      "Tidx: {int32, int64} = int32; T: " REVERSIBLE_TYPES, "Reverses the listed axes.",

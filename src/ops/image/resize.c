@@ -2,6 +2,7 @@
 #include "kernels/image/resize.h"
 
 #include "ops/family.h"
+#include "ops/image/resize_shapes.h"
 
 // The shape of `images`, with the height and the width that input 1 gives.
 static bool read_size(OpCall *call, const Shape *images, Shape *sized) {
@@ -9,6 +10,33 @@ static bool read_size(OpCall *call, const Shape *images, Shape *sized) {
   if (!input_as_shape_of_rank(call, 1, 2, &size)) return false;
   *sized = SHAPE(images->dims[0], size.dims[0], size.dims[1], images->dims[3]);
   return shape_check_size(sized, call->error);
+}
+
+static bool check_resizing(OpCall *call, const Shape *image, const Shape *resized) {
+  REQUIRE(call, !op_flag(call, "align_corners") || !op_flag(call, "half_pixel_centers"),
+          "align_corners and half_pixel_centers cannot both be true");
+  REQUIRE(call, image->dims[1] && image->dims[2] && resized->dims[1] && resized->dims[2],
+          "heights and widths must be positive, but the images go from %s to %s",
+          shape_text(image).text, shape_text(resized).text);
+  return true;
+}
+
+bool infer_resized_shape(OpCall *call, Shape *image) {
+  Shape *resized = &call->outputs[0].shape;
+  if (!input_of_rank(call, 0, 4, image) || !read_size(call, image, resized)) return false;
+  REQUIRE(call, image->dims[3] != 0, "the images must have a channel, but have shape %s",
+          shape_text(image).text);
+  return check_resizing(call, image, resized);
+}
+
+bool infer_original_shape(OpCall *call, Shape *resized) {
+  Shape original, *image = &call->outputs[0].shape;
+  if (!input_of_rank(call, 0, 4, resized) || !input_of_rank(call, 1, 4, &original)) return false;
+  *image = SHAPE(resized->dims[0], UNKNOWN, UNKNOWN, resized->dims[3]);
+  REQUIRE(call, shape_merge(image, &original),
+          "the gradient of shape %s must have the batch and the channels of the original %s",
+          shape_text(resized).text, shape_text(&original).text);
+  return check_resizing(call, image, resized);
 }
 
 static bool describe(OpCall *call, DType type, const Shape *image, const Shape *resized) {
@@ -21,11 +49,6 @@ static bool describe(OpCall *call, DType type, const Shape *image, const Shape *
                        (ResizeMethod)op_variant(call),
                        op_flag(call, "align_corners"),
                        op_flag(call, "half_pixel_centers")};
-  REQUIRE(call, !resizing->aligns_corners || !resizing->has_half_pixel_centers,
-          "align_corners and half_pixel_centers cannot both be true");
-  REQUIRE(call, image->dims[1] && image->dims[2] && resized->dims[1] && resized->dims[2],
-          "heights and widths must be positive, but the images go from %s to %s",
-          shape_text(image).text, shape_text(resized).text);
   if (shape_count(image) > 0 && shape_is_known(resized)) {
     call->scratch_size = resize_scratch_size(resizing, call->threads);
   }
@@ -33,27 +56,22 @@ static bool describe(OpCall *call, DType type, const Shape *image, const Shape *
 }
 
 static bool infer_resize(OpCall *call) {
-  Shape image, *resized = &call->outputs[0].shape;
-  if (!input_of_rank(call, 0, 4, &image) || !read_size(call, &image, resized)) return false;
-  REQUIRE(call, image.dims[3] != 0, "the images must have a channel, but have shape %s",
-          shape_text(&image).text);
-  return describe(call, call->inputs[0]->type, &image, resized);
+  Shape image;
+  return infer_resized_shape(call, &image) &&
+         describe(call, call->inputs[0]->type, &image, &call->outputs[0].shape);
 }
 
 static bool infer_nearest_gradient(OpCall *call) {
   Shape resized, *image = &call->outputs[0].shape;
   return input_of_rank(call, 0, 4, &resized) && read_size(call, &resized, image) &&
+         check_resizing(call, image, &resized) &&
          describe(call, call->outputs[0].type, image, &resized);
 }
 
 static bool infer_bilinear_gradient(OpCall *call) {
-  Shape resized, original, *image = &call->outputs[0].shape;
-  if (!input_of_rank(call, 0, 4, &resized) || !input_of_rank(call, 1, 4, &original)) return false;
-  *image = SHAPE(resized.dims[0], UNKNOWN, UNKNOWN, resized.dims[3]);
-  REQUIRE(call, shape_merge(image, &original),
-          "the gradient of shape %s must have the batch and the channels of the original %s",
-          shape_text(&resized).text, shape_text(&original).text);
-  return describe(call, call->outputs[0].type, image, &resized);
+  Shape resized;
+  return infer_original_shape(call, &resized) &&
+         describe(call, call->outputs[0].type, &call->outputs[0].shape, &resized);
 }
 
 static bool run_resize(OpCall *call) {
@@ -69,9 +87,6 @@ static bool run_gradient(OpCall *call) {
   resize_gradient(call->params, call->inputs[0]->data, output->data, call->scratch, call->threads);
   return true;
 }
-
-#define IMAGE_TYPES "T: {int8, uint8, int16, uint16, int32, int64, floats}; "
-#define POSITION_ATTRS "align_corners: bool = false; half_pixel_centers: bool = false"
 
 static const Op ops[] = {
     {"ResizeBilinear(images: T, size: int32) -> (resized_images: float)",

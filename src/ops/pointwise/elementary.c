@@ -26,6 +26,11 @@ static const Op ops[] = {
     {"Erfc" UNARY, FLOAT_TYPES, "Gives 1 - erf(x), accurately for large x.", BROADCASTING(DO_ERFC)},
     {"Lgamma" UNARY, FLOAT_TYPES, "Gives the logarithm of the size of the gamma function.",
      BROADCASTING(DO_LGAMMA)},
+    {"Digamma" UNARY, FLOAT_TYPES, "Gives the derivative of Lgamma.", BROADCASTING(DO_DIGAMMA)},
+    {"Polygamma(a: T, x: T) -> (z: T)", "T: {float, double}",
+     "Gives derivative number a of Digamma.", BROADCASTING(DO_POLYGAMMA)},
+    {"Zeta(x: T, q: T) -> (z: T)", "T: {float, double}", "Gives Hurwitz's zeta function.",
+     BROADCASTING(DO_ZETA)},
 };
 
 OP_FAMILY(elementary, ops);

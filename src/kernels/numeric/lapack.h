@@ -1,0 +1,49 @@
+// The LAPACK routines that Beck calls, for float32, float64 and the two complex types.
+//
+// These are Fortran's calls: matrices are column-major, numbers pass by address, and the length of
+// each letter follows the other arguments. LAPACK ends the process on a bad size, so no dimension
+// may be 0.
+#pragma once
+
+#include "base/error.h"
+#include "tensor/dtype.h"
+
+// Keeps every size of a workspace within LAPACK's 32-bit integers.
+enum { LAPACK_MOST_ELEMENTS = 1 << 28 };
+
+typedef struct {
+  void (*getrf)(const int *m, const int *n, void *a, const int *lda, int *pivots, int *info);
+  void (*getrs)(const char *trans, const int *n, const int *nrhs, const void *a, const int *lda,
+                const int *pivots, void *b, const int *ldb, int *info, size_t);
+  void (*getri)(const int *n, void *a, const int *lda, const int *pivots, void *work,
+                const int *lwork, int *info);
+  void (*potrf)(const char *uplo, const int *n, void *a, const int *lda, int *info, size_t);
+  void (*trsm)(const char *side, const char *uplo, const char *trans, const char *diag,
+               const int *m, const int *n, const void *alpha, const void *a, const int *lda,
+               void *b, const int *ldb, size_t, size_t, size_t, size_t);
+  void (*geqrf)(const int *m, const int *n, void *a, const int *lda, void *tau, void *work,
+                const int *lwork, int *info);
+  void (*orgqr)(const int *m, const int *n, const int *k, void *a, const int *lda, const void *tau,
+                void *work, const int *lwork, int *info);
+  union {
+    void (*syevd)(const char *job, const char *uplo, const int *n, void *a, const int *lda,
+                  void *values, void *work, const int *lwork, int *iwork, const int *liwork,
+                  int *info, size_t, size_t);
+    void (*heevd)(const char *job, const char *uplo, const int *n, void *a, const int *lda,
+                  void *values, void *work, const int *lwork, void *rwork, const int *lrwork,
+                  int *iwork, const int *liwork, int *info, size_t, size_t);
+  };
+  union {
+    void (*real_gesdd)(const char *job, const int *m, const int *n, void *a, const int *lda,
+                       void *values, void *u, const int *ldu, void *vt, const int *ldvt, void *work,
+                       const int *lwork, int *iwork, int *info, size_t);
+    void (*complex_gesdd)(const char *job, const int *m, const int *n, void *a, const int *lda,
+                          void *values, void *u, const int *ldu, void *vt, const int *ldvt,
+                          void *work, const int *lwork, void *rwork, int *iwork, int *info, size_t);
+  };
+} Lapack;
+
+// Loads the library on first use. Not all builds of it are thread-safe, so the caller has it to
+// itself until lapack_release. NULL, with nothing to release, when it is not installed.
+const Lapack *lapack_acquire(DType type, Error *error);
+void lapack_release(void);

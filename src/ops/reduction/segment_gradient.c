@@ -1,0 +1,113 @@
+// The gradients of the SparseSegment ops. V2 gives only the rows that are not zero.
+#include <math.h>
+#include <stdlib.h>
+
+#include "kernels/numeric/add_scaled.h"
+#include "ops/array/operands.h"
+#include "ops/family.h"
+#include "ops/reduction/common.h"
+
+enum { SUM, MEAN, ROOT };
+
+static bool gives_rows(const OpCall *call) { return call->output_count == 2; }
+
+// The scratch holds the size of each segment, and then the sorted indices.
+static bool infer_gradient(OpCall *call) {
+  const Shape *gradient = input_shape(call, 0);
+  Shape indices, ids, *result = &call->outputs[0].shape;
+  REQUIRE(call, gradient->rank >= 1, "the gradient must have rank 1 or more");
+  *result = *gradient;
+  if (!input_of_rank(call, 1, 1, &indices) || !input_of_rank(call, 2, 1, &ids) ||
+      !input_as_count(call, 3, result->dims)) {
+    return false;
+  }
+  REQUIRE(call, shapes_compatible(&indices, &ids),
+          "segment ids of shape %s do not fit indices of shape %s", shape_text(&ids).text,
+          shape_text(&indices).text);
+  if (gives_rows(call)) {
+    result->dims[0] = UNKNOWN;
+    call->outputs[1].shape = SHAPE(UNKNOWN);
+  }
+  call->scratch_size =
+      (size_t)(MAX(gradient->dims[0], 0) + MAX(ids.dims[0], 0) + 1) * sizeof(int64_t);
+  return true;
+}
+
+static bool count_segments(OpCall *call, int64_t *sizes) {
+  const int64_t segments = input_shape(call, 0)->dims[0], rows = tensor_int(call->inputs[3], 0);
+  memset(sizes, 0, (size_t)segments * sizeof *sizes);
+  for (int64_t i = 0; i < tensor_count(call->inputs[1]); i++) {
+    const int64_t row = index_at(call->inputs[1], i), id = index_at(call->inputs[2], i);
+    REQUIRE(call, row >= 0 && row < rows,
+            "indices[%" PRId64 "] is %" PRId64 ", but must be in [0, %" PRId64 ")", i, row, rows);
+    REQUIRE(call, id >= 0 && id < segments,
+            "segment_ids[%" PRId64 "] is %" PRId64 ", but must be in [0, %" PRId64 ")", i, id,
+            segments);
+    sizes[id]++;
+  }
+  return true;
+}
+
+static int compare_rows(const void *a, const void *b) {
+  const int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
+  return (first > second) - (first < second);
+}
+
+static bool output_rows(OpCall *call, int64_t *rows) {
+  const int64_t count = tensor_count(call->inputs[1]);
+  for (int64_t i = 0; i < count; i++) rows[i] = index_at(call->inputs[1], i);
+  qsort(rows, (size_t)count, sizeof *rows, compare_rows);
+  Shape shape = *input_shape(call, 0);
+  int64_t distinct = 0;
+  for (int64_t i = 0; i < count; i++) {
+    if (i == 0 || rows[i] != rows[distinct - 1]) rows[distinct++] = rows[i];
+  }
+  shape.dims[0] = distinct;
+  if (!output_allocate(call, 0, &shape) || !output_allocate(call, 1, &SHAPE(distinct)))
+    return false;
+  for (int64_t i = 0; i < distinct; i++) tensor_set_int(&call->outputs[1], i, rows[i]);
+  return true;
+}
+
+static bool run_gradient(OpCall *call) {
+  const Tensor *gradient = call->inputs[0], *result = &call->outputs[0];
+  int64_t *sizes = call->scratch, *rows = sizes + gradient->shape.dims[0];
+  if (!count_segments(call, sizes) || (gives_rows(call) && !output_rows(call, rows))) return false;
+  memset(result->data, 0, tensor_size(result));
+  AddScaled *const add_scaled = add_scaled_for(result->type);
+  const int64_t size = slice_size(result, 1), width = size / (int64_t)dtype_size(result->type);
+  for (int64_t i = 0; i < tensor_count(call->inputs[1]); i++) {
+    int64_t row = index_at(call->inputs[1], i);
+    if (gives_rows(call)) {
+      const size_t count = (size_t)result->shape.dims[0];
+      row = (const int64_t *)bsearch(&row, rows, count, sizeof row, compare_rows) - rows;
+    }
+    const int64_t id = index_at(call->inputs[2], i);
+    const double count = op_variant(call) == SUM ? 1 : (double)sizes[id];
+    const double share = 1 / (op_variant(call) == ROOT ? sqrt(count) : count);
+    const float float_share = (float)share;
+    add_scaled((char *)result->data + row * size,
+               result->type == DT_FLOAT ? (const void *)&float_share : &share,
+               (const char *)gradient->data + id * size, width);
+  }
+  return true;
+}
+
+#define GRADIENT_OP(name, version, rest, summary, how)                                    \
+  {                                                                                       \
+    "SparseSegment" name "Grad" version                                                   \
+    "(grad: T, indices: Tidx, segment_ids: Tsegmentids, " rest,                           \
+        "T: floats; Tidx: {int32, int64} = int32; Tsegmentids: {int32, int64} = int32",   \
+        "Gives the gradient of SparseSegment" name summary, infer_gradient, run_gradient, \
+        OP_WIDENS_HALVES, how                                                             \
+  }
+#define GRADIENT_OPS(name, how)                                                            \
+  GRADIENT_OP(name, "", "output_dim0: int32) -> (output: T)", ".", how),                   \
+      GRADIENT_OP(name, "V2",                                                              \
+                  "dense_output_dim0: int32) -> (output: T, sorted_unique_indices: Tidx)", \
+                  ", for the rows that it read.", how)
+
+static const Op ops[] = {GRADIENT_OPS("Sum", SUM), GRADIENT_OPS("Mean", MEAN),
+                         GRADIENT_OPS("SqrtN", ROOT)};
+
+OP_FAMILY(segment_gradient, ops);
