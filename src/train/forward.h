@@ -25,13 +25,16 @@ typedef struct {
 typedef struct {
   Sheet *sheet;
   bool is_training;
+  // Gives a weight's resource. Without it that is the weight's own handle, which serves an eager
+  // builder and a function's body.
+  Term (*declare)(Sheet *sheet, Weight *weight);
   Array(WeightUse *) uses;  // In the sheet's arena.
   Term penalty;             // The sum of the scalars that were added to the loss, or NULL.
   Array(Node *) effects;    // The recorded nodes that a run must have as targets.
 } Forward;
 
-// The weight's resource, which is the same term throughout the pass. It is the weight's own handle,
-// unless forward_bind has given another beforehand.
+// The weight's resource, which is the same term throughout the pass. forward_bind may choose it
+// beforehand.
 Term forward_handle(Forward *forward, Weight *weight);
 void forward_bind(Forward *forward, Weight *weight, Term handle);
 

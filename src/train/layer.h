@@ -25,7 +25,7 @@ typedef struct {
 typedef enum {
   LAYER_KEEPS_MASK = 1 << 0,  // Output 0 gets the mask of input 0.
   LAYER_TAKES_MANY = 1 << 1,  // Checks the number of inputs itself. Otherwise it has one.
-  LAYER_ANY_TYPE = 1 << 2,    // Otherwise inputs that are no floats are cast to float32.
+  LAYER_ANY_TYPE = 1 << 2,    // Otherwise inputs are cast to float32.
 } LayerFlags;
 
 typedef struct {
@@ -54,12 +54,14 @@ struct Layer {
   Attrs settings;
   const char *name;  // NULL until it is given one, at the latest by its first network.
   uint64_t seed;     // Of its weights' first values. Set by its first network.
+  bool is_placed;    // Its name and seed are settled.
   bool is_frozen;
   WeightList weights;  // In the order that they were asked for.
   Object *inner;       // What a wrapper wraps, or NULL. The layer holds a reference.
 };
 
-// With one reference. Beside the kind's settings, `given` may have "name" and "trainable".
+// With one reference. `kind` is as for settings_parse: "Dense" or "Dense(10, relu)". Beside the
+// kind's settings, it and `given` may have "name" and "trainable".
 Layer *layer_create(const char *kind, Attrs given, Error *error);
 Layer *layer_create_of(const LayerKind *kind, Attrs given, Error *error);
 

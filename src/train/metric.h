@@ -28,3 +28,7 @@ typedef struct {
 // `text` is as for settings_parse: "accuracy", "precision(thresholds=0.3)". The name of a loss
 // gives its mean. The result is in the arena.
 bool metric_read(const char *text, Metric *metric, Arena *arena, Error *error);
+
+// The two functions of a metric that is a weighted mean. `weights` may be NULL.
+Term metric_mean_sums(Term values, Term weights);
+double metric_mean_result(Attrs settings, int variant, const double *sums, int count);

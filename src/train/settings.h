@@ -10,8 +10,9 @@
 bool settings_bind(const char *owner, const char *declaration, Attrs given, Attrs *bound,
                    Arena *arena, Error *error);
 
-// Reads "name" or "name(0.5, key=value)", where a value is a number, true, false, a word or a list
-// of numbers in brackets. The results are in the arena.
+// Reads "name" or "name(0.5, key=value)", much as Python would. A value is a number, true, false,
+// a list of numbers, quoted text, or else text up to the next comma outside brackets: relu,
+// l2(0.1). Adds the settings to `given`. The results are in the arena.
 bool settings_parse(const char *text, const char **name, Attrs *given, Arena *arena, Error *error);
 
 // The start of each row of a table of kinds.
@@ -35,6 +36,10 @@ const void *kind_read(const void *table, int count, size_t row_size, const char 
 #define KIND_READ(table, what, text, bound, arena, error)                                      \
   kind_read(table, (int)(sizeof(table) / sizeof *(table)), sizeof *(table), what, text, bound, \
             arena, error)
+
+// Fails unless the float setting is within [lowest, highest].
+bool setting_check_range(Attrs settings, const char *name, double lowest, double highest,
+                         Error *error);
 
 // These take bound settings, and a name that is declared.
 static inline int64_t setting_int(Attrs settings, const char *name) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "builder/operand.h"
 #include "ops/variable.h"
 
 typedef enum {
@@ -10,17 +11,21 @@ typedef enum {
   WEIGHT_STATE,    // Matters only to training: a random state, an optimizer's slot, a count.
 } WeightRole;
 
-typedef struct {
+typedef struct Weight Weight;
+
+struct Weight {
   Object object;
   Tensor handle;       // A resource that holds `variable`.
   Variable *variable;  // Always has a value, of this type and shape.
   DType type;
   Shape shape;
   WeightRole role;
-  bool is_frozen;
-  double l1, l2;  // Its penalty is l1 * sum(|w|) + l2 * sum(w^2).
-  char name[];    // "dense/kernel"
-} Weight;
+  Weight *original;  // Itself, unless it is another name for a weight.
+  bool is_frozen;    // Only the original's counts.
+  Operand in_graph;  // Its counterpart in the last user's graph that it was used in, if any.
+  double l1, l2;     // Its penalty is l1 * sum(|w|) + l2 * sum(w^2).
+  char name[];       // "dense/kernel"
+};
 
 typedef Array(Weight *) WeightList;
 
@@ -36,11 +41,18 @@ bool weight_check_fits(const Weight *weight, const Tensor *value, Error *error);
 bool weight_assign(Weight *weight, const Tensor *value, Error *error);
 
 static inline bool weight_is_trained(const Weight *weight) {
-  return weight->role == WEIGHT_LEARNED && !weight->is_frozen;
+  return weight->role == WEIGHT_LEARNED && !weight->original->is_frozen;
 }
 
-// Adds the weight unless it is listed. The arena takes a reference of its own.
+// Adds the weight unless its variable is listed. The arena takes a reference of its own. Where the
+// name is taken, it is listed with a number after it.
 bool weights_add(WeightList *list, Weight *weight, Arena *arena, Error *error);
+
+// The same under another name.
+bool weights_add_as(WeightList *list, Weight *weight, const char *name, Arena *arena, Error *error);
+
+// Has the arena hold the caller's reference to the object, which may be NULL after an error.
+bool object_give_to(Object *object, Arena *arena, Error *error);
 
 // NULL when absent.
 Weight *weights_find(const WeightList *list, const char *name);
