@@ -20,16 +20,28 @@ static _Noreturn void stop(const char *problem) {
   exit(1);
 }
 
-#define FUNCTIONS(X)                                                                            \
-  X(TF_NewStatus)                                                                               \
-  X(TF_GetCode)                                                                                 \
-  X(TF_Message)                                                                                 \
-  X(TF_NewGraph)                                                                                \
-  X(TF_DeleteGraph) X(TF_NewOperation) X(TF_AddInput) X(TF_SetAttrType) X(TF_SetAttrTensor)     \
-      X(TF_FinishOperation) X(TF_AllocateTensor) X(TF_TensorData) X(TF_DeleteTensor)            \
-          X(TF_NewBuffer) X(TF_GraphToGraphDef) X(TF_GraphImportGraphDef)                       \
-              X(TF_NewImportGraphDefOptions) X(TF_GraphOperationByName) X(TF_NewSessionOptions) \
-                  X(TF_NewSession) X(TF_SessionRun)
+#define FUNCTIONS(X)             \
+  X(TF_NewStatus)                \
+  X(TF_GetCode)                  \
+  X(TF_Message)                  \
+  X(TF_NewGraph)                 \
+  X(TF_DeleteGraph)              \
+  X(TF_NewOperation)             \
+  X(TF_AddInput)                 \
+  X(TF_SetAttrType)              \
+  X(TF_SetAttrTensor)            \
+  X(TF_FinishOperation)          \
+  X(TF_AllocateTensor)           \
+  X(TF_TensorData)               \
+  X(TF_DeleteTensor)             \
+  X(TF_NewBuffer)                \
+  X(TF_GraphToGraphDef)          \
+  X(TF_GraphImportGraphDef)      \
+  X(TF_NewImportGraphDefOptions) \
+  X(TF_GraphOperationByName)     \
+  X(TF_NewSessionOptions)        \
+  X(TF_NewSession)               \
+  X(TF_SessionRun)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name.
 #define DECLARE(name) __typeof__(name) *name;

@@ -52,8 +52,8 @@ static Plan plan_bottleneck(const Bottleneck *block, int threads) {
     const int64_t each = divide_up(rows, (int64_t)threads * ROWS_PER_SPARE_PART);
     parts = threads == 1 ? 1 : threads * MIN(each, MAX_PARTS_PER_THREAD);
     const int64_t room = (int64_t)(cpu_cache_size(2) / 4 / sizeof(float));
-    const int64_t fitting =
-        room / (MIN(height->stride, height->input) * expanded_row + filtered_row);
+    const int64_t per_row = MIN(height->stride, height->input) * expanded_row + filtered_row;
+    const int64_t fitting = room / MAX(per_row, 1);
     output_rows = MIN(MAX(fitting, divide_up(MIN_BAND_PIXELS, width->output)), height->output);
     input_rows = MIN(input_rows_for(height, output_rows), height->input);
   }
