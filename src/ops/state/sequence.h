@@ -17,8 +17,9 @@ void sequence_free(Sequence *sequence);
 
 // NULL when it is unset.
 static inline Tensor *sequence_item(const Sequence *sequence, int64_t index) {
-  Tensor *item = index < sequence->stored ? (Tensor *)sequence->room->data + index : NULL;
-  return item && item->data ? item : NULL;
+  if (!sequence->room || index >= sequence->stored) return NULL;
+  Tensor *item = (Tensor *)sequence->room->data + index;
+  return item->data ? item : NULL;
 }
 
 void sequence_resize(Sequence *sequence, int64_t length);
