@@ -130,6 +130,7 @@ Slot *new_slot(Call *call, Kind kind) {
 }
 
 uint64_t give_slot(Call *call, Slot *slot) {
+  if (slot->kind == KIND_TENSOR && !slot->operand.id) slot->operand.id = slot_id(slot) & INT64_MAX;
   if (scope_adopt(call->slot, slot)) return slot_open(slot);
   slot_destroy(slot);
   out_of_memory(call->error);

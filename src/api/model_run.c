@@ -2,6 +2,9 @@
 #include <beck/model.h>
 
 #include "api/model.h"
+#include "api/terms.h"
+#include "autodiff/tape.h"
+#include "models/signature_replay.h"
 
 static bool check_port_count(Call *call, Ports ports, const void *items, int count,
                              const char *what) {
@@ -42,6 +45,25 @@ void beck_model_prepare(beck_scope scope, beck_model model, const beck_shape *sh
   if (call_ok(call)) signature_prepare(signature, count ? inputs : NULL, call->error);
 }
 
+static bool is_on_tape(const Call *call) {
+  return call_ok(call) && tape_inner(call->slot->scope.recorder);
+}
+
+// `feeds` are the tensors of `inputs`, with their types settled. `places` are as
+// signature_replay's.
+static void run_on_tape(Call *call, beck_scope scope, const Signature *signature,
+                        const beck_tensor *inputs, const Tensor *const *feeds, const int *places,
+                        beck_tensor *outputs, int count) {
+  Sheet *sheet =
+      signature_check_inputs(signature, feeds, call->error) ? call_sheet(call, scope) : NULL;
+  const Terms given = pin_terms(call, sheet, inputs, signature->inputs.count);
+  Term *arguments = CALL_NEW(call, Term, given.count);
+  if (!arguments) return;
+  for (int i = 0; i < given.count; i++) arguments[i] = term_cast(given.items[i], feeds[i]->type);
+  const Term *results = signature_replay(sheet, signature, arguments, places, count);
+  for (int i = 0; results && i < count; i++) outputs[i] = give_term(call, results[i]);
+}
+
 void beck_model_run(beck_scope scope, beck_model model, const beck_tensor *inputs, int input_count,
                     beck_tensor *outputs, int output_count) {
   CALL(scope);
@@ -51,7 +73,9 @@ void beck_model_run(beck_scope scope, beck_model model, const beck_tensor *input
       feeds && check_port_count(call, signature->outputs, outputs, output_count, "outputs")
           ? CALL_NEW(call, Tensor, output_count)
           : NULL;
-  if (results && signature_run(signature, feeds, results, NULL, call->error)) {
+  if (results && is_on_tape(call)) {
+    run_on_tape(call, scope, signature, inputs, feeds, NULL, outputs, output_count);
+  } else if (results && signature_run(signature, feeds, results, NULL, call->error)) {
     for (int i = 0; i < output_count; i++) outputs[i] = give_tensor(call, &results[i]);
   }
   zero_on_failure(call, outputs, output_count);
@@ -77,14 +101,26 @@ static const Tensor **pin_named_inputs(Call *call, const Signature *signature,
   return call_ok(call) && signature_check_inputs(signature, tensors, call->error) ? tensors : NULL;
 }
 
-static Program *find_program(Call *call, const Signature *signature,
-                             const beck_named_tensor *outputs, int count) {
+static const int *find_outputs(Call *call, const Signature *signature,
+                               const beck_named_tensor *outputs, int count) {
   int *places = check_array(call, outputs, count, "outputs") ? CALL_NEW(call, int, count) : NULL;
   for (int i = 0; places && i < count && check_given(call, outputs[i].name, "an output's name");
        i++) {
     places[i] = signature_find_output(signature, outputs[i].name, call->error);
   }
-  return call_ok(call) ? signature_program_for(signature, places, count, call->error) : NULL;
+  return call_ok(call) ? places : NULL;
+}
+
+static void run_named_on_tape(Call *call, beck_scope scope, const Signature *signature,
+                              const beck_named_tensor *inputs, int input_count,
+                              const Tensor *const *feeds, const int *places,
+                              beck_named_tensor *outputs, int count) {
+  beck_tensor *ordered = CALL_NEW(call, beck_tensor, input_count),
+              *results = CALL_NEW(call, beck_tensor, count);
+  for (int i = 0; results && i < input_count; i++)
+    ordered[signature_find_input(signature, inputs[i].name, call->error)] = inputs[i].tensor;
+  if (results) run_on_tape(call, scope, signature, ordered, feeds, places, results, count);
+  for (int i = 0; i < count; i++) outputs[i].tensor = call_ok(call) ? results[i] : (beck_tensor){0};
 }
 
 void beck_model_run_named(beck_scope scope, beck_model model, const beck_named_tensor *inputs,
@@ -92,7 +128,14 @@ void beck_model_run_named(beck_scope scope, beck_model model, const beck_named_t
   CALL(scope);
   const Signature *signature = pin_signature(call, model);
   const Tensor **feeds = pin_named_inputs(call, signature, inputs, input_count);
-  Program *program = find_program(call, signature, outputs, output_count);
+  const int *places = find_outputs(call, signature, outputs, output_count);
+  if (is_on_tape(call)) {
+    run_named_on_tape(call, scope, signature, inputs, input_count, feeds, places, outputs,
+                      output_count);
+    return;
+  }
+  Program *program =
+      places ? signature_program_for(signature, places, output_count, call->error) : NULL;
   Tensor *results = CALL_NEW(call, Tensor, output_count);
   const bool has_run = results && program_run(program, feeds, results, NULL, call->error);
   for (int i = 0; outputs && i < output_count; i++) {

@@ -41,7 +41,7 @@ enum { FEW_HANDLES = 20 };
 
 typedef struct {
   Family *family;
-  Builder *recorder;  // NULL in an eager scope.
+  Builder *recorder;  // Or a tape. NULL stands for the family's eager builder.
   // The handles that it was given. Some have since been closed or moved: see Slot's `owner`.
   uint64_t *handles;
   uint32_t count, capacity;

@@ -72,7 +72,7 @@ bool copy_function(const Backward *backward, const FunctionRef *function, Terms 
   for (int i = 0; terms && i < results.count; i++)
     terms[i] = term_of_value(sheet, results.items[i]);
   copy->results = (Terms){terms, results.count};
-  return trace_graph(sheet, copy->canvas, results, &copy->trace);
+  return history_of_graph(sheet, copy->canvas, results, &copy->history);
 }
 
 FunctionRef copy_export(const Backward *backward, const Copy *copy, const char *name,
@@ -169,7 +169,7 @@ bool derive(Sheet *sheet, const Copy *copy, const Term *seeds, const bool *wants
   derivative->graph = canvas->graph;
   for (int i = 0; i < y_count; i++) {
     const Term result = copy->results.items[i];
-    places[i] = trace_find(&copy->trace, result->operand.value);
+    places[i] = history_find(&copy->history, result->operand.value);
     if (!seeds[i]) continue;
     const Shape shape =
         term_type(result) == DT_RESOURCE ? shape_unknown(UNKNOWN) : *term_static_shape(result);
@@ -180,11 +180,11 @@ bool derive(Sheet *sheet, const Copy *copy, const Term *seeds, const bool *wants
   }
   for (int i = 0; i < x_count; i++) {
     const Value parameter = copy->parameters.items[i]->operand.value;
-    places[y_count + i] = wants[i] ? trace_find(&copy->trace, parameter) : NOWHERE;
+    places[y_count + i] = wants[i] ? history_find(&copy->history, parameter) : NOWHERE;
   }
   const Question question = {places, places + y_count, parameters, y_count, x_count};
   sheet->builder = recorder;
-  trace_gradients(sheet, &copy->trace, &question, derivative->gradients);
+  history_gradients(sheet, &copy->history, &question, derivative->gradients);
   for (int i = 0; is_dense && i < x_count; i++) {
     const Term x = copy->parameters.items[i];
     Gradient *gradient = &derivative->gradients[i];

@@ -9,7 +9,7 @@ typedef struct {
   Canvas *canvas;
   Builder *recorder;
   Terms parameters, results;
-  Trace trace;
+  History history;
 } Copy;
 
 // A parameter is known as well as its `arguments` entry is, or by `shapes` if that is not NULL.

@@ -1,30 +1,30 @@
 // Gradients in graphs.
-#include "autodiff/trace.h"
+#include "autodiff/history.h"
 #include "builder/recorder.h"
 #include "graph/reach.h"
 
-int trace_find(const Trace *trace, Value value) {
-  const int first = trace->first_places[value.node->id];
+int history_find(const History *history, Value value) {
+  const int first = history->first_places[value.node->id];
   return first ? first - 1 + value.index : NOWHERE;
 }
 
-static bool place_outputs(Trace *trace, Node *node, Arena *arena) {
+static bool place_outputs(History *history, Node *node, Arena *arena) {
   Operand *outputs = ARENA_NEW(arena, Operand, node->output_count);
-  trace->first_places[node->id] = trace->values.count + 1;
+  history->first_places[node->id] = history->values.count + 1;
   for (int i = 0; outputs && i < node->output_count; i++) {
     outputs[i].value = node_output(node, i);
-    if (!ARRAY_PUSH(arena, &trace->values, &outputs[i])) return false;
+    if (!ARRAY_PUSH(arena, &history->values, &outputs[i])) return false;
   }
   return outputs;
 }
 
-static bool add_step(Trace *trace, Node *node, Arena *arena) {
+static bool add_step(History *history, Node *node, Arena *arena) {
   const int input_count = node->input_count;
   int *places = ARENA_NEW(arena, int, input_count + node->output_count);
   if (!places) return false;
-  for (int i = 0; i < input_count; i++) places[i] = trace_find(trace, node->inputs[i]);
+  for (int i = 0; i < input_count; i++) places[i] = history_find(history, node->inputs[i]);
   for (int i = 0; i < node->output_count; i++)
-    places[input_count + i] = trace_find(trace, node_output(node, i));
+    places[input_count + i] = history_find(history, node_output(node, i));
   const Step step = {.op = node->type,
                      .def = node->def,
                      .attrs = node->attrs,
@@ -34,32 +34,33 @@ static bool add_step(Trace *trace, Node *node, Arena *arena) {
                      .outputs = places + input_count,
                      .input_count = input_count,
                      .output_count = node->output_count};
-  return ARRAY_PUSH(arena, &trace->steps, step);
+  return ARRAY_PUSH(arena, &history->steps, step);
 }
 
-static bool list_steps(const Graph *graph, Values ys, Trace *trace, Arena *arena, Error *error) {
+static bool list_steps(const Graph *graph, Values ys, History *history, Arena *arena,
+                       Error *error) {
   NodeList nodes;
   if (!graph_reach(graph, &(Endpoints){.fetches = ys}, arena, &nodes, error)) return false;
-  trace->first_places = ARENA_NEW(arena, int, graph->nodes.count);
-  bool has_room = trace->first_places;
+  history->first_places = ARENA_NEW(arena, int, graph->nodes.count);
+  bool has_room = history->first_places;
   for (int i = 0; has_room && i < nodes.count; i++)
-    has_room = place_outputs(trace, nodes.items[i], arena);
+    has_room = place_outputs(history, nodes.items[i], arena);
   for (int i = 0; has_room && i < nodes.count; i++) {
     const Node *node = nodes.items[i];
     for (int j = 0; j < node->input_count; j++) {
       if (node->inputs[j].node) continue;
       return FAIL(error, CODE_INVALID_ARGUMENT, "'%s' is in a loop that is unfinished", node->name);
     }
-    has_room = add_step(trace, nodes.items[i], arena);
+    has_room = add_step(history, nodes.items[i], arena);
   }
   return has_room || out_of_memory(error);
 }
 
-bool trace_graph(Sheet *sheet, Canvas *canvas, Values ys, Trace *trace) {
-  *trace = (Trace){.canvas = canvas};
+bool history_of_graph(Sheet *sheet, Canvas *canvas, Values ys, History *history) {
+  *history = (History){.canvas = canvas};
   if (sheet->has_failed) return false;
   canvas_lock(canvas);
-  sheet_check(sheet, list_steps(canvas->graph, ys, trace, &sheet->arena, sheet->error));
+  sheet_check(sheet, list_steps(canvas->graph, ys, history, &sheet->arena, sheet->error));
   canvas_unlock(canvas);
   return !sheet->has_failed;
 }
@@ -86,15 +87,16 @@ bool graph_gradients(Sheet *sheet, Terms ys, const Term *seeds, Terms xs, Gradie
   const Values x_values = values_of(sheet, recording->canvas, xs);
   int *places = SHEET_NEW(sheet, int, ys.count + xs.count);
   Term *weights = terms_create(sheet, ys.count);
-  Trace trace;
-  if (!weights || !trace_graph(sheet, recording->canvas, y_values, &trace)) return false;
+  History history;
+  if (!weights || !history_of_graph(sheet, recording->canvas, y_values, &history)) return false;
   for (int i = 0; i < ys.count; i++) {
-    places[i] = trace_find(&trace, y_values.items[i]);
+    places[i] = history_find(&history, y_values.items[i]);
     weights[i] = seed_for(ys.items[i], seeds ? seeds[i] : NULL);
   }
-  for (int i = 0; i < xs.count; i++) places[ys.count + i] = trace_find(&trace, x_values.items[i]);
+  for (int i = 0; i < xs.count; i++)
+    places[ys.count + i] = history_find(&history, x_values.items[i]);
   const Question question = {places, places + ys.count, weights, ys.count, xs.count};
-  return trace_gradients(sheet, &trace, &question, gradients);
+  return history_gradients(sheet, &history, &question, gradients);
 }
 
 Term gradient_dense(Gradient gradient, Term x) {

@@ -78,7 +78,3 @@ Term sum_to_shape(Term gradient, Term x) {
   return MATH("Reshape(Sum(gradient, BroadcastGradientArgs(wanted, shape(gradient))), wanted)",
               gradient, wanted);
 }
-
-Term conjugate(Term term) {
-  return dtype_in(term_type(term), DTYPES_COMPLEX) ? OP("Conj", term) : term;
-}

@@ -2,7 +2,7 @@
 // dimensions may be unknown, so rules compute with shape(x), which the engine folds when it plans.
 #pragma once
 
-#include "autodiff/trace.h"
+#include "autodiff/history.h"
 
 // One step of the way back.
 struct Backward {
@@ -82,6 +82,3 @@ Terms rule_all_dy(const Backward *backward, Term last);
 
 // Undoes the broadcasting of `x`.
 Term sum_to_shape(Term gradient, Term x);
-
-// The term itself unless it is complex.
-Term conjugate(Term term);

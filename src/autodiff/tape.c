@@ -11,7 +11,8 @@ typedef struct {
   Builder *inner;
   Mutex lock;
   Arena arena;
-  Trace trace;  // It only grows, and nothing in it moves, so a copy can be read without the lock.
+  History
+      history;  // It only grows, and nothing in it moves, so a copy can be read without the lock.
   Map entries;  // From keys.
 } Tape;
 
@@ -28,8 +29,8 @@ typedef struct {
 
 static void destroy(Object *object) {
   Tape *tape = (Tape *)object;
-  for (int i = 0; i < tape->trace.values.count; i++)
-    operand_release((Operand *)tape->trace.values.items[i]);
+  for (int i = 0; i < tape->history.values.count; i++)
+    operand_release((Operand *)tape->history.values.items[i]);
   arena_free(&tape->arena);
   object_release(&tape->inner->object);
   mutex_destroy(&tape->lock);
@@ -58,14 +59,25 @@ static int find_place(const Tape *tape, const Operand *operand) {
   return entry ? entry->place : NOWHERE;
 }
 
+// The caller's own memory is copied, since it may change before the gradient is taken.
+static bool keep(Operand *kept, const Operand *operand) {
+  Error ignored;
+  *kept = operand->value.node ? operand_share(operand) : (Operand){.id = operand->id};
+  return !operand->tensor.data || tensor_keep(&kept->tensor, &operand->tensor, NULL, &ignored);
+}
+
 // NOWHERE when memory runs out.
 static int place_of(Tape *tape, const Operand *operand) {
-  const int known = find_place(tape, operand), place = tape->trace.values.count;
+  const int known = find_place(tape, operand), place = tape->history.values.count;
   if (known != NOWHERE) return known;
   Entry *entry = arena_alloc_raw(&tape->arena, sizeof *entry);
-  if (!entry || !ARRAY_PUSH(&tape->arena, &tape->trace.values, &entry->operand)) return NOWHERE;
-  *entry = (Entry){key_of(operand), place, operand_share(operand)};
-  entry->operand.is_literal = false;
+  if (!entry || !keep(&entry->operand, operand)) return NOWHERE;
+  if (!ARRAY_PUSH(&tape->arena, &tape->history.values, &entry->operand)) {
+    operand_release(&entry->operand);
+    return NOWHERE;
+  }
+  entry->key = key_of(operand);
+  entry->place = place;
   if (!entry->key.address && !entry->key.number) return place;
   return map_put(&tape->entries, &tape->arena, key_bytes(&entry->key), entry) ? place : NOWHERE;
 }
@@ -87,7 +99,7 @@ static bool add_step(Tape *tape, Step step, const Operand *const *inputs, const 
   }
   step.inputs = places;
   step.outputs = places + step.input_count;
-  return ARRAY_PUSH(&tape->arena, &tape->trace.steps, step);
+  return ARRAY_PUSH(&tape->arena, &tape->history.steps, step);
 }
 
 static void release_library(void *library) { library_release(library); }
@@ -201,11 +213,11 @@ static bool ask(Sheet *sheet, Tape *tape, Terms ys, const Term *seeds, Terms xs,
     has_room &= places[i] != NOWHERE;
   }
   for (int i = 0; i < xs.count; i++) places[ys.count + i] = find_place(tape, &xs.items[i]->operand);
-  const Trace trace = tape->trace;
+  const History history = tape->history;
   mutex_unlock(&tape->lock);
   const Question question = {places, places + ys.count, seeds, ys.count, xs.count};
   return sheet_check(sheet, has_room || out_of_memory(sheet->error)) &&
-         trace_gradients(sheet, &trace, &question, gradients);
+         history_gradients(sheet, &history, &question, gradients);
 }
 
 bool tape_gradients(Sheet *sheet, Builder *tape, Terms ys, const Term *seeds, Terms xs,

@@ -2,7 +2,7 @@
 // and loops run op by op. A tape over a tape gives higher orders. Thread-safe.
 #pragma once
 
-#include "autodiff/trace.h"
+#include "autodiff/history.h"
 
 // With one reference. It retains `inner`.
 Builder *tape_create(Builder *inner, Error *error);
@@ -10,7 +10,7 @@ Builder *tape_create(Builder *inner, Error *error);
 // What a tape applies its ops through, or NULL when the builder is no tape.
 Builder *tape_inner(const Builder *builder);
 
-// As graph_gradients, any number of times. The sheet's builder is usually the tape's inner one. A
+// As graph_gradients, any number of times. The sheet's builder may be the tape. A
 // tensor is known by its operand's id, and a variable by itself.
 bool tape_gradients(Sheet *sheet, Builder *tape, Terms ys, const Term *seeds, Terms xs,
                     Gradient *gradients);

@@ -174,6 +174,10 @@ Term term_cast(Term term, DType type) {
   return sheet_check(sheet, converted) ? settled(term_of(sheet, converted)) : &sheet->failure;
 }
 
+Term term_conjugate(Term term) {
+  return dtype_in(term_type(term), DTYPES_COMPLEX) ? OP("Conj", term) : term;
+}
+
 Term term_zeros(Term shape, DType type) {
   return OP("Fill", shape, term_cast(term_int(shape->sheet, 0), type));
 }

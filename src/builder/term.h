@@ -106,6 +106,7 @@ static inline Term term_op(const char *op, Terms inputs, Attrs attrs) {
 //   [n, -1]                           Pack
 //   s[0], s[1:], s[:n]                parts along the first axis
 //   shape(x), size(x), rank(x)        term_shape and its like, below
+//   conj(x)                           term_conjugate
 //   cast(x, like), int(x)             x with the type of `like`, or as int32
 #define MATH(formula, ...) term_math(formula, #__VA_ARGS__, TERMS(__VA_ARGS__), NO_ATTRS)
 
@@ -124,6 +125,9 @@ Term term_rank(Term term);
 
 // The term itself if it has that type.
 Term term_cast(Term term, DType type);
+
+// The term itself unless it is complex.
+Term term_conjugate(Term term);
 
 Term term_zeros(Term shape, DType type);
 

@@ -136,6 +136,7 @@ static Term read_call(Reader *reader, const char *name, const char *closer) {
   if (same_text(name, "shape")) return term_shape(first);
   if (same_text(name, "size")) return term_size(first);
   if (same_text(name, "rank")) return term_rank(first);
+  if (same_text(name, "conj")) return term_conjugate(first);
   if (same_text(name, "int")) return term_cast(first, DT_INT32);
   if (same_text(name, "cast")) return term_cast(first, term_type(last));
   const Term list = *closer == ']' ? literal_list(reader->sheet, &given) : NULL;

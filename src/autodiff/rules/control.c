@@ -1,6 +1,7 @@
 // Rules for calls and branches.
 #include "autodiff/rules/control.h"
 
+#include "autodiff/custom.h"
 #include "autodiff/replay.h"
 #include "base/macros.h"
 #include "builder/term_control.h"
@@ -137,7 +138,7 @@ static void call_gradient_function(Backward *backward, const FunctionRef *functi
                function->name, step->input_count, results.count);
     return;
   }
-  for (int i = 0; i < results.count; i++) backward->dx[i].values = OP("Identity", results.items[i]);
+  for (int i = 0; i < results.count; i++) give_checked(backward, i, results.items[i]);
 }
 
 static void call(Backward *backward) {

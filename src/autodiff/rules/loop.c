@@ -39,19 +39,19 @@ static bool copy_body(Loop *loop) {
 }
 
 // Marks the variables that any number of turns lead to from the marked ones.
-static void mark_over_turns(const Loop *loop, Terms from, void (*mark)(const Trace *, bool *),
+static void mark_over_turns(const Loop *loop, Terms from, void (*mark)(const History *, bool *),
                             Terms to, bool *is_marked) {
-  const Trace *trace = &loop->body.trace;
-  bool *places = SHEET_NEW(loop->backward->sheet, bool, trace->values.count);
+  const History *history = &loop->body.history;
+  bool *places = SHEET_NEW(loop->backward->sheet, bool, history->values.count);
   for (bool has_grown = places; has_grown;) {
     for (int i = 0; i < loop->count; i++) {
-      const int place = trace_find(trace, from.items[i]->operand.value);
+      const int place = history_find(history, from.items[i]->operand.value);
       if (place != NOWHERE) places[place] |= is_marked[i];
     }
-    mark(trace, places);
+    mark(history, places);
     has_grown = false;
     for (int i = 0; i < loop->count; i++) {
-      const int place = trace_find(trace, to.items[i]->operand.value);
+      const int place = history_find(history, to.items[i]->operand.value);
       if (place != NOWHERE && places[place] && !is_marked[i]) has_grown = is_marked[i] = true;
     }
   }
@@ -68,9 +68,9 @@ static bool derive_body(Loop *loop) {
     loop->is_active[i] = backward->wants[i];
     matters[i] = backward->dy[i];
   }
-  mark_over_turns(loop, loop->body.parameters, trace_mark_dependents, loop->body.results,
+  mark_over_turns(loop, loop->body.parameters, history_mark_dependents, loop->body.results,
                   loop->is_active);
-  mark_over_turns(loop, loop->body.results, trace_mark_sources, loop->body.parameters, matters);
+  mark_over_turns(loop, loop->body.results, history_mark_sources, loop->body.parameters, matters);
   for (int i = 0; i < loop->count; i++) {
     loop->is_active[i] &= matters[i];
     changes[i] = loop->is_active[i] && !loop->fixed[i];

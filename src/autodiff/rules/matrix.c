@@ -58,15 +58,17 @@ static void sparse_matmul(Backward *backward) {
     const Term coordinates = rule_formula(backward, "Unpack(a, num=2, axis=1)");
     const Term rows = term_output(coordinates, flips_a),
                columns = term_output(coordinates, !flips_a);
-    const Term dense = flips_b ? rule_formula(backward, "Transpose(d, [1, 0])") : conjugate(x[3]);
+    const Term dense =
+        flips_b ? rule_formula(backward, "Transpose(d, [1, 0])") : term_conjugate(x[3]);
     const Term values = MATH("Sum(GatherV2(dy, rows, 0) * GatherV2(dense, columns, 0), 1)", dy,
                              rows, dense, columns);
-    backward->dx[1].values = flips_a ? conjugate(values) : values;
+    backward->dx[1].values = flips_a ? term_conjugate(values) : values;
   }
   if (!backward->wants[3]) return;
   const Term dense = OP_WITH("SparseTensorDenseMatMul", ATTRS(bool_attr("adjoint_a", !flips_a)),
                              x[0], x[1], x[2], dy);
-  backward->dx[3].values = flips_b ? conjugate(MATH("Transpose(dense, [1, 0])", dense)) : dense;
+  backward->dx[3].values =
+      flips_b ? term_conjugate(MATH("Transpose(dense, [1, 0])", dense)) : dense;
 }
 
 static void inverse(Backward *backward) {
@@ -83,7 +85,7 @@ static void give_determinant(Backward *backward, Term d_log) {
 }
 
 static void determinant(Backward *backward) {
-  give_determinant(backward, OP("Mul", backward->dy[0], conjugate(backward->y[0])));
+  give_determinant(backward, OP("Mul", backward->dy[0], term_conjugate(backward->y[0])));
 }
 
 static void log_determinant(Backward *backward) {

@@ -63,9 +63,9 @@ static const Rule rules[] = {
     {"Softplus", .dx = {"dy * Sigmoid(a)"}},
     {"Softsign", .dx = {"SoftsignGrad(dy, a)"}},
 
-    {"SqrtGrad", .dx = {"-dy * y / a", "SqrtGrad(a, dy)"}},
-    {"RsqrtGrad", .dx = {"dy * b * a * a * -1.5", "RsqrtGrad(a, dy)"}},
-    {"ReciprocalGrad InvGrad", .dx = {"dy * b * a * -2", "ReciprocalGrad(a, dy)"}},
+    {"SqrtGrad", .dx = {"-conj(dy / a) * y", "SqrtGrad(conj(a), dy)"}},
+    {"RsqrtGrad", .dx = {"conj(dy * a * a) * b * -1.5", "RsqrtGrad(conj(a), dy)"}},
+    {"ReciprocalGrad InvGrad", .dx = {"conj(dy * a) * b * -2", "ReciprocalGrad(conj(a), dy)"}},
     {"TanhGrad", .dx = {"dy * b * a * -2", "TanhGrad(a, dy)"}, ANALYTIC},
     {"SigmoidGrad", .dx = {"dy * b * (1 - a * 2)", "SigmoidGrad(a, dy)"}, ANALYTIC},
     {"ReluGrad", .dx = {"ReluGrad(dy, b)", "ZerosLike(b)"}},

@@ -17,10 +17,11 @@ typedef struct {
   Tensor input;
   const void *gradient;  // NULL for the pooling itself.
   void *result;
+  const void *picked;  // Only for pool_pick.
 } Job;
 
 static bool is_greater(const Tensor *values, int64_t a, int64_t b) {
-  if (values->type == DT_DOUBLE) return tensor_real(values, a) > tensor_real(values, b);
+  if (dtype_in(values->type, DTYPES_FLOAT)) return tensor_real(values, a) > tensor_real(values, b);
   const int64_t left = tensor_int(values, a), right = tensor_int(values, b);
   return values->type == DT_UINT64 ? (uint64_t)left > (uint64_t)right : left > right;
 }
@@ -45,23 +46,44 @@ static void maximise_integers(const Job *job, const PoolRun *run, int64_t input,
   }
 }
 
+static int64_t first_maximum(const Job *job, const PoolRun *run, int64_t input) {
+  int64_t best = input;
+  FOR_EACH_TAP(run->box, offset) {
+    if (is_greater(&job->input, input + offset, best)) best = input + offset;
+  }
+  return best;
+}
+
+static void pick_element(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
+  const int64_t best = first_maximum(job, run, input), size = (int64_t)dtype_size(job->input.type);
+  if (run->kind == POOL_MAX || job->input.type != DT_FLOAT) {
+    memcpy((char *)job->result + output * size, (const char *)job->picked + best * size,
+           (size_t)size);
+    return;
+  }
+  const float *inputs = job->input.data, *values = job->picked;
+  float sum = 0;
+  FOR_EACH_TAP(run->box, offset) {
+    if (inputs[best] - inputs[input + offset] < TIE_MARGIN) sum += values[input + offset];
+  }
+  ((float *)job->result)[output] = sum;
+}
+
 static void spread_element(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
   if (run->kind == POOL_AVERAGE) {
     const double part = ((const double *)job->gradient)[output] / (double)box_taps(&run->box);
     FOR_EACH_TAP(run->box, offset) { ((double *)job->result)[input + offset] += part; }
     return;
   }
-  int64_t best = input;
-  FOR_EACH_TAP(run->box, offset) {
-    if (is_greater(&job->input, input + offset, best)) best = input + offset;
-  }
-  const int64_t size = (int64_t)dtype_size(job->input.type);
+  const int64_t best = first_maximum(job, run, input), size = (int64_t)dtype_size(job->input.type);
   combine(DO_ADD, job->input.type, (char *)job->result + best * size,
           (const char *)job->gradient + output * size, 1);
 }
 
 static void pool_pixel(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
-  if (job->gradient) {
+  if (job->picked) {
+    for (int64_t c = 0; c < run->channels; c++) pick_element(job, run, input + c, output + c);
+  } else if (job->gradient) {
     for (int64_t c = 0; c < run->channels; c++) spread_element(job, run, input + c, output + c);
   } else if (job->input.type == DT_DOUBLE) {
     const double *window = (const double *)job->input.data + input;
@@ -73,7 +95,7 @@ static void pool_pixel(const Job *job, const PoolRun *run, int64_t input, int64_
 }
 
 static void pool_run(const Job *job, const PoolRun *run) {
-  if (job->input.type != DT_FLOAT) {
+  if (job->input.type != DT_FLOAT || job->picked) {
     for (int64_t pixel = 0; pixel < run->pixels; pixel++) {
       pool_pixel(job, run, run->input + pixel * run->window_stride,
                  run->output + pixel * run->channels);
@@ -128,12 +150,17 @@ static int64_t cost_of_rows(const Pool *pooling, int64_t rows) {
   return pooling->type == DT_FLOAT ? divide_up(taps, FLOAT_TAPS_PER_CYCLE) : taps;
 }
 
-void pool(const Pool *pooling, const void *input, void *output, int threads) {
+void pool_pick(const Pool *pooling, const void *input, const void *values, void *result,
+               int threads) {
   const Window *window = &pooling->window;
   if (window->channels == 0 || window->width.output == 0) return;
-  Job job = {pooling, {pooling->type, .data = (void *)input}, NULL, output};
+  Job job = {pooling, {pooling->type, .data = (void *)input}, NULL, result, values};
   parallel_ranges(threads, window->batch * rows_per_image(window), cost_of_rows(pooling, 1),
                   pool_rows, &job);
+}
+
+void pool(const Pool *pooling, const void *input, void *output, int threads) {
+  pool_pick(pooling, input, NULL, output, threads);
 }
 
 // Windows overlap, so one thread has all of an image.
@@ -152,7 +179,7 @@ static void spread_images(void *context, int64_t begin, int64_t end, int worker)
 void pool_gradient(const Pool *pooling, const void *input, const void *output_gradient,
                    void *result, int threads) {
   const Window *window = &pooling->window;
-  Job job = {pooling, {pooling->type, .data = (void *)input}, output_gradient, result};
+  Job job = {pooling, {pooling->type, .data = (void *)input}, output_gradient, result, NULL};
   parallel_ranges(threads, window->batch, 2 * cost_of_rows(pooling, rows_per_image(window)),
                   spread_images, &job);
 }

@@ -23,3 +23,8 @@ void pool(const Pool *pooling, const void *input, void *output, int threads);
 // `result` has the input's shape. An average's gradient does not read the input.
 void pool_gradient(const Pool *pooling, const void *input, const void *output_gradient,
                    void *result, int threads);
+
+// The transpose of a maximum's pool_gradient: for each window, the sum of `values` at the inputs
+// that its gradient goes to. `values` has the input's shape.
+void pool_pick(const Pool *pooling, const void *input, const void *values, void *result,
+               int threads);

@@ -8,8 +8,6 @@
 
 enum { GROUP = 4 };  // Vectors that share one walk over the taps.
 
-#define TIE_MARGIN 1e-5F
-
 ALWAYS_INLINE Vec load_lanes(const float *source, int64_t lanes) {
   return lanes == LANES ? vec_load(source) : vec_load_first(source, lanes);
 }

@@ -3,6 +3,9 @@
 
 #include "kernels/image/pool.h"
 
+// How near the maximum an input of POOL_MAX_TIES must be.
+#define TIE_MARGIN 1e-5F
+
 // The taps of a window that lie on the input, and the elements from one to the next on each axis.
 typedef struct {
   int64_t planes, rows, columns;

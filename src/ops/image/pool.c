@@ -7,7 +7,7 @@
 #include "ops/window.h"
 
 // The bits of an op's variant.
-enum { AVERAGES = 1, IS_3D = 2, IS_GRADIENT = 4, WINDOW_IS_INPUT = 8 };
+enum { AVERAGES = 1, IS_3D = 2, IS_GRADIENT = 4, WINDOW_IS_INPUT = 8, PICKS = 16 };
 
 enum { MAX_AXES = 3 };
 
@@ -124,6 +124,11 @@ static bool infer_pool(OpCall *call) {
             "'%s' must have the pooled shape %s, but has %s", call->def->inputs[i].name,
             shape_text(&pooled).text, shape_text(input_shape(call, i)).text);
   }
+  REQUIRE(call,
+          !(variant & PICKS) || (shapes_compatible(input_shape(call, 1), &pooled) &&
+                                 shapes_compatible(input_shape(call, 2), &image)),
+          "'orig_output' must have the shape %s, and 'grad' %s", shape_text(&pooled).text,
+          shape_text(&image).text);
   call->outputs[0].shape = variant & IS_GRADIENT ? image : pooled;
   return true;
 }
@@ -135,6 +140,8 @@ static bool run_pool(OpCall *call) {
   if (op_variant(call) & IS_GRADIENT) {
     const void *gradient = call->inputs[gradient_index(call)]->data;
     pool_gradient(call->params, input, gradient, result->data, call->threads);
+  } else if (op_variant(call) & PICKS) {
+    pool_pick(call->params, input, call->inputs[2]->data, result->data, call->threads);
   } else {
     pool(call->params, input, result->data, call->threads);
   }
@@ -184,6 +191,17 @@ static const Op ops[] = {
             ATTRS_3D "T: {half, bfloat16, float} = float; TInput: {half, bfloat16, float} = float",
             "Gives the gradient of MaxPool3D, which goes to all of each window's maxima.",
             IS_GRADIENT | IS_3D),
+    POOL_OP("MaxPoolGradGrad(orig_input: T, orig_output: T, grad: T) -> (output: T)",
+            WINDOW_2D PADDING FORMAT_2D "T: {floats, integers}",
+            "Gives the gradient of MaxPoolGrad.", PICKS),
+    POOL_OP(
+        "MaxPoolGradGradV2(orig_input: T, orig_output: T, grad: T, ksize: int32, strides: int32) "
+        "-> (output: T)",
+        PADDING FORMAT_2D "T: {floats, integers}",
+        "MaxPoolGradGrad, with its window given as inputs.", PICKS | WINDOW_IS_INPUT),
+    POOL_OP("MaxPool3DGradGrad(orig_input: T, orig_output: T, grad: T) -> (output: T)",
+            ATTRS_3D "T: {floats, integers}", "Gives the gradient of MaxPool3DGrad.",
+            PICKS | IS_3D),
     POOL_OP("AvgPoolGrad(orig_input_shape: int32, grad: T) -> (output: T)",
             WINDOW_2D PADDING FORMAT_2D "T: {floats}", "Gives the gradient of AvgPool.",
             AVERAGES | IS_GRADIENT),

@@ -18,7 +18,7 @@ typedef struct {
   Library *library;  // May be NULL.
   Node *node;        // NULL on a tape.
   const CustomRule *custom;
-  const int *inputs, *outputs;  // Places among the trace's values.
+  const int *inputs, *outputs;  // Places among the history's values.
   int input_count, output_count;
 } Step;
 
@@ -27,22 +27,22 @@ typedef struct {
   Array(Step) steps;  // Each after those that it takes values from.
   Canvas *canvas;     // Of the steps' nodes, or NULL on a tape.
   int *first_places;  // By node id: one more than the place of output 0, or 0.
-} Trace;
+} History;
 
 enum { NOWHERE = -1 };
 
-// Lists what `ys`, which are the canvas's, depend on. The sheet holds the trace.
-bool trace_graph(Sheet *sheet, Canvas *canvas, Values ys, Trace *trace);
+// Lists what `ys`, which are the canvas's, depend on. The sheet holds the history.
+bool history_of_graph(Sheet *sheet, Canvas *canvas, Values ys, History *history);
 
-// The place of a value that the graph had when it was traced, or NOWHERE.
-int trace_find(const Trace *trace, Value value);
+// The place of a value that the graph had when it was listed, or NOWHERE.
+int history_find(const History *history, Value value);
 
 // Whether gradients can flow through values of this type.
 bool dtype_has_gradient(DType type);
 
 // Given some marked places, marks all that gradients can flow to them from, or flow from them to.
-void trace_mark_dependents(const Trace *trace, bool *marks);
-void trace_mark_sources(const Trace *trace, bool *marks);
+void history_mark_dependents(const History *history, bool *marks);
+void history_mark_sources(const History *history, bool *marks);
 
 typedef struct {
   const int *ys, *xs;  // Places, or NOWHERE.
@@ -51,8 +51,11 @@ typedef struct {
 } Question;
 
 // Applies the rules from last step to first, and sets one gradient for each of `xs`.
-bool trace_gradients(Sheet *sheet, const Trace *trace, const Question *question,
-                     Gradient *gradients);
+bool history_gradients(Sheet *sheet, const History *history, const Question *question,
+                       Gradient *gradients);
+
+// `given` after checking that it has the type and shape of `like`, which a literal takes.
+Term shaped_like(Term given, Term like, const char *what);
 
 // The seed that the caller gave for `y`, checked, or ones if that is NULL.
 Term seed_for(Term y, Term seed);

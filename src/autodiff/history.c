@@ -1,4 +1,4 @@
-// The way back through a trace.
+// The way back through a history.
 #include "autodiff/rule.h"
 
 // The gradients that have come to one value.
@@ -9,7 +9,7 @@ typedef struct {
 
 typedef struct {
   Sheet *sheet;
-  const Trace *trace;
+  const History *history;
   Total *totals;
   bool *is_needed;
 } Walk;
@@ -31,30 +31,30 @@ typedef struct {
   int count;
 } Side;
 
-static void spread(const Trace *trace, const Step *step, Side from, Side to, bool *marks) {
+static void spread(const History *history, const Step *step, Side from, Side to, bool *marks) {
   bool is_reached = false;
   for (int i = 0; i < from.count; i++) is_reached |= marks[from.places[i]];
   if (!is_reached || stops_gradients(step)) return;
   for (int i = 0; i < to.count; i++) {
     const int place = to.places[i];
-    marks[place] |= dtype_has_gradient(operand_tensor(trace->values.items[place])->type);
+    marks[place] |= dtype_has_gradient(operand_tensor(history->values.items[place])->type);
   }
 }
 
 static Side inputs_of(const Step *step) { return (Side){step->inputs, step->input_count}; }
 static Side outputs_of(const Step *step) { return (Side){step->outputs, step->output_count}; }
 
-void trace_mark_dependents(const Trace *trace, bool *marks) {
-  for (int i = 0; i < trace->steps.count; i++) {
-    const Step *step = &trace->steps.items[i];
-    spread(trace, step, inputs_of(step), outputs_of(step), marks);
+void history_mark_dependents(const History *history, bool *marks) {
+  for (int i = 0; i < history->steps.count; i++) {
+    const Step *step = &history->steps.items[i];
+    spread(history, step, inputs_of(step), outputs_of(step), marks);
   }
 }
 
-void trace_mark_sources(const Trace *trace, bool *marks) {
-  for (int i = trace->steps.count - 1; i >= 0; i--) {
-    const Step *step = &trace->steps.items[i];
-    spread(trace, step, outputs_of(step), inputs_of(step), marks);
+void history_mark_sources(const History *history, bool *marks) {
+  for (int i = history->steps.count - 1; i >= 0; i--) {
+    const Step *step = &history->steps.items[i];
+    spread(history, step, outputs_of(step), inputs_of(step), marks);
   }
 }
 
@@ -95,8 +95,8 @@ static Gradient settle(const Walk *walk, int place) {
 static const Term *terms_at(const Walk *walk, Side side, bool conjugates) {
   Term *terms = terms_create(walk->sheet, side.count);
   for (int i = 0; terms && i < side.count; i++) {
-    terms[i] = term_of(walk->sheet, walk->trace->values.items[side.places[i]]);
-    if (conjugates) terms[i] = conjugate(terms[i]);
+    terms[i] = term_of(walk->sheet, walk->history->values.items[side.places[i]]);
+    if (conjugates) terms[i] = term_conjugate(terms[i]);
   }
   return terms;
 }
@@ -127,7 +127,7 @@ static void differentiate(Walk *walk, const Step *step, const Rule *rule) {
     dy[i] = gradient_dense(settle(walk, step->outputs[i]), y[i]);
   for (int i = 0; i < step->input_count; i++) wants[i] = walk->is_needed[step->inputs[i]];
   if (sheet->has_failed) return;
-  Backward backward = {sheet, step, walk->trace->canvas, x, y, dy, wants, dx};
+  Backward backward = {sheet, step, walk->history->canvas, x, y, dy, wants, dx};
   if (rule) {
     apply_rule(rule, &backward);
   } else {
@@ -167,25 +167,25 @@ static void step_back(Walk *walk, const Step *step) {
   }
 }
 
-bool trace_gradients(Sheet *sheet, const Trace *trace, const Question *question,
-                     Gradient *gradients) {
+bool history_gradients(Sheet *sheet, const History *history, const Question *question,
+                       Gradient *gradients) {
   for (int i = 0; i < question->x_count; i++) gradients[i] = (Gradient){0};
-  Walk walk = {sheet, trace, SHEET_NEW(sheet, Total, trace->values.count),
-               SHEET_NEW(sheet, bool, trace->values.count)};
+  Walk walk = {sheet, history, SHEET_NEW(sheet, Total, history->values.count),
+               SHEET_NEW(sheet, bool, history->values.count)};
   if (sheet->has_failed) return false;
   for (int i = 0; i < question->x_count; i++) {
     const int place = question->xs[i];
     if (place == NOWHERE) continue;
-    walk.is_needed[place] = dtype_has_gradient(operand_tensor(trace->values.items[place])->type);
+    walk.is_needed[place] = dtype_has_gradient(operand_tensor(history->values.items[place])->type);
   }
-  trace_mark_dependents(trace, walk.is_needed);
+  history_mark_dependents(history, walk.is_needed);
   for (int i = 0; i < question->y_count; i++) {
     const int place = question->ys[i];
     if (place != NOWHERE && walk.is_needed[place])
       add_to_total(&walk, place, (Gradient){question->seeds[i], NULL});
   }
-  for (int i = trace->steps.count - 1; i >= 0 && !sheet->has_failed; i--) {
-    if (is_on_the_way(&walk, &trace->steps.items[i])) step_back(&walk, &trace->steps.items[i]);
+  for (int i = history->steps.count - 1; i >= 0 && !sheet->has_failed; i--) {
+    if (is_on_the_way(&walk, &history->steps.items[i])) step_back(&walk, &history->steps.items[i]);
   }
   for (int i = 0; i < question->x_count; i++) {
     if (question->xs[i] != NOWHERE) gradients[i] = settle(&walk, question->xs[i]);
@@ -200,12 +200,15 @@ Term seed_for(Term y, Term seed) {
                       "only floating-point and complex values can be differentiated, not %s",
                       dtype_name(term_type(y)));
   }
-  if (!seed) return MATH("Fill(shape(y), cast(1, y))", y);
-  if (seed->operand.is_literal) seed = MATH("BroadcastTo(cast(seed, y), shape(y))", seed, y);
-  const Shape *shape = term_static_shape(y), *given = term_static_shape(seed);
-  if (term_type(seed) == term_type(y) && shapes_compatible(shape, given)) return seed;
-  return SHEET_FAIL(sheet, CODE_INVALID_ARGUMENT,
-                    "a seed is %s %s, but must be %s %s as its value is",
-                    dtype_name(term_type(seed)), shape_text(given).text, dtype_name(term_type(y)),
-                    shape_text(shape).text);
+  return seed ? shaped_like(seed, y, "a seed") : MATH("Fill(shape(y), cast(1, y))", y);
+}
+
+Term shaped_like(Term given, Term like, const char *what) {
+  if (given->operand.is_literal)
+    given = MATH("BroadcastTo(cast(given, like), shape(like))", given, like);
+  const Shape *actual = term_static_shape(given), *wanted = term_static_shape(like);
+  if (term_type(given) == term_type(like) && shapes_compatible(actual, wanted)) return given;
+  return SHEET_FAIL(like->sheet, CODE_INVALID_ARGUMENT, "%s is %s %s, but must be %s %s", what,
+                    dtype_name(term_type(given)), shape_text(actual).text,
+                    dtype_name(term_type(like)), shape_text(wanted).text);
 }
