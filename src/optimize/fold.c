@@ -4,7 +4,7 @@
 #include "graph/execute.h"
 #include "optimize/bodies.h"
 
-enum { HUGE_CONSTANT = 16 << 20, MOST_GROWTH = 32 };
+enum { HUGE_CONSTANT = 1 << 20, MOST_GROWTH = 32 };
 
 // An output of a constant node.
 typedef struct {

@@ -1,6 +1,7 @@
 // Makes plans, keeps the recent ones, and drops them when their variables change.
 #include "runtime/plan_cache.h"
 
+#include "base/macros.h"
 #include "base/memory.h"
 #include "optimize/fold.h"
 #include "optimize/passes.h"
@@ -124,7 +125,7 @@ static CachedPlan *find_or_make(PlanCache *cache, const Tensor *const *feeds, Er
     cache->short_lives = plan->runs < RUNS_OF_A_LASTING_PLAN ? cache->short_lives + 1 : 0;
     keep_first(cache, 0);
   }
-  keep_first(cache, MOST_PLANS - 1);
+  keep_first(cache, cache->capacity - 1);
   const bool has_dropped = cache->count < count;
   CachedPlan *made =
       check_feeds(cache->graph, feeds, error) ? make_plan(cache, feeds, error) : NULL;
@@ -144,8 +145,20 @@ CachedPlan *plan_cache_get(PlanCache *cache, const Tensor *const *feeds, Error *
   return plan;
 }
 
+static int count_nodes(const Graph *graph) {
+  int count = graph->nodes.count;
+  for (int n = 0; n < graph->nodes.count; n++) {
+    const Node *node = graph->nodes.items[n];
+    for (int i = 0; i < node->body_count; i++) count += count_nodes(node->bodies[i]);
+  }
+  return count;
+}
+
 void plan_cache_open(PlanCache *cache, Context *context, const Graph *graph) {
-  *cache = (PlanCache){.context = context, .graph = graph};
+  const int affordable = MOST_PLANNED_NODES / (count_nodes(graph) + 1);
+  *cache = (PlanCache){.context = context,
+                       .graph = graph,
+                       .capacity = MAX(FEWEST_PLANS, MIN(affordable, MOST_PLANS))};
   mutex_init(&cache->lock);
 }
 

@@ -18,14 +18,15 @@ typedef struct {
   bool is_thawed;  // Made while the variables changed too often to freeze.
 } CachedPlan;
 
-enum { MOST_PLANS = 24 };
+// A plan takes about a kilobyte for each node, so small graphs may keep more of them.
+enum { FEWEST_PLANS = 16, MOST_PLANS = 128, MOST_PLANNED_NODES = 16 << 10 };
 
 typedef struct {
   Context *context;
   const Graph *graph;  // As inline_graph left it.
   Mutex lock;
   CachedPlan *plans[MOST_PLANS];  // The last used first.
-  int count;
+  int count, capacity;
   int short_lives;  // How many plans in a row were outdated after only a few runs.
 } PlanCache;
 

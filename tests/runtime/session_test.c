@@ -50,10 +50,10 @@ static void shapes_may_change_on_every_run(void **state) {
                             ATTRS(type_attr("DstT", DT_FLOAT)));
   const Value y = add_op(graph, "Mul", VALUES(x, size), NO_ATTRS);
   Session *session = open_session(graph);
-  for (int i = 0; i < 200; i++) {
-    const Tensor *input = random_tensor(DT_FLOAT, SHAPE(i * 7 % 40));
+  for (int i = 0; i < 400; i++) {
+    const Tensor *input = random_tensor(DT_FLOAT, SHAPE(i * 7 % 150));
     assert_tensor_equal(fetch(session, y, VALUES(x), TENSORS(input)),
-                        run_op("Mul", TENSORS(input, FLOATS(SCALAR, i * 7 % 40)), NO_ATTRS));
+                        run_op("Mul", TENSORS(input, FLOATS(SCALAR, i * 7 % 150)), NO_ATTRS));
   }
 }
 
