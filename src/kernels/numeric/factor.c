@@ -179,11 +179,12 @@ static double find_determinant(const Factoring *problem, const void *matrix, dou
     const double complex pivot = get(problem, lu.factors, i * problem->rows + i);
     const double magnitude = cabs(pivot);
     logarithm += log(magnitude);
-    *sign *= pivot / (lu.pivots[i] == i + 1 ? magnitude : -magnitude);
+    const double complex direction = isinf(magnitude) ? cexp(I * carg(pivot))
+                                     : magnitude == 0 ? 0
+                                                      : pivot / magnitude;
+    *sign *= lu.pivots[i] == i + 1 ? direction : -direction;
   }
-  if (isfinite(logarithm)) return logarithm;
-  *sign = 0;
-  return logarithm > 0 ? INFINITY : -INFINITY;
+  return logarithm;
 }
 
 bool matrix_determinant(const Factoring *problem, const void *const *inputs, void *const *outputs) {

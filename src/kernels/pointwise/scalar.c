@@ -72,6 +72,8 @@ static Outcome double_scalars(LOOP_PARAMETERS) {
     CASE(DO_DIGAMMA, digamma(a));
     CASE(DO_POLYGAMMA, polygamma(a, b));
     CASE(DO_ZETA, zeta(a, b));
+    CASE(DO_ERFINV, inverse_erf(a));
+    CASE(DO_NDTRI, normal_quantile(a));
     FLOAT_CASES(fmod);
     CASE(DO_DROP_BITS,
          isnan(a) ? a : double_from_bits(double_bits(a) & UINT64_MAX << (int)formula.constant));

@@ -1,4 +1,4 @@
-// Relatives of the gamma function, by recurrence up to where their asymptotic series hold.
+// Special functions. Digamma and zeta use recurrence up to where their asymptotic series hold.
 #include "kernels/pointwise/special.h"
 
 #include <math.h>
@@ -48,4 +48,25 @@ double polygamma(double order, double x) {
   if (order < 0 || order != floor(order)) return NAN;
   if (order == 0) return digamma(x);
   return (fmod(order, 2) == 0 ? -1 : 1) * tgamma(order + 1) * zeta(order + 1, x);
+}
+
+// Solves erf(x) = y for y in [0, 1], by Halley's method. `tail` is 1 - y, without its rounding.
+static double solve_erf(double y, double tail) {
+  if (!(tail > 0)) return tail == 0 ? INFINITY : NAN;
+  const double t = sqrt(-2 * log(tail / 2));
+  // The tail's first guess is formula 26.2.22 of Abramowitz and Stegun.
+  double x = y < 0.5 ? y / M_2_SQRTPI
+                     : (t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t))) / M_SQRT2;
+  for (int i = 0; i < 3; i++) {
+    const double step = (y < 0.5 ? erf(x) - y : tail - erfc(x)) / (M_2_SQRTPI * exp(-x * x));
+    x -= step / (1 + x * step);
+  }
+  return x;
+}
+
+double inverse_erf(double y) { return copysign(solve_erf(fabs(y), 1 - fabs(y)), y); }
+
+double normal_quantile(double probability) {
+  const double y = 2 * probability - 1;
+  return copysign(M_SQRT2 * solve_erf(fabs(y), 2 * MIN(probability, 1 - probability)), y);
 }

@@ -1,4 +1,4 @@
-// Relatives of the gamma function.
+// Special functions that the C library lacks.
 #pragma once
 
 double digamma(double x);
@@ -8,3 +8,8 @@ double polygamma(double order, double x);
 
 // Hurwitz's: the sum of (q + n)^-x over n from 0.
 double zeta(double x, double q);
+
+double inverse_erf(double y);
+
+// The x below which a standard normal number falls with this probability.
+double normal_quantile(double probability);

@@ -1,0 +1,27 @@
+// Rounds floats to the levels that a quantized type could hold.
+#include <tgmath.h>
+
+#include "kernels/numeric/quantize.h"
+#include "kernels/simd/simd.h"
+
+#define ROUND_AS(Type)                                                                        \
+  do {                                                                                        \
+    const Type low = (Type)levels->low, high = (Type)levels->high, zero = (Type)levels->zero; \
+    const Type origin = (Type)levels->origin, scale = (Type)levels->scale;                    \
+    const Type step = (Type)levels->step, evenness = levels->rounds_to_even;                  \
+    FOR_EACH_LANE(count) {                                                                    \
+      const Type given = ((const Type *)x)[i], below = given > high ? high : given;           \
+      const Type level = ((below < low ? low : below) - origin) * scale - zero;               \
+      const Type even = rint(level), up = floor(level + (Type)0.5);                           \
+      ((Type *)y)[i] = (evenness > 0 ? even : up) * step;                                     \
+    }                                                                                         \
+  } while (0)
+
+void SIMD_NAME(round_to_levels)(const Levels *levels, DType type, void *y, const void *x,
+                                int64_t count) {
+  if (type == DT_FLOAT) {
+    ROUND_AS(float);
+  } else {
+    ROUND_AS(double);
+  }
+}
