@@ -15,7 +15,7 @@
 
 #include "base/clock.h"
 #include "base/process.h"
-#include "formats/npy.h"
+#include "formats/tensor_file.h"
 
 enum {
   LIBRARY = 1,
@@ -168,8 +168,8 @@ int main(int count, char **arguments) {
   }
   Error error;
   Tensor input, expected;
-  if (!npy_load(arguments[FEED_FILE], &input, &error) ||
-      !npy_load(arguments[FETCH_FILE], &expected, &error)) {
+  if (!tensor_file_load(arguments[FEED_FILE], &input, &error) ||
+      !tensor_file_load(arguments[FETCH_FILE], &expected, &error)) {
     fail(error.message);
   }
   if (!dtype_is_plain(input.type) || expected.type != DT_FLOAT) {

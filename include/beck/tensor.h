@@ -53,7 +53,8 @@ BECK_API beck_tensor beck_ints(beck_scope scope, const int64_t *values, int coun
 BECK_API beck_tensor beck_bool(beck_scope scope, bool value);
 BECK_API beck_tensor beck_string(beck_scope scope, const char *text);
 
-// NumPy's .npy files. Saving replaces the file only once the new one is whole.
+// Loading takes NumPy's .npy files and the idx files of MNIST, plain or gzip. Saving writes .npy,
+// and replaces the file only once the new one is whole.
 BECK_API beck_tensor beck_tensor_load(beck_scope scope, const char *path);
 BECK_API void beck_tensor_save(beck_scope scope, beck_tensor tensor, const char *path);
 

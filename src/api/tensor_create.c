@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "api/call.h"
-#include "formats/npy.h"
+#include "formats/tensor_file.h"
 #include "tensor/number.h"
 #include "tensor/string_element.h"
 
@@ -183,7 +183,7 @@ beck_tensor beck_ints(beck_scope scope, const int64_t *values, int count) {
 beck_tensor beck_tensor_load(beck_scope scope, const char *path) {
   CALL(scope);
   Tensor tensor;
-  return check_given(call, path, "the path") && npy_load(path, &tensor, call->error)
+  return check_given(call, path, "the path") && tensor_file_load(path, &tensor, call->error)
              ? give_tensor(call, &tensor)
              : no_tensor;
 }

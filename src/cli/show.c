@@ -142,16 +142,18 @@ static void print_signature(Command *command, const Signature *signature) {
   }
 }
 
-static int64_t weight_count(const Weight *weight) { return MAX(shape_count(&weight->shape), 0); }
+static int64_t weight_count(const WeightInfo *weight) {
+  return MAX(shape_count(&weight->shape), 0);
+}
 
 static int compare_weights(const void *first, const void *second) {
-  const Weight *a = first, *b = second;
+  const WeightInfo *a = first, *b = second;
   const int64_t difference = weight_count(b) - weight_count(a);
   return difference ? (difference > 0) - (difference < 0) : strcmp(a->name, b->name);
 }
 
 static bool print_weights(Command *command) {
-  const Weight *weights;
+  const WeightInfo *weights;
   int count;
   if (!model_list_weights(command->model, &command->arena, &weights, &count, &command->error)) {
     return false;
@@ -166,7 +168,7 @@ static bool print_weights(Command *command) {
          size_text((int64_t)bytes).text);
   const int shown = command->arguments.wants_all ? count : MIN(count, LARGEST_WEIGHTS);
   if (shown < count) {
-    Weight *sorted = ARENA_COPY(&command->arena, weights, count);
+    WeightInfo *sorted = ARENA_COPY(&command->arena, weights, count);
     if (!sorted) return out_of_memory(&command->error);
     qsort(sorted, (size_t)count, sizeof *sorted, compare_weights);
     weights = sorted;

@@ -207,18 +207,6 @@ bool npy_parse(Bytes contents, Tensor *tensor, Error *error) {
   return false;
 }
 
-bool npy_load(const char *path, Tensor *tensor, Error *error) {
-  Arena arena = {0};
-  Bytes contents;
-  bool ok = file_read_all(path, &arena, &contents, error);
-  if (ok && !npy_parse(contents, tensor, error)) {
-    error_add_context(error, "'%s'", path);
-    ok = false;
-  }
-  arena_free(&arena);
-  return ok;
-}
-
 static bool measure_strings(const Tensor *tensor, size_t *width, Error *error) {
   *width = 1;
   for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {

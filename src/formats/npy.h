@@ -8,9 +8,8 @@
 #include "base/text.h"
 #include "tensor/tensor.h"
 
-// Both give a tensor with storage of its own.
+// Gives a tensor with storage of its own.
 bool npy_parse(Bytes contents, Tensor *tensor, Error *error);
-bool npy_load(const char *path, Tensor *tensor, Error *error);
 
 // Appends the file's bytes to `contents`.
 bool npy_serialize(const Tensor *tensor, Text *contents, Error *error);

@@ -90,11 +90,11 @@ typedef struct {
   const char *name;
   DType type;
   Shape shape;
-} Weight;
+} WeightInfo;
 
 // The variables that the signatures use, and their float constants of more than one element, in the
 // graph's order. The list is in the arena.
-bool model_list_weights(const Model *model, Arena *arena, const Weight **weights, int *count,
+bool model_list_weights(const Model *model, Arena *arena, const WeightInfo **weights, int *count,
                         Error *error);
 
 // By the name that model_list_weights gives, or by its node's. A failure lists the names.

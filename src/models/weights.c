@@ -11,9 +11,10 @@ static Variable *variable_at(const Model *model, const Node *node, Error *error)
   return variable_find(session_resources(model_session(model)), node->name, node->attrs, error);
 }
 
-static bool describe_variable(const Model *model, const Node *node, Weight *weight, Error *error) {
-  *weight = (Weight){variable_name(node), node_attr(node, "dtype")->type,
-                     *node_attr(node, "shape")->shape};
+static bool describe_variable(const Model *model, const Node *node, WeightInfo *weight,
+                              Error *error) {
+  *weight = (WeightInfo){variable_name(node), node_attr(node, "dtype")->type,
+                         *node_attr(node, "shape")->shape};
   Variable *variable = variable_at(model, node, error);
   Error ignored;
   Tensor value;
@@ -41,10 +42,10 @@ static bool find_used_nodes(const Model *model, Arena *arena, NodeList *used, Er
   return graph_reach(model_graph(model), &endpoints, arena, used, error);
 }
 
-bool model_list_weights(const Model *model, Arena *arena, const Weight **weights, int *count,
+bool model_list_weights(const Model *model, Arena *arena, const WeightInfo **weights, int *count,
                         Error *error) {
   Graph *graph = model_graph(model);
-  Array(Weight) list = {0};
+  Array(WeightInfo) list = {0};
   NodeList used;
   mutex_lock(&graph->lock);
   bool ok = find_used_nodes(model, arena, &used, error);
@@ -53,7 +54,7 @@ bool model_list_weights(const Model *model, Arena *arena, const Weight **weights
     const bool is_float_constant = node_is(node, "Const") && tensor_count(node->outputs) > 1 &&
                                    dtype_in(node->outputs->type, DTYPES_FLOAT);
     if (!is_float_constant && !is_variable_node(node)) continue;
-    Weight weight = {node->name, node->outputs->type, node->outputs->shape};
+    WeightInfo weight = {node->name, node->outputs->type, node->outputs->shape};
     ok = (is_float_constant || describe_variable(model, node, &weight, error)) &&
          (ARRAY_PUSH(arena, &list, weight) || out_of_memory(error));
   }

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "formats/npy.h"
+#include "formats/tensor_file.h"
 #include "graph/export.h"
 #include "support/graphs.h"
 
@@ -137,7 +138,7 @@ static void run_saves_results_inside_their_folder(void **state) {
   assert_string_equal(output, "results/%2E.%2Fnegated.npy\nresults/sum.npy\n");
   Error error;
   Tensor sum;
-  assert_ok(npy_load(FOLDER "/results/sum.npy", &sum, &error), &error);
+  assert_ok(tensor_file_load(FOLDER "/results/sum.npy", &sum, &error), &error);
   assert_tensor_equal(test_adopt(sum), FLOATS(SHAPE(1, 1), 3));
   assert_succeeds("run sums.pb 'a=[[1]]' 'b=[[NaN]]' -o results.json");
   read_file(FOLDER "/results.json", output, sizeof output);

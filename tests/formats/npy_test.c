@@ -1,5 +1,6 @@
 // NumPy's files, written out by hand from the format's description.
 #include "formats/npy.h"
+#include "formats/tensor_file.h"
 
 #include "support/files.h"
 #include "tensor/string_element.h"
@@ -84,7 +85,8 @@ static void reads_back_what_it_writes(void **state) {
   for (int i = 0; i < tensors.count; i++) {
     Tensor tensor;
     const char *path = scratch_path("again.npy");
-    assert_ok(npy_save(path, tensors.items[i], &error) && npy_load(path, &tensor, &error), &error);
+    assert_ok(npy_save(path, tensors.items[i], &error) && tensor_file_load(path, &tensor, &error),
+              &error);
     assert_tensor_equal(test_adopt(tensor), tensors.items[i]);
   }
 }

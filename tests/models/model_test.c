@@ -74,7 +74,7 @@ static void lists_signatures_and_weights(void **state) {
   assert_string_equal(shape_text(&serving->inputs.items[1].shape).text, "[?,3]");
   assert_string_equal(serving->outputs.items[0].name, "product");
   assert_int_equal(serving->outputs.items[0].type, DT_FLOAT);
-  const Weight *weights;
+  const WeightInfo *weights;
   int count;
   assert_ok(model_list_weights(model, test_arena(), &weights, &count, &error), &error);
   assert_int_equal(count, 2);
