@@ -169,7 +169,7 @@ static void multiply_panels(Pass *pass, const Matmul *product, const Pieces *pie
 
 static void activate_block(const Matmul *product, const int64_t *c_offsets, Span columns) {
   const int64_t width = columns.end - columns.begin;
-  if (width == product->c_stride) {
+  if (product->rows > 1 && width == product->c_stride) {
     activation_apply(product->c + c_offsets[0], product->rows * width,
                      product->epilogue.activation);
     return;

@@ -70,11 +70,9 @@ Blocking plan_blocks(int64_t rows, int64_t depth, int64_t columns, int64_t max_r
   const double work = work_of(rows, depth, columns, kernels->lanes);
   threads = (int)MAX(MIN(work / WORK_FOR_A_THREAD, threads), 1);
   // A single row is bound by its weights, which are best read in long runs, each by the same core.
+  const int most_tasks = threads == 1 || rows == 1 ? 1 : TASKS_PER_THREAD;
   const int64_t tasks =
-      rows == 1 ? threads
-      : threads == 1
-          ? 1
-          : threads * (int64_t)MAX(MIN(work / WORK_FOR_A_TASK / threads, TASKS_PER_THREAD), 1);
+      threads * (int64_t)MAX(MIN(work / WORK_FOR_A_TASK / threads, most_tasks), 1);
   const int64_t tiles = divide_up(rows, TILE_ROWS),
                 panels = divide_up(columns, kernels->panel_width);
 

@@ -18,7 +18,7 @@ ALWAYS_INLINE Vec vec_sqrt(Vec a) { return vsqrtq_f32(a); }
 ALWAYS_INLINE float vec_sum(Vec v) { return vaddvq_f32(v); }
 
 ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec c) {
-  __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(c) : "w"(a), "w"(b));
+  __asm__ volatile("fmla %0.4s, %2.4s, %1.s[0]" : "+w"(c) : "w"(a[0]), "w"(b));
   return c;
 }
 

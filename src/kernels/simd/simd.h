@@ -4,8 +4,8 @@
 //   LANES, VEC_REGISTERS          floats in a vector; vector registers
 //   SIMD_NAME(name)               name_avx2 and so on
 //   vec_fma(a, b, c)              a * b + c
-//   vec_fma_in_place(a, b, c)     the same, at once and in c's register: for loops that fill all
-//                                 registers, which compilers otherwise reorder until they spill
+//   vec_fma_in_place(a, b, c)     the same for an `a` from vec_splat, at once and in c's register:
+//                                 compilers reorder a loop that fills all registers until it spills
 //   vec_max(a, b), vec_min(a, b)  a > b ? a : b and a < b ? a : b, so a NaN in b comes through
 //   vec_sqrt(a)
 //   vec_load_first(p, n)          n of 0 to LANES floats, then zeros; touches no others
