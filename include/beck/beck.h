@@ -21,10 +21,14 @@
 #include <beck/gradient.h>
 #include <beck/graph.h>
 #include <beck/graph_file.h>
+#include <beck/layer.h>
 #include <beck/model.h>
+#include <beck/network.h>
 #include <beck/op.h>
 #include <beck/ops.h>
+#include <beck/optimizer.h>
 #include <beck/scope.h>
 #include <beck/session.h>
 #include <beck/tensor.h>
+#include <beck/train.h>
 #include <beck/variable.h>

@@ -40,6 +40,7 @@ BECK_API beck_function beck_function_share(beck_scope scope, beck_function funct
 BECK_API beck_graph beck_graph_share(beck_scope scope, beck_graph graph);
 BECK_API beck_node beck_node_share(beck_scope scope, beck_node node);
 BECK_API beck_session beck_session_share(beck_scope scope, beck_session session);
+BECK_API beck_network beck_network_share(beck_scope scope, beck_network network);
 
 // TensorFlow's status codes, and one more.
 typedef enum {

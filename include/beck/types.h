@@ -41,6 +41,10 @@ typedef struct { uint64_t id; } beck_graph;
 typedef struct { uint64_t id; } beck_node;
 typedef struct { uint64_t id; } beck_session;
 typedef struct { uint64_t id; } beck_runner;
+typedef struct { uint64_t id; } beck_layer;
+typedef struct { uint64_t id; } beck_network;
+typedef struct { uint64_t id; } beck_optimizer;
+typedef struct { uint64_t id; } beck_trainer;
 // clang-format on
 
 // Keeps `size` bytes at `data` alive until it is closed, whatever happens to their owner.

@@ -77,10 +77,11 @@ beck_shape public_shape(const Shape *shape) {
 
 const char *kind_name(Kind kind) {
   static const char *const names[] = {
-      [KIND_TENSOR] = "tensor",     [KIND_BUFFER] = "buffer", [KIND_LEASE] = "lease",
-      [KIND_VARIABLE] = "variable", [KIND_NODE] = "node",     [KIND_MODEL] = "model",
-      [KIND_FUNCTION] = "function", [KIND_GRAPH] = "graph",   [KIND_SESSION] = "session",
-      [KIND_RUNNER] = "runner",     [KIND_SCOPE] = "scope"};
+      [KIND_TENSOR] = "tensor",       [KIND_BUFFER] = "buffer",   [KIND_LEASE] = "lease",
+      [KIND_VARIABLE] = "variable",   [KIND_NODE] = "node",       [KIND_MODEL] = "model",
+      [KIND_FUNCTION] = "function",   [KIND_GRAPH] = "graph",     [KIND_SESSION] = "session",
+      [KIND_RUNNER] = "runner",       [KIND_LAYER] = "layer",     [KIND_NETWORK] = "network",
+      [KIND_OPTIMIZER] = "optimizer", [KIND_TRAINER] = "trainer", [KIND_SCOPE] = "scope"};
   return names[kind];
 }
 

@@ -26,3 +26,7 @@ static inline const Recording *call_recording(const Call *call) {
 
 // Makes a handle of a resource, or of a TF1 reference, and takes over the operand.
 beck_variable give_variable(Call *call, Operand *handle, DType type);
+
+// Adds a variable with its initializer, and lists it in the collections. No node after an error.
+Value add_graph_variable(Recording settings, const char *name, const Operand *initial,
+                         bool is_trainable, Arena *arena, Error *error);

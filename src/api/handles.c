@@ -73,6 +73,10 @@ beck_session beck_session_share(beck_scope scope, beck_session session) {
   return (beck_session){share(scope, session.id, KIND_SESSION)};
 }
 
+beck_network beck_network_share(beck_scope scope, beck_network network) {
+  return (beck_network){share(scope, network.id, KIND_NETWORK)};
+}
+
 static beck_handle_info describe(const Slot *slot) {
   beck_handle_info info = {slot_id(slot), {owner_id(slot)}, kind_name(slot->kind), ""};
   if (!holds_operand(slot->kind)) return info;

@@ -89,27 +89,35 @@ static Node *add_variable(const Recording *settings, const Operand *initial, Are
   return read_spec.name && graph_add(graph, &read_spec, error) ? initializer : NULL;
 }
 
-static beck_variable create_in_graph(Call *call, Recording settings, const char *name,
-                                     const Operand *initial) {
+Value add_graph_variable(Recording settings, const char *name, const Operand *initial,
+                         bool is_trainable, Arena *arena, Error *error) {
   Canvas *canvas = settings.canvas;
   settings.name = name;
-  if (!CHECK(call, !canvas->depth, "'%s' must be made outside the function that uses it", name) ||
-      !name_check(name, call->error) || !canvas_lock_to_add(canvas, call->error)) {
-    return no_variable;
-  }
+  if (!name_check(name, error) || !canvas_lock_to_add(canvas, error)) return (Value){0};
   const int node_count = canvas->graph->nodes.count;
-  Node *initializer = add_variable(&settings, initial, &call->arena, call->error);
+  Node *initializer = add_variable(&settings, initial, arena, error);
   if (!initializer) graph_truncate(canvas->graph, node_count);
   const Member member = {MEMBER_VARIABLE, initializer ? initializer->inputs[0] : (Value){0},
                          initializer};
-  const DType type = operand_tensor(initial)->type;
-  if (initializer && collection_add(canvas->graph, BECK_VARIABLES, member, call->error) &&
-      dtype_in(type, DTYPES_FLOAT | DTYPES_COMPLEX)) {
-    collection_add(canvas->graph, BECK_TRAINABLE_VARIABLES, member, call->error);
-  }
+  const bool ok =
+      initializer && collection_add(canvas->graph, BECK_VARIABLES, member, error) &&
+      (!is_trainable || collection_add(canvas->graph, BECK_TRAINABLE_VARIABLES, member, error));
   canvas_unlock(canvas);
-  if (!initializer) return no_variable;
-  Operand handle = operand_of_value(member.value);
+  return ok ? member.value : (Value){0};
+}
+
+static beck_variable create_in_graph(Call *call, Recording settings, const char *name,
+                                     const Operand *initial) {
+  if (!CHECK(call, !settings.canvas->depth, "'%s' must be made outside the function that uses it",
+             name)) {
+    return no_variable;
+  }
+  const DType type = operand_tensor(initial)->type;
+  const Value added =
+      add_graph_variable(settings, name, initial, dtype_in(type, DTYPES_FLOAT | DTYPES_COMPLEX),
+                         &call->arena, call->error);
+  if (!added.node) return no_variable;
+  Operand handle = operand_of_value(added);
   return give_variable(call, &handle, type);
 }
 

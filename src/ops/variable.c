@@ -103,11 +103,27 @@ static void replace_value(Variable *variable, Tensor value) {
   storage_release(old);
 }
 
+// Saves an allocation where the value would be copied anyway, and no reader shares the old one.
+static bool overwrite(Variable *variable, const Tensor *value) {
+  if (value->storage || !dtype_is_plain(value->type)) return false;
+  mutex_lock(&variable->lock);
+  const Tensor *old = &variable->value;
+  const bool fits = storage_is_private(old->storage) && shape_equal(&old->shape, &value->shape);
+  if (fits) {
+    memmove(old->data, value->data, tensor_size(value));
+    storage_touch(old->storage);
+    count_change(variable);
+  }
+  mutex_unlock(&variable->lock);
+  return fits;
+}
+
 bool variable_assign(Variable *variable, const Tensor *value, Error *error) {
   if (value->type != variable->value.type) {
     return FAIL(error, CODE_INVALID_ARGUMENT, "variable '%s' holds %s, but was given %s",
                 variable->name, dtype_name(variable->value.type), dtype_name(value->type));
   }
+  if (overwrite(variable, value)) return true;
   Tensor kept;
   if (!tensor_keep(&kept, value, NULL, error)) return false;
   replace_value(variable, kept);

@@ -1,6 +1,8 @@
 // A forward pass's use of weights.
 #include "train/forward.h"
 
+#include "train/initializer.h"
+
 // NULL after an error.
 static WeightUse *use_of(Forward *forward, Weight *weight) {
   Sheet *sheet = forward->sheet;
@@ -70,6 +72,15 @@ void forward_add_effect(Forward *forward, Term op) {
 
 void forward_add_penalty(Forward *forward, Term scalar) {
   forward->penalty = forward->penalty ? OP("AddV2", forward->penalty, scalar) : scalar;
+}
+
+void forward_penalize_weights(Forward *forward, const WeightList *weights) {
+  for (int i = 0; i < weights->count; i++) {
+    Weight *weight = weights->items[i];
+    if (!weight_is_trained(weight) || (weight->l1 == 0 && weight->l2 == 0)) continue;
+    const Term value = forward_read(forward, weight);
+    forward_add_penalty(forward, term_penalty(value, weight->l1, weight->l2));
+  }
 }
 
 Term forward_draw_seed(Forward *forward, Weight *state) {

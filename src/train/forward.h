@@ -50,5 +50,8 @@ void forward_add_effect(Forward *forward, Term op);
 
 void forward_add_penalty(Forward *forward, Term scalar);
 
+// Adds the penalties of those that are trained.
+void forward_penalize_weights(Forward *forward, const WeightList *weights);
+
 // The seed for one stateless random op, from an int64 [2] state, which moves on.
 Term forward_draw_seed(Forward *forward, Weight *state);

@@ -199,7 +199,7 @@ int network_connect(Network *network, Layer *layer, const Link *inputs, int inpu
 }
 
 const Tensor *network_link_tensor(const Network *network, Link link) {
-  return &network->links.items[link].value;
+  return link >= 0 && link < network->links.count ? &network->links.items[link].value : NULL;
 }
 
 static bool has_port(const TrainablePort *ports, int count, const char *name) {

@@ -29,7 +29,7 @@ bool network_add_input(Network *network, const char *name, DType type, const Sha
 int network_connect(Network *network, Layer *layer, const Link *inputs, int input_count,
                     Link *outputs, Error *error);
 
-// The type and static shape.
+// The type and static shape. NULL for a link that it lacks.
 const Tensor *network_link_tensor(const Network *network, Link link);
 
 // `names` may be NULL, to name the outputs after their layers.

@@ -1,4 +1,5 @@
-// Trainers: a trainable with its losses, optimizer and metrics. One thread at a time uses one.
+// Trainers: a trainable with its losses, optimizer and metrics. One call at a time uses one; a
+// second gets an error.
 #pragma once
 
 #include "runtime/trace.h"
@@ -11,7 +12,8 @@ typedef struct {
   Optimizer *optimizer;       // Retained. NULL for a trainer that only evaluates.
   const char *const *losses;  // As for loss.h: one for each output, or one for all.
   int loss_count;
-  const double *loss_weights;  // One for each output, or NULL.
+  const double *loss_weights;  // One for each output, or none.
+  int loss_weight_count;
   const char *const *metrics;  // As for metric.h. Each is applied to every output.
   int metric_count;
   uint64_t seed;  // Of the shuffling.
@@ -45,7 +47,7 @@ typedef struct {
 } Score;
 
 typedef struct {
-  int64_t epoch, epoch_count;  // From 1, in this fit.
+  int64_t epoch, epoch_count;  // From 1, in this fit. The count is 0 if steps end it.
   int64_t step, step_count;    // Done so far in this epoch, and in all of it.
   int64_t iterations;          // The optimizer's steps, ever.
   bool ends_epoch;             // Only then has it been validated.

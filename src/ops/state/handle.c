@@ -16,8 +16,8 @@ void output_variable(OpCall *call, DType type, const Shape *shape) {
   output_hold(call, 0, &(Held){.type = type, .shape = *shape, .length = UNKNOWN});
 }
 
-Variable *variable_input(OpCall *call, DType type) {
-  Variable *variable = variable_of(call->inputs[0], call->error);
+Variable *variable_input_at(OpCall *call, int index, DType type) {
+  Variable *variable = variable_of(call->inputs[index], call->error);
   if (!variable || variable->value.type == type) return variable;
   error_set(call->error, CODE_INVALID_ARGUMENT, "variable '%s' holds %s, not %s", variable->name,
             dtype_name(variable->value.type), dtype_name(type));

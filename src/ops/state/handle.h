@@ -11,7 +11,11 @@ Shape variable_input_shape(const OpCall *call);
 void output_variable(OpCall *call, DType type, const Shape *shape);
 
 // For `run`: the variable, which must hold this type.
-Variable *variable_input(OpCall *call, DType type);
+Variable *variable_input_at(OpCall *call, int index, DType type);
+
+static inline Variable *variable_input(OpCall *call, DType type) {
+  return variable_input_at(call, 0, type);
+}
 
 // For `run`: gives the variable as the output, if the op has one.
 bool pass_variable_on(OpCall *call);
