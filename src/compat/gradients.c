@@ -30,7 +30,6 @@ static const char *choose_prefix(Sheet *sheet, Graph *graph, const char *given) 
 }
 
 static Terms terms_of(Sheet *sheet, const Graph *graph, const TF_Output *outputs, int count) {
-  if (count < 0) SHEET_FAIL(sheet, CODE_INVALID_ARGUMENT, "there cannot be %d outputs", count);
   Term *terms = outputs ? terms_create(sheet, count) : NULL;
   for (int i = 0; terms && i < count; i++) {
     if (!sheet_check(sheet, output_check(graph, outputs[i], sheet->error))) return NO_TERMS;
@@ -52,7 +51,9 @@ static void start_recording(Sheet *sheet, Graph *graph, const char *name) {
 void TF_AddGradientsWithPrefix(TF_Graph *graph, const char *prefix, TF_Output *y, int y_count,
                                TF_Output *x, int x_count, TF_Output *dy, TF_Status *status,
                                TF_Output *dx) {
-  error_clear(status);
+  REQUIRE_ARGUMENTS(
+      status,
+      graph && y_count >= 0 && x_count >= 0 && (y || !y_count) && ((x && dx) || !x_count), );
   Sheet room, *sheet = &room;
   sheet_open(sheet, NULL, status);
   const Terms ys = terms_of(sheet, graph, y, y_count), xs = terms_of(sheet, graph, x, x_count);

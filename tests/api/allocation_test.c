@@ -123,6 +123,37 @@ static void use_tensorflow_1_models(beck_scope s) {
   }
 }
 
+static void pass_on(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs, void *context) {
+  outputs[0] = inputs[0];
+}
+
+static void square(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs, void *context) {
+  beck_custom_gradient(s, pass_on, pass_on, NULL, inputs, 1, outputs, 1);
+  outputs[0] = beck_mul(s, inputs[0], beck_stop_gradient(s, outputs[0]));
+}
+
+static void square_once(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs,
+                        void *context) {
+  decrement(s, inputs, outputs, NULL);
+  beck_cond(s, beck_equal(s, inputs[0], beck_int(s, 1)), square, pass_on, NULL, &inputs[1], 1,
+            &outputs[1], 1);
+}
+
+static beck_tensor differentiate_a_loop(beck_scope s) {
+  const beck_tensor x = beck_identity(s, BECK_FLOATS(s, 3));
+  beck_tensor loop[] = {beck_int(s, 2), beck_gather(s, x, BECK_INTS(s, 0), 0)};
+  beck_while_loop(s, is_above_zero, square_once, NULL, BECK_ALL(loop), loop);
+  beck_custom_gradient(s, pass_on, pass_on, NULL, &x, 1, loop, 1);
+  return beck_gradient(s, beck_add(s, loop[0], loop[1]), x);
+}
+
+static void use_gradients(beck_scope s) {
+  differentiate_a_loop(beck_graph_scope(s, beck_graph_create(s)));
+  if (strcmp(text_of(s, differentiate_a_loop(beck_tape_open(s))), "float32 [1] = [6]") != 0) {
+    beck_fail(s, BECK_INTERNAL, "a wrong result");
+  }
+}
+
 static void fail_each_allocation(void (*work)(beck_scope s)) {
   const long level = bytes_in_use;
   for (long step = 0, reached = 1; step <= reached; step++) {
@@ -146,6 +177,7 @@ static void any_allocation_may_fail(void **state) {
   fail_each_allocation(use_digits);
   fail_each_allocation(use_tensorflow_1_models);
   fail_each_allocation(use_graphs_and_eager_ops);
+  fail_each_allocation(use_gradients);
 }
 
 TEST_MAIN(cmocka_unit_test(loading_and_closing_leaves_nothing),

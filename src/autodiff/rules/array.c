@@ -137,7 +137,7 @@ static void sparse_to_dense(Backward *backward) {
 static const Rule rules[] = {
     {.ops = "StopGradient ZerosLike OnesLike"},
     {"PreventGradient", .write = prevent},
-    {"Identity RefIdentity Snapshot DeepCopy GuaranteeConst EnsureShape PlaceholderWithDefault "
+    {"Identity Snapshot DeepCopy GuaranteeConst EnsureShape PlaceholderWithDefault "
      "CheckNumerics CheckNumericsV2 ReadVariableOp",
      .flags = PASSES},
     {"IdentityN", .write = identity_n},
@@ -186,7 +186,7 @@ static const Rule rules[] = {
     {"DepthToSpace", .dx = {"SpaceToDepth(dy, ...)"}},
 
     {"Gather GatherV2 ResourceGather", .write = gather},
-    {"GatherNd ResourceGatherNd", .dx = {"ScatterNd(b, dy, cast(shape(a), b))"}},
+    {"GatherNd ResourceGatherNd", .dx = {"ScatterNd([b], [dy], cast(shape(a), b))"}},
     {"ScatterNd", .dx = {NULL, "GatherNd(dy, a)"}},
     {"TensorScatterAdd ScatterNdNonAliasingAdd", .dx = {"dy", NULL, "GatherNd(dy, b)"}},
     {"TensorScatterSub", .dx = {"dy", NULL, "-GatherNd(dy, b)"}},

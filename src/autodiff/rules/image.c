@@ -18,6 +18,7 @@ static void patches(Backward *backward) {
 
 // With high and low for the greatest and least channel, the value is high, the saturation is
 // (high - low) / high, and the hue is a sixth of (next - previous) / (high - low) and a constant.
+// As in TensorFlow, a channel that is at 0 takes no gradient from the saturation.
 static void hsv(Backward *backward) {
   const Term high = rule_formula(backward, "OneHot(ArgMax(a, -1), 3, cast(1, a), 0)");
   const Term low =
@@ -33,7 +34,8 @@ static void hsv(Backward *backward) {
                                high, low, range, value);
   const Term dh = rule_formula(backward, "Split(-1, dy, num_split=3)");
   const Term ds = term_output(dh, 1), dv = term_output(dh, 2);
-  GIVE(backward, 0, "dh * hue + ds * saturation + dv * high", dh, hue, ds, saturation, dv, high);
+  GIVE(backward, 0, "dh * hue + SelectV2(a > 0, ds * saturation, 0) + dv * high", dh, hue, ds,
+       saturation, dv, high);
 }
 
 static const Rule rules[] = {

@@ -78,18 +78,22 @@ static void inverse(Backward *backward) {
   backward->dx[0].values = OP("Neg", multiply(&batched, y, !is_adjoint, right, false));
 }
 
-// `d_log` is the gradient of the determinant's logarithm.
-static void give_determinant(Backward *backward, Term d_log) {
-  GIVE(backward, 0, "ExpandDims(ExpandDims(d_log, -1), -1) * MatrixInverse(a, adjoint=true)",
-       d_log);
-}
-
+// As in TensorFlow this is the determinant times the inverse, and so 0 where the determinant is.
 static void determinant(Backward *backward) {
-  give_determinant(backward, OP("Mul", backward->dy[0], term_conjugate(backward->y[0])));
+  const Term value = rule_formula(backward, "ExpandDims(ExpandDims(conj(y), -1), -1)");
+  GIVE(backward, 0,
+       "ExpandDims(ExpandDims(dy, -1), -1) * value * "
+       "MatrixInverse(SelectV2(value == 0, MatrixBandPart(OnesLike(a), 0, 0), a), adjoint=true)",
+       value);
 }
 
+// The first output is the sign.
 static void log_determinant(Backward *backward) {
-  give_determinant(backward, rule_dy(backward, 1));
+  const Term d_log = backward->dy[1];
+  GIVE(backward, 0,
+       d_log ? "ExpandDims(ExpandDims(d_log, -1), -1) * MatrixInverse(a, adjoint=true)"
+             : "ZerosLike(a)",
+       d_log);
 }
 
 static void solve(Backward *backward) {
