@@ -32,8 +32,9 @@ OWNERS = {"proto": "formats", "op_families.inc": "ops", "beck": "api"}
 # What any folder may include: C11 without its clocks, signals and threads, the compiler's
 # intrinsics, and libraries that make no calls to the system.
 PORTABLE_HEADER = re.compile(
-    r"(complex|ctype|errno|fenv|float|inttypes|limits|math|std\w+|string|tgmath"
+    r"(complex|ctype|errno|fenv|float|inttypes|limits|math|setjmp|std\w+|string|tgmath"
     r"|\w+intrin|arm_\w+"
+    r"|gif_lib|jerror|jpeglib|png"
     r"|getopt|strings|jansson|protobuf-c/protobuf-c|snappy-c)\.h"
 )
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])(.+?)[>"]')

@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "base/sync.h"
+
 bool shared_library_find(const char *library, const char *function, void *function_address,
                          Error *error) {
   void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
@@ -13,4 +15,17 @@ bool shared_library_find(const char *library, const char *function, void *functi
   }
   memcpy(function_address, (const void *)&address, sizeof address);
   return true;
+}
+
+bool shared_library_load(const char *library, const SharedFunction *functions, int count,
+                         bool *is_loaded, Error *error) {
+  static Mutex lock = MUTEX_INITIALIZER;
+  mutex_lock(&lock);
+  bool ok = true;
+  for (int i = 0; ok && !*is_loaded && i < count; i++) {
+    ok = shared_library_find(library, functions[i].name, functions[i].address, error);
+  }
+  *is_loaded = ok;
+  mutex_unlock(&lock);
+  return ok;
 }

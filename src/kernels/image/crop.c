@@ -17,10 +17,10 @@ SIMD_DECLARE(const ResizeKernels, resize_kernels);
 static bool sample_at(const Crop *crop, const ResizeAxis *axis, const float *ends, int64_t output,
                       Sample *sample) {
   const float last = (float)(axis->input - 1);
-  const float position = axis->output > 1
-                             ? ends[0] * last + (float)output * ((ends[2] - ends[0]) * last /
-                                                                 (float)(axis->output - 1))
-                             : 0.5F * (ends[0] + ends[2]) * last;
+  const float position =
+      axis->output > 1 ? fmaf((float)output, (ends[2] - ends[0]) * last / (float)(axis->output - 1),
+                              ends[0] * last)
+                       : 0.5F * (ends[0] + ends[2]) * last;
   if (!(position >= 0 && position <= last)) return false;
   const float chosen = crop->method == RESIZE_NEAREST ? roundf(position) : position;
   const int64_t low = MIN((int64_t)chosen, axis->input - 1);

@@ -130,6 +130,8 @@ static Lu factor_lu(const Factoring *problem, const void *matrix, char **next) {
   int info;
   problem->lapack->getrf(&n, &n, lu.factors, &n, lu.pivots, &info);
   lu.is_singular = info != 0;
+  for (int64_t i = 0; i < n; i++)
+    lu.is_singular |= isnan(creal(get(problem, lu.factors, i * n + i))) != 0;
   return lu;
 }
 

@@ -115,8 +115,9 @@ static Levels scaled_levels(const Quantizing *params, Range range, double larges
   const double from_low = first * range.low > 0 ? first / range.low : largest;
   const double from_high = last * range.high > 0 ? last / range.high : largest;
   const double step = from_low < from_high ? range.low / first : range.high / last;
-  return (Levels){first * step, last * step,           0, MIN(from_low, from_high), 0,
-                  step,         params->rounds_to_even};
+  range = params->finds_range ? (Range){-INFINITY, INFINITY} : (Range){first * step, last * step};
+  return (Levels){
+      range.low, range.high, 0, MIN(from_low, from_high), 0, step, params->rounds_to_even};
 }
 
 typedef struct {

@@ -32,6 +32,7 @@ static void search_range(void *context, int64_t begin, int64_t end, int worker) 
   const OpCall *call = context;
   const Search *search = call->params;
   const Tensor *values = call->inputs[call->input_count - 1];
+  const bool is_float = dtype_in(values->type, DTYPES_FLOAT);
   uint64_t keys[TILE];
   while (begin < end) {
     const int64_t row = begin / search->width;
@@ -40,8 +41,10 @@ static void search_range(void *context, int64_t begin, int64_t end, int worker) 
     order_keys(values->type, keys,
                (const char *)values->data + (size_t)begin * dtype_size(values->type), count);
     for (int64_t i = 0; i < count; i++) {
+      // Nothing is below NaN, and nothing is above it.
+      const uint64_t key = keys[i] == ORDER_KEY_NAN && is_float && !op_variant(call) ? 0 : keys[i];
       tensor_set_int(call->outputs, begin++,
-                     rank_among(sorted, search->length, keys[i], op_variant(call)));
+                     rank_among(sorted, search->length, key, op_variant(call)));
     }
   }
 }
