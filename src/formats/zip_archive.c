@@ -1,0 +1,76 @@
+// Zip archives in memory, through libzip.
+#include "formats/zip_archive.h"
+
+#include <zip.h>
+
+#include "base/shared_library.h"
+
+#define ZIP_FUNCTIONS(X)      \
+  X(zip_source_buffer_create) \
+  X(zip_source_free)          \
+  X(zip_open_from_source)     \
+  X(zip_discard)              \
+  X(zip_get_num_entries)      \
+  X(zip_get_name)             \
+  X(zip_stat)                 \
+  X(zip_fopen_index)          \
+  X(zip_fread)                \
+  X(zip_fclose)               \
+  X(zip_strerror)             \
+  X(zip_error_init)           \
+  X(zip_error_strerror)       \
+  X(zip_error_fini)
+SHARED_LIBRARY("libzip.so.4", ZIP_FUNCTIONS)
+
+bool looks_like_zip(Bytes contents) {
+  return contents.size >= 4 &&
+         (memcmp(contents.data, "PK\3\4", 4) == 0 || memcmp(contents.data, "PK\5\6", 4) == 0);
+}
+
+static void close_archive(void *archive) { lib.zip_discard(archive); }
+
+ZipArchive *zip_archive_open(Bytes contents, Arena *arena, Error *error) {
+  if (!lib_load(error)) return NULL;
+  zip_error_t problem;
+  lib.zip_error_init(&problem);
+  zip_source_t *source = lib.zip_source_buffer_create(contents.data, contents.size, 0, &problem);
+  ZipArchive *archive = source ? lib.zip_open_from_source(source, ZIP_RDONLY, &problem) : NULL;
+  if (!archive) {
+    lib.zip_source_free(source);
+    error_set(error, CODE_DATA_LOSS, "the zip archive is damaged or cut short: %s",
+              lib.zip_error_strerror(&problem));
+  } else if (!arena_defer(arena, close_archive, archive)) {
+    archive = NULL;
+    out_of_memory(error);
+  }
+  lib.zip_error_fini(&problem);
+  return archive;
+}
+
+int64_t zip_archive_count(ZipArchive *archive) { return lib.zip_get_num_entries(archive, 0); }
+
+const char *zip_archive_name(ZipArchive *archive, int64_t index) {
+  const char *name = lib.zip_get_name(archive, (zip_uint64_t)index, 0);
+  return name ? name : "";
+}
+
+bool zip_archive_read(ZipArchive *archive, const char *name, Arena *arena, Bytes *contents,
+                      Error *error) {
+  zip_stat_t member;
+  if (lib.zip_stat(archive, name, 0, &member) != 0) {
+    return FAIL(error, CODE_NOT_FOUND, "the archive has no '%s'", name);
+  }
+  char *data = member.size < PTRDIFF_MAX ? arena_alloc_raw(arena, member.size + 1) : NULL;
+  if (!data) return out_of_memory(error);
+  zip_file_t *file = lib.zip_fopen_index(archive, member.index, 0);
+  if (!file) {
+    return FAIL(error, CODE_DATA_LOSS, "cannot read '%s': %s", name, lib.zip_strerror(archive));
+  }
+  // The checksum is verified by the read that finds the end.
+  const bool is_whole = lib.zip_fread(file, data, member.size) == (zip_int64_t)member.size &&
+                        lib.zip_fread(file, data + member.size, 1) == 0;
+  lib.zip_fclose(file);
+  data[member.size] = '\0';
+  *contents = (Bytes){data, member.size};
+  return is_whole || FAIL(error, CODE_DATA_LOSS, "'%s' is damaged", name);
+}
