@@ -22,6 +22,7 @@ static const ActivationKind activations[] = {
      "x * 0.5 * (Tanh((x + Pow(x, 3) * 0.044715) * 0.7978845608028654) + 1)"},
     {{"sigmoid", ""}, .formula = "Sigmoid(x)"},
     {{"hard_sigmoid", ""}, .formula = "Relu6(x + 3) / 6"},
+    {{"keras2_hard_sigmoid", ""}, .formula = "Minimum(Maximum(x * 0.2 + 0.5, 0), 1)"},
     {{"log_sigmoid", ""}, .formula = "-Softplus(-x)"},
     {{"tanh", ""}, .formula = "Tanh(x)"},
     {{"hard_tanh", ""}, .formula = "Minimum(Maximum(x, -1), 1)"},

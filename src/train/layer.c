@@ -9,6 +9,7 @@
 static void destroy(Object *object) {
   Layer *layer = (Layer *)object;
   object_release(layer->inner);
+  for (int i = 0; i < COUNT_OF(layer->wrapped); i++) object_release((Object *)layer->wrapped[i]);
   arena_free(&layer->arena);
   mem_free(layer);
 }
@@ -44,6 +45,16 @@ Layer *layer_create(const char *kind, Attrs given, Error *error) {
   return layer;
 }
 
+char *layer_snake_case(const char *kind, Arena *arena) {
+  char *name = arena_alloc(arena, strlen(kind) + 1, 2), *end = name;
+  for (const char *letter = kind; name && *letter; letter++) {
+    const bool is_capital = *letter >= 'A' && *letter <= 'Z';
+    if (is_capital && letter > kind && (letter[1] >= 'a' || letter[-1] >= 'a')) *end++ = '_';
+    *end++ = (char)(is_capital ? *letter - 'A' + 'a' : *letter);
+  }
+  return name;
+}
+
 void layer_freeze(Layer *layer, bool is_frozen) {
   layer->is_frozen = is_frozen;
   for (int i = 0; i < layer->weights.count; i++) {
@@ -64,18 +75,26 @@ static const char *setting_for(const LayerCall *call, const char *subject, const
   return setting ? setting->string.data : "";
 }
 
+void layer_penalize(LayerCall *call, Term y, double l1, double l2) {
+  const Term sum = term_penalty(y, l1, l2);
+  forward_add_penalty(call->forward, MATH("sum / cast(shape(y)[0], sum)", sum, y));
+}
+
 static void penalize_activity(LayerCall *call) {
   const char *text = setting_for(call, "activity", "regularizer");
   double l1, l2;
   if (!*text || !sheet_check(call->sheet, penalty_read(text, &l1, &l2, call->sheet->error))) return;
-  const Term y = call->outputs[0].value, sum = term_penalty(y, l1, l2);
-  forward_add_penalty(call->forward, MATH("sum / cast(shape(y)[0], sum)", sum, y));
+  layer_penalize(call, call->outputs[0].value, l1, l2);
 }
 
 static Term call_kind(LayerCall *call, Signals given) {
   const LayerKind *kind = call->layer->kind;
   LAYER_REQUIRE(call, given.count == 1 || (given.count && kind->flags & LAYER_TAKES_MANY),
                 "%d inputs are given", given.count);
+  if (call->is_training && call->layer->obstacle) {
+    return SHEET_FAIL(call->sheet, CODE_UNIMPLEMENTED, "it can predict but not train, since %s",
+                      call->layer->obstacle);
+  }
   Signal *inputs = SHEET_NEW(call->sheet, Signal, given.count);
   if (!inputs) return NULL;
   for (int i = 0; i < given.count; i++) {
@@ -94,9 +113,12 @@ int layer_apply(Layer *layer, Forward *forward, Signals inputs, Signal *outputs)
   Sheet *sheet = forward->sheet;
   for (int i = 0; i < MOST_LAYER_OUTPUTS; i++) outputs[i] = (Signal){.value = &sheet->failure};
   if (sheet->has_failed) return 0;
+  const bool pass_trains = forward->is_training;
+  forward->is_training &= !layer->never_trains;
   LayerCall call = {layer, layer->settings,      forward,
                     sheet, forward->is_training, .output_count = 1};
   call.outputs[0].value = call_kind(&call, inputs);
+  forward->is_training = pass_trains;
   penalize_activity(&call);
   if (sheet->has_failed) {
     error_add_context(sheet->error, "layer '%s' (%s)", layer->name, layer->kind->head.name);
@@ -122,6 +144,7 @@ int layer_apply_inner(LayerCall *call, Layer *inner, const char *role, Signals i
     inner->is_placed = sheet_check(sheet, inner->name || out_of_memory(sheet->error));
     inner->seed = seed_for(outer, role);
     inner->is_frozen |= outer->is_frozen;
+    inner->awaits_values = outer->awaits_values;
   }
   const int count = layer_apply(inner, call->forward, inputs, outputs);
   for (int i = 0; !sheet->has_failed && i < inner->weights.count; i++) {
@@ -134,17 +157,20 @@ int layer_apply_inner(LayerCall *call, Layer *inner, const char *role, Signals i
 static Weight *make_weight(LayerCall *call, const WeightSpec *spec, const char *name) {
   Layer *layer = call->layer;
   Error *error = call->sheet->error;
+  const char *subject = spec->subject ? spec->subject : spec->name;
   const char *initializer =
-      spec->initializer ? spec->initializer : setting_for(call, spec->name, "initializer");
+      spec->initializer ? spec->initializer : setting_for(call, subject, "initializer");
   const char *regularizer =
-      spec->regularizer ? spec->regularizer : setting_for(call, spec->name, "regularizer");
+      spec->regularizer ? spec->regularizer : setting_for(call, subject, "regularizer");
   Tensor value = {0};
   double l1, l2;
-  if (call->sheet->has_failed || !penalty_read(regularizer, &l1, &l2, error) ||
-      (!spec->value &&
-       !initializer_run(initializer, &spec->shape, seed_for(layer, spec->name), &value, error))) {
-    return NULL;
-  }
+  if (call->sheet->has_failed || !penalty_read(regularizer, &l1, &l2, error)) return NULL;
+  const bool has_value =
+      spec->value || (layer->awaits_values && spec->role != WEIGHT_STATE
+                          ? tensor_create(&value, DT_FLOAT, &spec->shape, error)
+                          : initializer_run(initializer, &spec->shape, seed_for(layer, spec->name),
+                                            &value, error));
+  if (!has_value) return NULL;
   Weight *weight = weight_create(name, spec->value ? spec->value : &value, spec->role, error);
   tensor_release(&value);
   if (!weight) return NULL;
@@ -169,6 +195,7 @@ Weight *layer_weight(LayerCall *call, const WeightSpec *spec) {
     (void)SHEET_FAIL(sheet, CODE_INVALID_ARGUMENT, "'%s' has shape %s, but this input needs %s",
                      name, shape_text(&weight->shape).text, shape_text(shape).text);
   }
+  if (!sheet->has_failed) sheet_check(sheet, shape_check_size(shape, sheet->error));
   if (!weight && !sheet->has_failed) weight = make_weight(call, spec, name);
   return sheet_check(sheet, weight) ? weight : NULL;
 }
@@ -183,6 +210,14 @@ Term layer_finish(LayerCall *call, Term y, int64_t channels) {
     y = OP("BiasAdd", y, layer_read(call, "bias", SHAPE(channels)));
   }
   return term_activate(y, setting_text(call->settings, "activation"));
+}
+
+double layer_rate(LayerCall *call, const char *name) {
+  const double rate = setting_real(call->settings, name);
+  if (rate >= 0 && rate < 1) return rate;
+  (void)SHEET_FAIL(call->sheet, CODE_INVALID_ARGUMENT, "the %s is %g, but must be in [0, 1)", name,
+                   rate);
+  return 0;
 }
 
 Term layer_draw_seed(LayerCall *call) {

@@ -57,13 +57,23 @@ struct Layer {
   bool is_placed;    // Its name and seed are settled.
   bool is_frozen;
   WeightList weights;  // In the order that they were asked for.
-  Object *inner;       // What a wrapper wraps, or NULL. The layer holds a reference.
+  // It holds a reference to each of these that is not NULL.
+  Object *inner;      // What a kind that is not in the table applies, such as a network.
+  Layer *wrapped[2];  // What a wrapper applies.
+
+  // A loader may set these before the layer is first applied.
+  bool awaits_values;    // Weights other than states are made without values, for it to fill in.
+  bool never_trains;     // Acts as in prediction, even in a training pass.
+  const char *obstacle;  // Unless NULL, why it cannot be in a training pass.
 };
 
 // With one reference. `kind` is as for settings_parse: "Dense" or "Dense(10, relu)". Beside the
 // kind's settings, it and `given` may have "name" and "trainable".
 Layer *layer_create(const char *kind, Attrs given, Error *error);
 Layer *layer_create_of(const LayerKind *kind, Attrs given, Error *error);
+
+// "MaxPooling2D" gives "max_pooling2d". NULL when out of memory.
+char *layer_snake_case(const char *kind, Arena *arena);
 
 // Freezes or thaws the layer and its weights.
 void layer_freeze(Layer *layer, bool is_frozen);
@@ -87,6 +97,7 @@ typedef struct {
   const char *initializer, *regularizer;
   WeightRole role;
   const Tensor *value;  // Optional, in place of an initializer.
+  const char *subject;  // Optional, in place of the name in those two settings.
 } WeightSpec;
 
 // A float32 weight. It fails if the shape is not known, or not that of an earlier call. NULL after
@@ -98,11 +109,21 @@ Term layer_read(LayerCall *call, const char *name, Shape shape);
 
 // Adds the bias if "use_bias" is set, and applies "activation".
 Term layer_finish(LayerCall *call, Term y, int64_t channels);
-#define KERNEL_AND_BIAS                                                                 \
-  "activation: string = 'linear'; use_bias: bool = true; "                              \
-  "kernel_initializer: string = 'glorot_uniform'; bias_initializer: string = 'zeros'; " \
-  "kernel_regularizer: string = ''; bias_regularizer: string = ''; "                    \
-  "activity_regularizer: string = ''"
+#define BIAS_AND_ACTIVATION                                                                    \
+  "activation: string = 'linear'; use_bias: bool = true; bias_initializer: string = 'zeros'; " \
+  "bias_regularizer: string = ''; activity_regularizer: string = ''"
+#define KERNEL_AND_BIAS \
+  BIAS_AND_ACTIVATION   \
+      "; kernel_initializer: string = 'glorot_uniform'; kernel_regularizer: string = ''"
+
+// For the kinds that treat masks in another way since Keras 3.
+#define KERAS2_MASKING "keras2_masking: bool = false"
+
+// Adds l1 * sum(|y|) + l2 * sum(y^2), for each sample, to the loss.
+void layer_penalize(LayerCall *call, Term y, double l1, double l2);
+
+// A float setting that must be in [0, 1). 0 after an error.
+double layer_rate(LayerCall *call, const char *name);
 
 // The seed for one stateless random op, from the layer's state. A layer that draws only in
 // training asks in every pass, so that the state exists: outside training this gives NULL.

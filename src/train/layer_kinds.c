@@ -7,7 +7,16 @@
   FAMILY(core)           \
   FAMILY(convolution)    \
   FAMILY(pooling)        \
-  FAMILY(batch_norm)
+  FAMILY(batch_norm)     \
+  FAMILY(normalization)  \
+  FAMILY(recurrent)      \
+  FAMILY(wrappers)       \
+  FAMILY(attention)      \
+  FAMILY(merging)        \
+  FAMILY(reshaping)      \
+  FAMILY(noise)          \
+  FAMILY(einsum_dense)   \
+  FAMILY(preprocessing)
 // clang-format on
 
 #define DECLARE(name) extern const LayerFamily name##_layers;

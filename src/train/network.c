@@ -88,13 +88,7 @@ static bool has_name(const Network *network, const char *name) {
 
 // "MaxPooling2D" gives "max_pooling2d", then "max_pooling2d_1" and so on. NULL when out of memory.
 static const char *default_name(const Network *network, const char *kind, Arena *arena) {
-  char *base = arena_alloc(arena, strlen(kind) + 1, 2), *end = base;
-  for (const char *letter = kind; base && *letter; letter++) {
-    const bool is_capital = *letter >= 'A' && *letter <= 'Z';
-    if (is_capital && letter > kind && (letter[1] >= 'a' || letter[-1] >= 'a')) *end++ = '_';
-    *end++ = (char)(is_capital ? *letter - 'A' + 'a' : *letter);
-  }
-  const char *name = base;
+  const char *base = layer_snake_case(kind, arena), *name = base;
   for (int suffix = 1; name && has_name(network, name); suffix++) {
     name = arena_format(arena, "%s_%d", base, suffix);
   }

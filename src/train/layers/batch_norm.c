@@ -1,5 +1,5 @@
 // Batch normalization.
-#include "train/layer.h"
+#include "train/layers/axes.h"
 
 typedef struct {
   Term mean, variance;
@@ -32,10 +32,7 @@ static void track(LayerCall *call, Weight *moving, Term batch) {
 static Term batch_normalization(LayerCall *call) {
   const Term x = call->x;
   const int rank = term_static_shape(x)->rank;
-  const int64_t given = setting_int(call->settings, "axis");
-  LAYER_REQUIRE(call, given >= -rank && given < rank, "the axis is %lld, but the input has rank %d",
-                (long long)given, rank);
-  const int axis = (int)(given < 0 ? given + rank : given);
+  const int axis = term_axis(x, setting_int(call->settings, "axis"));
   const Shape channels = SHAPE(term_dim(x, axis));
   const Term gamma =
       setting_flag(call->settings, "scale") ? layer_read(call, "gamma", channels) : NULL;

@@ -1,26 +1,169 @@
-// Convolutions.
-#include "train/layer.h"
+// Convolutions: plain, depthwise, separable and transposed. One of 1D runs on images of one row.
+#include "base/macros.h"
+#include "train/activation.h"
+#include "train/layers/axes.h"
 
-static Term conv2d(LayerCall *call) {
-  const Term x = call->x;
-  LAYER_REQUIRE(call, term_static_shape(x)->rank == 4, "the input has shape %s, but needs 4 axes",
-                shape_text(term_static_shape(x)).text);
-  int64_t size[2], strides[] = {1, 1, 1, 1}, dilations[] = {1, 1, 1, 1};
-  layer_sizes(call, "kernel_size", 2, size);
-  layer_sizes(call, "strides", 2, strides + 1);
-  layer_sizes(call, "dilation_rate", 2, dilations + 1);
-  const int64_t filters = setting_int(call->settings, "filters");
-  const Term kernel = layer_read(call, "kernel", SHAPE(size[0], size[1], term_dim(x, -1), filters));
-  const bool pads = same_text(setting_text(call->settings, "padding"), "same");
-  const Attrs attrs = ATTRS(ints_attr("strides", strides, 4), ints_attr("dilations", dilations, 4),
-                            string_attr("padding", pads ? "SAME" : "VALID"));
-  return layer_finish(call, OP_WITH("Conv2D", attrs, x, kernel), filters);
+typedef struct {
+  int rank;  // Of the layer's kernel, without channels.
+  Term x;    // With channels last, and at least two spatial axes.
+  // As the op takes them: for each axis of x.
+  int axis_count;
+  int64_t sizes[5], strides[5], dilations[5];
+  bool pads;
+} Convolution;
+
+static bool convolution_read(LayerCall *call, Convolution *conv) {
+  const int rank = call->layer->kind->variant, first = rank == 1 ? 2 : 1;
+  *conv = (Convolution){rank,
+                        layer_spatial_input(call, rank),
+                        first + rank + 1,
+                        {1, 1, 1, 1, 1},
+                        {1, 1, 1, 1, 1},
+                        {1, 1, 1, 1, 1},
+                        setting_is(call->settings, "padding", "same")};
+  layer_sizes(call, "kernel_size", rank, conv->sizes + first);
+  layer_sizes(call, "strides", rank, conv->strides + first);
+  layer_sizes(call, "dilation_rate", rank, conv->dilations + first);
+  Term x = conv->x;
+  if (setting_is(call->settings, "padding", "causal")) {
+    const Term past = term_int(call->sheet, (conv->sizes[2] - 1) * conv->dilations[2]);
+    x = MATH("Pad(x, [[0, 0], [past, 0], [0, 0]])", x, past);
+  }
+  conv->x = rank == 1 ? MATH("ExpandDims(x, 1)", x) : x;
+  return !call->sheet->has_failed;
 }
 
+static Term read_kernel(LayerCall *call, const Convolution *conv, const char *name,
+                        const char *setting, int64_t rows, int64_t columns) {
+  Shape shape = {.rank = conv->rank + 2};
+  memcpy(shape.dims, conv->sizes + (conv->rank == 1 ? 2 : 1), (size_t)conv->rank * sizeof(int64_t));
+  shape.dims[conv->rank] = rows;
+  shape.dims[conv->rank + 1] = columns;
+  const WeightSpec spec = {.name = name, .shape = shape, .subject = setting};
+  const Term kernel = forward_read(call->forward, layer_weight(call, &spec));
+  return conv->rank == 1 ? MATH("ExpandDims(kernel, 0)", kernel) : kernel;
+}
+
+static Term convolve(const Convolution *conv, const char *op, Terms inputs) {
+  return term_op(op, inputs,
+                 ATTRS(ints_attr("strides", conv->strides, conv->axis_count),
+                       ints_attr("dilations", conv->dilations, conv->axis_count),
+                       string_attr("padding", conv->pads ? "SAME" : "VALID")));
+}
+
+// The activation comes last, since a softmax goes along the output's last axis.
+static Term finish(LayerCall *call, Term y, int64_t channels) {
+  if (setting_flag(call->settings, "use_bias")) {
+    y = OP("BiasAdd", y, layer_read(call, "bias", SHAPE(channels)));
+  }
+  const char *activation = setting_text(call->settings, "activation");
+  const bool waits = layer_has_channels_first(call);
+  if (!waits) y = term_activate(y, activation);
+  if (call->layer->kind->variant == 1) {
+    y = OP_WITH("Squeeze", ATTRS(ints_attr("squeeze_dims", &(int64_t){1}, 1)), y);
+  }
+  return waits ? term_activate(layer_spatial_output(call, y), activation) : y;
+}
+
+static Term plain(LayerCall *call) {
+  Convolution conv;
+  if (!convolution_read(call, &conv)) return call->x;
+  const int64_t filters = setting_int(call->settings, "filters");
+  const int64_t groups = setting_int(call->settings, "groups"), channels = term_dim(conv.x, -1);
+  LAYER_REQUIRE(call, channels < 0 || (channels % groups == 0 && filters % groups == 0),
+                "%lld groups must divide both %lld channels and %lld filters", (long long)groups,
+                (long long)channels, (long long)filters);
+  const Term kernel =
+      read_kernel(call, &conv, "kernel", NULL, channels < 0 ? UNKNOWN : channels / groups, filters);
+  return finish(call, convolve(&conv, conv.rank == 3 ? "Conv3D" : "Conv2D", TERMS(conv.x, kernel)),
+                filters);
+}
+
+static Term filter_each_channel(LayerCall *call, Convolution *conv, const char *kernel_name) {
+  const Term kernel = read_kernel(call, conv, kernel_name, "depthwise", term_dim(conv->x, -1),
+                                  setting_int(call->settings, "depth_multiplier"));
+  if (conv->rank == 1) conv->strides[1] = conv->strides[2];  // The op takes only equal strides.
+  return convolve(conv, "DepthwiseConv2dNative", TERMS(conv->x, kernel));
+}
+
+static Term depthwise(LayerCall *call) {
+  Convolution conv;
+  if (!convolution_read(call, &conv)) return call->x;
+  const Term y = filter_each_channel(call, &conv, "kernel");
+  return finish(call, y, term_dim(y, -1));
+}
+
+static Term separable(LayerCall *call) {
+  Convolution conv;
+  if (!convolution_read(call, &conv)) return call->x;
+  const Term y = filter_each_channel(call, &conv, "depthwise_kernel");
+  for (int i = 0; i < conv.axis_count; i++) conv.sizes[i] = conv.strides[i] = conv.dilations[i] = 1;
+  const int64_t filters = setting_int(call->settings, "filters");
+  const Term kernel =
+      read_kernel(call, &conv, "pointwise_kernel", "pointwise", term_dim(y, -1), filters);
+  return finish(call, convolve(&conv, "Conv2D", TERMS(y, kernel)), filters);
+}
+
+// What the output has along an axis beyond the input's size times the stride.
+static int64_t transposed_excess(const Convolution *conv, int axis, const int64_t *extra) {
+  const int64_t reach = (conv->sizes[axis] - 1) * conv->dilations[axis] + 1;
+  const int64_t stride = conv->strides[axis];
+  if (extra) return (conv->pads ? reach % 2 : reach) + *extra - stride;
+  return conv->pads ? 0 : MAX(reach - stride, 0);
+}
+
+static Term transposed(LayerCall *call) {
+  Convolution conv;
+  if (!convolution_read(call, &conv)) return call->x;
+  const Attr *extra = attrs_find(call->settings, "output_padding");
+  LAYER_REQUIRE(call, extra->count <= 1 || extra->count == conv.rank,
+                "'output_padding' must be one or %d numbers", conv.rank);
+  const int64_t filters = setting_int(call->settings, "filters");
+  const int last = conv.axis_count - 1, first = last - conv.rank;
+  Term dims[5];
+  for (int i = 0; i < last; i++) dims[i] = term_extent(conv.x, i);
+  for (int i = first; i < last; i++) {
+    const int64_t *own = extra->count ? &extra->integers[MIN(i - first, extra->count - 1)] : NULL;
+    LAYER_REQUIRE(call, !own || (*own >= 0 && *own < conv.strides[i]),
+                  "'output_padding' must be from 0 to below the stride");
+    const Term size = dims[i], stride = term_int(call->sheet, conv.strides[i]);
+    const Term excess = term_int(call->sheet, transposed_excess(&conv, i, own));
+    dims[i] = MATH("size * stride + excess", size, stride, excess);
+  }
+  dims[last] = term_int(call->sheet, filters);
+  const Term shape = term_op("Pack", (Terms){dims, conv.axis_count}, NO_ATTRS);
+  const Term kernel = read_kernel(call, &conv, "kernel", NULL, filters, term_dim(conv.x, -1));
+  const char *op = conv.rank == 3 ? "Conv3DBackpropInputV2" : "Conv2DBackpropInput";
+  return finish(call, convolve(&conv, op, TERMS(shape, kernel, conv.x)), filters);
+}
+
+#define WINDOW(paddings)                                                  \
+  "kernel_size: list(int); strides: list(int) = [1]; padding: {" paddings \
+  "} = 'valid'; "                                                         \
+  "dilation_rate: list(int) = [1]; " DATA_FORMAT "; "
+#define USUAL "'valid', 'same'"
+#define CAUSAL USUAL ", 'causal'"
+#define FILTERS "filters: int >= 1; "
+#define PLAIN(paddings) FILTERS WINDOW(paddings) "groups: int >= 1 = 1; " KERNEL_AND_BIAS
+#define TRANSPOSED FILTERS WINDOW(USUAL) "output_padding: list(int) = []; " KERNEL_AND_BIAS
+#define DEPTHWISE(paddings)                                              \
+  WINDOW(paddings)                                                       \
+  "depth_multiplier: int >= 1 = 1; depthwise_regularizer: string = ''; " \
+  "depthwise_initializer: string = 'glorot_uniform'; " BIAS_AND_ACTIVATION
+#define SEPARABLE(paddings) \
+  FILTERS DEPTHWISE(paddings) "; pointwise_regularizer: string = ''; " \
+                              "pointwise_initializer: string = 'glorot_uniform'"
+
 static const LayerKind kinds[] = {
-    {{"Conv2D",
-      "filters: int >= 1; kernel_size: list(int); strides: list(int) = [1]; "
-      "padding: {'valid', 'same'} = 'valid'; dilation_rate: list(int) = [1]; " KERNEL_AND_BIAS},
-     .call = conv2d},
+    {{"Conv1D", PLAIN(CAUSAL)}, plain, .variant = 1},
+    {{"Conv2D", PLAIN(USUAL)}, plain, .variant = 2},
+    {{"Conv3D", PLAIN(USUAL)}, plain, .variant = 3},
+    {{"DepthwiseConv1D", DEPTHWISE(USUAL)}, depthwise, .variant = 1},
+    {{"DepthwiseConv2D", DEPTHWISE(USUAL)}, depthwise, .variant = 2},
+    {{"SeparableConv1D", SEPARABLE(CAUSAL)}, separable, .variant = 1},
+    {{"SeparableConv2D", SEPARABLE(USUAL)}, separable, .variant = 2},
+    {{"Conv1DTranspose", TRANSPOSED}, transposed, .variant = 1},
+    {{"Conv2DTranspose", TRANSPOSED}, transposed, .variant = 2},
+    {{"Conv3DTranspose", TRANSPOSED}, transposed, .variant = 3},
 };
 LAYER_FAMILY(convolution, kinds);

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "train/activation.h"
-#include "train/layer.h"
+#include "train/layers/axes.h"
 
 static Term dense(LayerCall *call) {
   const Term x = call->x;
@@ -26,9 +26,8 @@ static Term embedding(LayerCall *call) {
 // In "noise_shape", -1 stands for the input's own dimension.
 static Term dropout(LayerCall *call) {
   const Term x = call->x;
-  const double rate = setting_real(call->settings, "rate");
+  const double rate = layer_rate(call, "rate");
   const Attr *noise = attrs_find(call->settings, "noise_shape");
-  LAYER_REQUIRE(call, rate >= 0 && rate < 1, "the rate is %g, but must be in [0, 1)", rate);
   LAYER_REQUIRE(call, !noise->count || noise->count == term_static_shape(x)->rank,
                 "'noise_shape' must have the input's rank, %d", term_static_shape(x)->rank);
   const Term seed = rate > 0 ? layer_draw_seed(call) : NULL;
@@ -61,11 +60,7 @@ static Term reshape_samples(LayerCall *call, Term x, const int64_t *dims, int co
 static Term flatten(LayerCall *call) {
   Term x = call->x;
   const int rank = term_static_shape(x)->rank;
-  if (rank > 2 && same_text(setting_text(call->settings, "data_format"), "channels_first")) {
-    int64_t order[MAX_RANK] = {0};
-    for (int i = 1; i < rank; i++) order[i] = i + 1 < rank ? i + 1 : 1;
-    x = OP("Transpose", x, term_ints(call->sheet, order, rank));
-  }
+  if (rank > 2 && layer_has_channels_first(call)) x = term_move_axis(x, 1, rank - 1);
   return reshape_samples(call, x, &(int64_t){UNKNOWN}, 1);
 }
 
@@ -98,43 +93,65 @@ static Term leaky_relu(LayerCall *call) {
   return OP_WITH("LeakyRelu", ATTRS(float_attr("alpha", slope)), call->x);
 }
 
+static Term prelu(LayerCall *call) {
+  const Term x = call->x;
+  const uint32_t shared = layer_axes(call, "shared_axes", x);
+  Shape shape = {0};
+  for (int i = 1; i < term_static_rank(x); i++) {
+    shape.dims[shape.rank++] = shared >> i & 1 ? 1 : term_dim(x, i);
+  }
+  const Term alpha = layer_read(call, "alpha", shape);
+  return MATH("Relu(x) + Minimum(x, 0) * alpha", x, alpha);
+}
+
 static Term elu(LayerCall *call) {
   const double number = setting_real(call->settings, "alpha");
   const Term x = call->x, alpha = term_real(call->sheet, number);
   return number == 1 ? OP("Elu", x) : MATH("SelectV2(x > 0, x, Elu(x) * alpha)", x, alpha);
 }
 
-static Term softmax(LayerCall *call) {
+static Term softmax_of(LayerCall *call, Term x) {
   const Attr *given = attrs_find(call->settings, "axis");
-  const int last = term_static_shape(call->x)->rank - 1;
+  const int last = term_static_rank(x) - 1;
   if (given->count == 1 && (given->integers[0] == -1 || given->integers[0] == last)) {
-    return OP("Softmax", call->x);
+    return OP("Softmax", x);
   }
-  const Term x = call->x, axes = term_ints(call->sheet, given->integers, given->count);
+  const Term axes = term_ints(call->sheet, given->integers, given->count);
   const Term powers = MATH("Exp(x - StopGradient(Max(x, axes, keep_dims=true)))", x, axes);
   return MATH("powers / Sum(powers, axes, keep_dims=true)", powers, axes);
+}
+
+static Term softmax(LayerCall *call) {
+  const Term x = call->x, mask = call->inputs.items[0].mask;
+  if (!mask) return softmax_of(call, x);
+  const Term y = softmax_of(call, MATH("SelectV2(mask, x, -1000000000.0)", mask, x));
+  return setting_flag(call->settings, "keras2_masking") ? y : MATH("SelectV2(mask, y, 0)", mask, y);
 }
 
 static const LayerKind kinds[] = {
     {{"Dense", "units: int >= 1; " KERNEL_AND_BIAS}, dense, .flags = LAYER_KEEPS_MASK},
     {{"Embedding",
       "input_dim: int >= 1; output_dim: int >= 1; embeddings_initializer: string = 'uniform'; "
-      "embeddings_regularizer: string = ''; mask_zero: bool = false"},
+      "embeddings_regularizer: string = ''; mask_zero: bool = false; "
+      "activity_regularizer: string = ''"},
      embedding,
      .flags = LAYER_ANY_TYPE},
     {{"Dropout", "rate: float; noise_shape: list(int) = []; seed: int = -1"},
      dropout,
      .flags = LAYER_KEEPS_MASK},
-    {{"Flatten", "data_format: {'channels_last', 'channels_first'} = 'channels_last'"},
-     flatten,
-     .flags = LAYER_ANY_TYPE},
+    {{"Flatten", DATA_FORMAT}, flatten, .flags = LAYER_ANY_TYPE},
     {{"Reshape", "target_shape: list(int)"}, reshape, .flags = LAYER_ANY_TYPE},
     {{"Activation", "activation: string"}, activation, .flags = LAYER_KEEPS_MASK},
     {{"ReLU", "max_value: float = inf; negative_slope: float = 0; threshold: float = 0"},
      relu,
      .flags = LAYER_KEEPS_MASK},
     {{"LeakyReLU", "negative_slope: float = 0.3"}, leaky_relu, .flags = LAYER_KEEPS_MASK},
+    {{"PReLU",
+      "alpha_initializer: string = 'zeros'; alpha_regularizer: string = ''; shared_axes: list(int) "
+      "= []"},
+     prelu,
+     .flags = LAYER_KEEPS_MASK},
     {{"ELU", "alpha: float = 1"}, elu, .flags = LAYER_KEEPS_MASK},
-    {{"Softmax", "axis: list(int) = [-1]"}, softmax, .flags = LAYER_KEEPS_MASK},
+    {{"Softmax", "axis: list(int) = [-1]; " KERAS2_MASKING}, softmax, .flags = LAYER_KEEPS_MASK},
 };
 LAYER_FAMILY(core, kinds);
