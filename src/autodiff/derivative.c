@@ -95,12 +95,11 @@ int copy_parameter_index(const Copy *copy, Value value) {
              : NOWHERE;
 }
 
-static Values fetches_of(Sheet *sheet, const Derivative *derivative) {
-  const int count = derivative->copy->parameters.count;
+static Values fetches_of(Sheet *sheet, const Gradient *gradients, int count) {
   Value *values = SHEET_NEW(sheet, Value, 2 * count);
   int used = 0;
   for (int i = 0; values && i < count; i++) {
-    const Gradient gradient = derivative->gradients[i];
+    const Gradient gradient = gradients[i];
     if (gradient.values) values[used++] = gradient.values->operand.value;
     if (gradient.indices) values[used++] = gradient.indices->operand.value;
   }
@@ -127,7 +126,8 @@ static void find_needs(Sheet *sheet, const Canvas *canvas, Derivative *derivativ
   const Graph *graph = canvas->graph;
   const Operand **sources = SHEET_NEW(sheet, const Operand *, graph->nodes.count);
   bool *is_used = SHEET_NEW(sheet, bool, graph->nodes.count);
-  const Endpoints endpoints = {.fetches = fetches_of(sheet, derivative)};
+  const Endpoints endpoints = {
+      .fetches = fetches_of(sheet, derivative->gradients, derivative->copy->parameters.count)};
   NodeList nodes;
   if (sheet->has_failed ||
       !sheet_check(sheet, graph_reach(graph, &endpoints, &sheet->arena, &nodes, sheet->error))) {
@@ -135,18 +135,21 @@ static void find_needs(Sheet *sheet, const Canvas *canvas, Derivative *derivativ
   }
   for (int i = 0; i < canvas->captures.count; i++)
     sources[canvas->captures.items[i]->parameter->id] = &canvas->captures.items[i]->source;
+  for (int i = 0; i < nodes.count; i++) {
+    const Node *node = nodes.items[i];
+    for (int j = 0; !only_measures(node) && j < node->input_count; j++)
+      is_used[node->inputs[j].node->id] = true;
+  }
   Builder *outer = sheet->builder;
   sheet->builder = derivative->copy->recorder;
   for (int i = 0; i < nodes.count; i++) {
     Node *node = nodes.items[i];
     const Operand *measured = only_measures(node) ? sources[node->inputs[0].node->id] : NULL;
-    if (measured) {
+    if (measured && !is_used[node->inputs[0].node->id]) {
       add_need(
           sheet, derivative, node_output(node, 0),
           term_apply_def(sheet, node->def, TERMS(term_of(sheet, measured)), node->attrs, NULL));
     }
-    for (int j = 0; !measured && j < node->input_count; j++)
-      is_used[node->inputs[j].node->id] = true;
   }
   sheet->builder = outer;
   for (int i = 0; i < canvas->captures.count; i++) {
@@ -197,18 +200,16 @@ bool derive(Sheet *sheet, const Copy *copy, const Term *seeds, const bool *wants
   return !sheet->has_failed;
 }
 
-Gradient *derivative_apply(const Backward *backward, const Derivative *derivative,
-                           const Term *arguments) {
-  Sheet *sheet = backward->sheet;
-  const int count = derivative->copy->parameters.count;
+Gradient *derivative_apply(Sheet *sheet, const Derivative *derivative, const Term *arguments,
+                           const Gradient *wanted, int count) {
   const Endpoints endpoints = {.feeds = {derivative->feeds.items, derivative->feeds.count},
-                               .fetches = fetches_of(sheet, derivative)};
+                               .fetches = fetches_of(sheet, wanted, count)};
   const Term *results =
       replay(sheet, derivative->graph, derivative->graph->library, &endpoints, arguments);
   Gradient *gradients = SHEET_NEW(sheet, Gradient, count);
   for (int i = 0; gradients && i < count; i++) {
-    if (derivative->gradients[i].values) gradients[i].values = *results++;
-    if (derivative->gradients[i].indices) gradients[i].indices = *results++;
+    if (wanted[i].values) gradients[i].values = *results++;
+    if (wanted[i].indices) gradients[i].indices = *results++;
   }
   return gradients;
 }

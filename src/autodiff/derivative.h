@@ -40,10 +40,10 @@ typedef struct {
 bool derive(Sheet *sheet, const Copy *copy, const Term *seeds, const bool *wants,
             const bool *is_dense, Derivative *derivative);
 
-// Applies the way back through the sheet's builder. `arguments` has one term for each feed. Gives a
-// gradient for each of the copy's parameters, or NULL once anything has failed.
-Gradient *derivative_apply(const Backward *backward, const Derivative *derivative,
-                           const Term *arguments);
+// Computes some gradients of the derivative's graph through the sheet's builder. `arguments` has
+// one term for each feed. NULL once anything has failed.
+Gradient *derivative_apply(Sheet *sheet, const Derivative *derivative, const Term *arguments,
+                           const Gradient *wanted, int count);
 
 // Gives the step's node further inputs, these attributes, and outputs like `more_outputs`, whose
 // terms it returns. NULL once anything has failed.

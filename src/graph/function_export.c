@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "graph/export.h"
+#include "graph/reach.h"
 
 // What the function makes of one of the graph's nodes.
 typedef struct {
@@ -188,11 +189,17 @@ static bool write_node(const Writer *writer, const Node *node, const Node *prede
   return !predecessor || spell_control(writer, predecessor, &proto->input[proto->n_input++]);
 }
 
+// A node that was extended has inputs that came after it, and they must not wait for it.
 static bool write_nodes(const Writer *writer) {
+  NodeList nodes = writer->graph->nodes;
+  const Endpoints all = {.targets = nodes.items, .target_count = nodes.count};
+  if (writer->spec->orders_stateful_nodes &&
+      !graph_reach(writer->graph, &all, writer->arena, &nodes, writer->error))
+    return false;
   const Node *last_stateful = NULL;
-  for (int i = 0; i < writer->graph->nodes.count; i++) {
-    const Node *node = writer->graph->nodes.items[i];
-    if (!writer->roles[i].is_in_body) continue;
+  for (int i = 0; i < nodes.count; i++) {
+    const Node *node = nodes.items[i];
+    if (!writer->roles[node->id].is_in_body) continue;
     const bool is_stateful = node_has(node, OP_STATEFUL);
     const bool waits = is_stateful && writer->spec->orders_stateful_nodes;
     if (!write_node(writer, node, waits ? last_stateful : NULL)) return false;

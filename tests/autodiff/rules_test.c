@@ -346,6 +346,20 @@ static Term recur(const Row *row, const Term *x) {
               : x[0];
 }
 
+static void cell(Sheet *sheet, const void *inputs, const Term *state, Term *outputs) {
+  const Term *x = inputs, turn = state[0], h = state[1], weights = x[1], table = x[2];
+  outputs[0] = MATH("turn + 1", turn);
+  outputs[1] = MATH("Tanh(MatMul(h, weights) + GatherV2(table, [FloorMod(turn, 2), 1], 0))", h,
+                    weights, table, turn);
+}
+
+// There are fewer turns the longer d is.
+static Term run_cell(const Row *row, const Term *x) {
+  const Term *last = term_while(x[0]->sheet, (TermBody){count_to_three, NULL}, (TermBody){cell, x},
+                                TERMS(term_size(x[3]), x[0]));
+  return last ? last[1] : x[0];
+}
+
 static Term switch_and_merge(const Row *row, const Term *x) {
   const Term sides = evaluate("Switch(a, Sum(b, 0) > 0)", NO_ATTRS, x);
   return OP("Merge", OP("Sin", sides), OP("Exp", term_output(sides, 1)));
@@ -361,6 +375,8 @@ static void control_flow(void **state) {
   check_each("If Case", "%s", row);
   row.shapes = "3 3 9";
   check_each("Case", "%s", row);
+  check_row(&(Row){"three turns", "2,3 3,3 3,3 0", .write = run_cell});
+  check_row(&(Row){"no turns", "2,3 3,3 3,3 3", .write = run_cell});
   check_row(&(Row){"nested loops", "3,2 2 2", .write = recur});
   check_row(&(Row){"Switch", "3 2", GRAPH_ONLY | POSITIVE, .same_as = "Exp(a)", switch_and_merge});
 }

@@ -121,6 +121,11 @@ static bool open_choice(Choice *choice, const FunctionRef *functions) {
   return !sheet->has_failed;
 }
 
+static const Gradient *gradients_of(Sheet *sheet, const Branch *branch, const Term *arguments) {
+  return derivative_apply(sheet, &branch->derivative, arguments, branch->derivative.gradients,
+                          branch->copy.parameters.count);
+}
+
 // Such a function takes the call's inputs and then its outputs' gradients.
 static void call_gradient_function(Backward *backward, const FunctionRef *function) {
   Sheet *sheet = backward->sheet;
@@ -152,7 +157,7 @@ static void call(Backward *backward) {
   Choice choice = {backward, .count = 1};
   if (!open_choice(&choice, &callee)) return;
   const Gradient *gradients =
-      derivative_apply(backward, &choice.branches->derivative, choice.branches->arguments);
+      gradients_of(backward->sheet, choice.branches, choice.branches->arguments);
   for (int i = 0; gradients && i < step->input_count; i++) backward->dx[i] = gradients[i];
 }
 
@@ -188,8 +193,7 @@ static void go_back_through(Sheet *sheet, const void *context, const Term *input
   const Arm *arm = context;
   const Backward *backward = arm->choice->backward;
   const Branch *branch = &arm->choice->branches[arm->branch];
-  const Gradient *gradients =
-      derivative_apply(backward, &branch->derivative, with_known_shapes(sheet, branch));
+  const Gradient *gradients = gradients_of(sheet, branch, with_known_shapes(sheet, branch));
   for (int i = 0; gradients && i < branch->copy.parameters.count; i++) {
     const Term sample = sample_gradient(arm->choice, i), x = backward->x[1 + i];
     if (sample)

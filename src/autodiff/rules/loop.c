@@ -1,18 +1,7 @@
-// The rule for While. The loop is made to count its turns, and to keep in lists what the way back
-// needs of each. A second loop then takes the turns from last to first.
+// The rule for While: a second loop takes the turns from last to first.
 #include "autodiff/rules/control.h"
+#include "autodiff/rules/loop_memory.h"
 #include "builder/term_control.h"
-
-typedef struct {
-  const Backward *backward;
-  int count;  // Of the loop's variables.
-  Shape *shapes;
-  Copy body;
-  Term *fixed;      // For each variable: its input if no turn changes it, or NULL.
-  bool *is_active;  // For each variable: whether gradients flow through it.
-  Derivative derivative;
-  Term *sources;  // For each need: itself from outside, or the list that keeps it.
-} Loop;
 
 // Copies the body until the shapes that it is given also hold for what it gives.
 static bool copy_body(Loop *loop) {
@@ -60,103 +49,83 @@ static void mark_over_turns(const Loop *loop, Terms from, void (*mark)(const His
 static bool derive_body(Loop *loop) {
   const Backward *backward = loop->backward;
   Sheet *sheet = backward->sheet;
+  bool *is_active = SHEET_NEW(sheet, bool, loop->count);
   bool *matters = SHEET_NEW(sheet, bool, loop->count);
   bool *changes = SHEET_NEW(sheet, bool, loop->count);
   Term *seeds = SHEET_NEW(sheet, Term, loop->count);
   if (!seeds) return false;
   for (int i = 0; i < loop->count; i++) {
-    loop->is_active[i] = backward->wants[i];
+    is_active[i] = backward->wants[i];
     matters[i] = backward->dy[i];
   }
   mark_over_turns(loop, loop->body.parameters, history_mark_dependents, loop->body.results,
-                  loop->is_active);
+                  is_active);
   mark_over_turns(loop, loop->body.results, history_mark_sources, loop->body.parameters, matters);
   for (int i = 0; i < loop->count; i++) {
-    loop->is_active[i] &= matters[i];
-    changes[i] = loop->is_active[i] && !loop->fixed[i];
+    is_active[i] &= matters[i];
+    changes[i] = is_active[i] && !loop->fixed[i];
     if (!changes[i]) continue;
     seeds[i] = backward->x[i];
     if (term_type(seeds[i]) == DT_RESOURCE)
       SHEET_FAIL(sheet, CODE_UNIMPLEMENTED, "input %d is not the same variable in every turn", i);
   }
-  return derive(sheet, &loop->body, seeds, loop->is_active, changes, &loop->derivative);
+  return derive(sheet, &loop->body, seeds, is_active, changes, &loop->derivative);
 }
 
-// As lists want it: -1 for each dimension that is unknown, and alone for an unknown rank.
-static Term element_shape(Term element) {
-  const Shape *shape = term_static_shape(element);
-  return shape->rank < 0 ? term_int(element->sheet, -1)
-                         : term_ints(element->sheet, shape->dims, shape->rank);
+// How the gradient of a variable gets from turn to turn.
+typedef enum {
+  HANDED_ON,  // The variable changes, so each turn's gradient is the seed of the one before.
+  ADDED_UP,
+  // These two fill a pair of lists, which are joined at the end.
+  ROWS,     // A sparse gradient's values and indices.
+  FACTORS,  // Of a product. One long product is faster than many that are added up.
+} Carriage;
+
+typedef struct {
+  int variable;
+  Carriage carriage;
+  int place;  // In the second loop's state, after the counter.
+} Carried;
+
+typedef struct {
+  Loop loop;
+  Carried *carried;
+  Gradient *parts;  // Of the derivative: one for each of the state's places after the counter.
+  int carried_count, part_count;
+} WayBack;
+
+static bool is_product_over_rows(const Node *node) {
+  return node_is(node, "MatMul") && node_attr(node, "transpose_a")->boolean &&
+         !node_attr(node, "transpose_b")->boolean;
 }
 
-static Attr element_type(Term element) { return type_attr("element_dtype", term_type(element)); }
-
-// `starts` are the first values of the new variables: the counter, and a list for each of `kept`.
-static FunctionRef export_body(const Loop *loop, Terms starts, const Term *kept) {
-  Sheet *sheet = loop->backward->sheet;
-  const Copy *body = &loop->body;
-  Term *results = terms_create(sheet, loop->count + starts.count);
-  if (!results) return (FunctionRef){0};
-  for (int i = 0; i < loop->count; i++) results[i] = body->results.items[i];
-  Builder *outer = sheet->builder;
-  sheet->builder = body->recorder;
-  for (int i = 0; i < starts.count; i++) {
-    const Term before = copy_add_parameter(body, starts.items[i]);
-    results[loop->count + i] =
-        i ? OP("TensorListPushBack", before, kept[i]) : MATH("before + 1", before);
+static void carry(WayBack *way, int variable) {
+  const Gradient gradient = way->loop.derivative.gradients[variable];
+  const Node *node = gradient.values->operand.value.node;
+  const Carriage carriage = !way->loop.fixed[variable]   ? HANDED_ON
+                            : gradient.indices           ? ROWS
+                            : is_product_over_rows(node) ? FACTORS
+                                                         : ADDED_UP;
+  way->carried[way->carried_count++] = (Carried){variable, carriage, 1 + way->part_count};
+  if (carriage < ROWS) way->parts[way->part_count++] = gradient;
+  for (int i = 0; carriage >= ROWS && i < 2; i++) {
+    way->parts[way->part_count++].values =
+        carriage == FACTORS ? term_of_value(gradient.values->sheet, node->inputs[i])
+        : i                 ? gradient.indices
+                            : gradient.values;
   }
-  sheet->builder = outer;
-  return copy_export(loop->backward, body, "forward_step",
-                     (Terms){results, loop->count + starts.count});
 }
 
-static FunctionRef export_condition(const Loop *loop, Terms starts) {
-  const Backward *backward = loop->backward;
-  Copy copy;
-  if (!copy_function(backward, rule_attr(backward, "cond")->function,
-                     (Terms){backward->x, loop->count}, loop->shapes, &copy)) {
-    return (FunctionRef){0};
+static void start(const WayBack *way, const Carried *carried, Term *state) {
+  const Backward *backward = way->loop.backward;
+  const int variable = carried->variable, place = carried->place;
+  if (carried->carriage >= ROWS) {
+    for (int i = place; i < place + 2; i++) state[i] = empty_list(way->parts[i - 1].values);
+    return;
   }
-  for (int i = 0; i < starts.count; i++) copy_add_parameter(&copy, starts.items[i]);
-  return copy_export(backward, &copy, "forward_condition", copy.results);
-}
-
-// Gives the number of turns, or NULL once anything has failed.
-static Term keep_needs(Loop *loop) {
-  const Backward *backward = loop->backward;
-  Sheet *sheet = backward->sheet;
-  const int need_count = loop->derivative.needs.count;
-  loop->sources = terms_create(sheet, need_count);
-  Term *kept = terms_create(sheet, 1 + need_count), *starts = terms_create(sheet, 1 + need_count);
-  Builder *outer = sheet->builder, *beside = plain_recorder(sheet, backward->canvas);
-  if (!beside) return NULL;
-  sheet->builder = beside;
-  int count = 0;
-  starts[count++] = OP("Identity", term_int(sheet, 0));
-  for (int i = 0; i < need_count; i++) {
-    const Term need = loop->derivative.needs.items[i];
-    loop->sources[i] = known_outside(&loop->body, need, loop->fixed);
-    if (loop->sources[i]) continue;
-    kept[count] = need;
-    starts[count++] = OP_WITH("EmptyTensorList", ATTRS(element_type(need)), element_shape(need),
-                              term_int(sheet, -1));
-  }
-  sheet->builder = outer;
-  const Terms more = {starts, count};
-  const FunctionRef body = export_body(loop, more, kept), condition = export_condition(loop, more);
-  const Term *outputs =
-      extend_node(backward, backward->step->op, more,
-                  ATTRS(function_attr("body", &body), function_attr("cond", &condition)), more);
-  if (!outputs) return NULL;
-  for (int i = 0, list = 1; i < need_count; i++) {
-    if (!loop->sources[i]) loop->sources[i] = outputs[list++];
-  }
-  return outputs[0];
-}
-
-// A variable that changes hands its gradient from turn to turn, and a fixed one adds to its own.
-static bool is_carried(const Loop *loop, int index) {
-  return loop->derivative.gradients[index].values;
+  const Term last = (carried->carriage == HANDED_ON ? backward->y : backward->x)[variable];
+  state[place] = backward->dy[variable] ? backward->dy[variable]
+                                        : zero_gradient(last, way->parts[place - 1].values);
 }
 
 static void has_turns_left(Sheet *sheet, const void *context, const Term *state, Term *outputs) {
@@ -165,49 +134,72 @@ static void has_turns_left(Sheet *sheet, const void *context, const Term *state,
 }
 
 static void turn_back(Sheet *sheet, const void *context, const Term *state, Term *outputs) {
-  const Loop *loop = context;
-  const Derivative *derivative = &loop->derivative;
+  const WayBack *way = context;
+  const Derivative *derivative = &way->loop.derivative;
+  const Carried *const end = way->carried + way->carried_count;
   const Term turn = outputs[0] = OP("Sub", state[0], term_int(sheet, 1));
   Term *arguments = terms_create(sheet, derivative->feeds.count), *next = arguments;
   if (!arguments) return;
-  for (int i = 0, place = 1; i < loop->count; place += is_carried(loop, i++)) {
-    if (loop->is_active[i] && !loop->fixed[i]) *next++ = state[place];
+  for (const Carried *carried = way->carried; carried < end; carried++) {
+    if (carried->carriage == HANDED_ON) *next++ = state[carried->place];
   }
-  for (int i = 0; i < derivative->needs.count; i++) {
-    const Term need = derivative->needs.items[i], source = loop->sources[i];
-    *next++ = known_outside(&loop->body, need, loop->fixed)
-                  ? source
-                  : OP_WITH("TensorListGetItem", ATTRS(element_type(need)), source, turn,
-                            element_shape(need));
+  for (int i = 0; i < derivative->needs.count; i++) *next++ = loop_recall(&way->loop, i, turn);
+  const Gradient *parts =
+      derivative_apply(sheet, derivative, arguments, way->parts, way->part_count);
+  for (const Carried *carried = way->carried; parts && carried < end; carried++) {
+    const int place = carried->place;
+    if (carried->carriage == HANDED_ON) outputs[place] = parts[place - 1].values;
+    if (carried->carriage == ADDED_UP)
+      outputs[place] = gradient_add(state[place], parts[place - 1]);
+    for (int i = place; carried->carriage >= ROWS && i < place + 2; i++)
+      outputs[i] = OP("TensorListPushBack", state[i], parts[i - 1].values);
   }
-  const Gradient *gradients = derivative_apply(loop->backward, derivative, arguments);
-  for (int i = 0, place = 1; gradients && i < loop->count; place += is_carried(loop, i++)) {
-    if (is_carried(loop, i))
-      outputs[place] =
-          loop->fixed[i] ? gradient_add(state[place], gradients[i]) : gradients[i].values;
+}
+
+// `row` is the shape of a row, which an empty list cannot tell.
+static Term join(const WayBack *way, const Term *state, int place, Term row) {
+  const Attr type = type_attr("element_dtype", term_type(way->parts[place - 1].values));
+  return OP_WITH("TensorListConcatV2", ATTRS(type), state[place],
+                 MATH("ConcatV2([-1], row, 0)", row), term_ints(row->sheet, NULL, 0));
+}
+
+static Gradient finish(const WayBack *way, const Carried *carried, const Term *state) {
+  const Backward *backward = way->loop.backward;
+  const int place = carried->place;
+  if (carried->carriage < ROWS) return (Gradient){state[place], NULL};
+  const Term dims = term_shape(backward->x[carried->variable]),
+             dy = backward->dy[carried->variable];
+  const Term rest = MATH("dims[1:]", dims);
+  Gradient total = {0};
+  if (carried->carriage == ROWS) {
+    total.values = join(way, state, place, rest);
+    total.indices = join(way, state, place + 1, MATH("dims[:0]", dims));
+  } else {
+    const Term left = join(way, state, place, MATH("dims[:1]", dims));
+    const Term right = join(way, state, place + 1, rest);
+    total.values = MATH("MatMul(left, right, transpose_a=true)", left, right);
   }
+  return dy ? (Gradient){gradient_add(dy, total), NULL} : total;
 }
 
 void differentiate_loop(Backward *backward) {
   Sheet *sheet = backward->sheet;
   const int count = backward->step->input_count;
-  Loop loop = {backward, count, SHEET_NEW(sheet, Shape, count),
-               .fixed = SHEET_NEW(sheet, Term, count), .is_active = SHEET_NEW(sheet, bool, count)};
-  Term *initial = terms_create(sheet, 1 + count);
-  if (!initial || !copy_body(&loop) || !derive_body(&loop)) return;
-  int carried = 1;
+  WayBack way = {.loop = {backward, count, SHEET_NEW(sheet, Shape, count),
+                          .fixed = SHEET_NEW(sheet, Term, count)},
+                 .carried = SHEET_NEW(sheet, Carried, count),
+                 .parts = SHEET_NEW(sheet, Gradient, 2 * count)};
+  Term *initial = terms_create(sheet, 1 + 2 * count);
+  if (!initial || !copy_body(&way.loop) || !derive_body(&way.loop)) return;
   for (int i = 0; i < count; i++) {
     backward->dx[i].values = backward->dy[i];
-    if (!is_carried(&loop, i)) continue;
-    const Term last = loop.fixed[i] ? loop.fixed[i] : backward->y[i];
-    initial[carried++] = backward->dy[i] ? backward->dy[i]
-                                         : zero_gradient(last, loop.derivative.gradients[i].values);
+    if (way.loop.derivative.gradients[i].values) carry(&way, i);
   }
-  initial[0] = keep_needs(&loop);
+  for (int i = 0; i < way.carried_count; i++) start(&way, &way.carried[i], initial);
+  initial[0] = loop_keep_needs(&way.loop);
   if (!initial[0]) return;
-  const Term *results = term_while(sheet, (TermBody){has_turns_left, NULL},
-                                   (TermBody){turn_back, &loop}, (Terms){initial, carried});
-  for (int i = 0, place = 1; results && i < count; i++) {
-    if (is_carried(&loop, i)) backward->dx[i].values = results[place++];
-  }
+  const Term *state = term_while(sheet, (TermBody){has_turns_left, NULL},
+                                 (TermBody){turn_back, &way}, (Terms){initial, 1 + way.part_count});
+  for (int i = 0; state && i < way.carried_count; i++)
+    backward->dx[way.carried[i].variable] = finish(&way, &way.carried[i], state);
 }
