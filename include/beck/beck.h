@@ -27,6 +27,8 @@
 #include <beck/op.h>
 #include <beck/ops.h>
 #include <beck/optimizer.h>
+#include <beck/records.h>
+#include <beck/saving.h>
 #include <beck/scope.h>
 #include <beck/session.h>
 #include <beck/tensor.h>

@@ -68,3 +68,8 @@ BECK_API beck_variable beck_network_variable(beck_scope scope, beck_network netw
 // Counts the trainable weights, and gives up to `capacity` of them.
 BECK_API int beck_network_trainable_variables(beck_scope scope, beck_network network,
                                               beck_variable *variables, int capacity);
+
+// Trainers that are made afterwards leave frozen weights alone. This takes all the weights whose
+// names start with `prefix`, of which there must be one.
+BECK_API void beck_network_freeze(beck_scope scope, beck_network network, const char *prefix,
+                                  bool is_frozen);

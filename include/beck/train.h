@@ -68,6 +68,7 @@ typedef struct {
   bool keep_order;     // Otherwise the samples are shuffled for each epoch.
   bool progress_bar;   // On standard error.
   beck_samples validation;  // Scored after each epoch, unless it is zeroed.
+  const char *log_folder;   // Unless it is NULL, gets each epoch's scores for TensorBoard.
   beck_early_stopping early_stopping;
   beck_fit_callback on_step, on_epoch;
   void *context;  // For these two.

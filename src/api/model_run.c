@@ -60,7 +60,7 @@ static void run_on_tape(Call *call, beck_scope scope, const Signature *signature
   Term *arguments = CALL_NEW(call, Term, given.count);
   if (!arguments) return;
   for (int i = 0; i < given.count; i++) arguments[i] = term_cast(given.items[i], feeds[i]->type);
-  const Term *results = signature_replay(sheet, signature, arguments, places, count);
+  const Term *results = signature_replay(sheet, signature, arguments, places, count, NULL);
   for (int i = 0; results && i < count; i++) outputs[i] = give_term(call, results[i]);
 }
 

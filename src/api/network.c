@@ -211,3 +211,21 @@ int beck_network_trainable_variables(beck_scope scope, beck_network network,
   }
   return call_ok(call) ? count : 0;
 }
+
+void beck_network_freeze(beck_scope scope, beck_network network, const char *prefix,
+                         bool is_frozen) {
+  CALL(scope);
+  const Trainable *trainable = pin_trainable(call, network);
+  if (!check_given(call, prefix, "the prefix")) return;
+  const WeightList *weights = &trainable->weights;
+  bool is_found = false;
+  for (int i = 0; i < weights->count; i++) {
+    if (strncmp(weights->items[i]->name, prefix, strlen(prefix)) != 0) continue;
+    weights->items[i]->original->is_frozen = is_frozen;
+    is_found = true;
+  }
+  if (is_found) return;
+  error_set(call->error, CODE_NOT_FOUND, "no weight's name starts with '%s'", prefix);
+  for (int i = 0; i < weights->count; i++)
+    error_append(call->error, "%s '%s'", i ? "," : "; the network has", weights->items[i]->name);
+}

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "api/train.h"
+#include "train/events.h"
 #include "train/listeners.h"
 #include "train/settings.h"
 
@@ -108,9 +109,10 @@ beck_progress beck_fit(beck_scope scope, beck_trainer trainer, beck_samples samp
                             early->min_delta, .restores_best = early->restore_best};
   ProgressBar bar = {0};
   Callbacks callbacks = {scope, &given};
-  FitListener listeners[3];
+  FitListener listeners[4];
   int count = 0;
   if (given.progress_bar) listeners[count++] = progress_bar_listener(&bar);
+  if (given.log_folder) listeners[count++] = events_listener(given.log_folder);
   if (early->patience > 0) listeners[count++] = early_stopping_listener(&stopping);
   listeners[count++] = (FitListener){call_back, &callbacks};
   const FitOptions chosen = {.batch_size = given.batch_size ? given.batch_size : 32,

@@ -1,8 +1,10 @@
 // Files and folders, through POSIX.
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -92,6 +94,17 @@ bool folder_create(const char *path, Error *error) {
 
 void folder_remove_if_empty(const char *path) { rmdir(path); }
 
+void folder_sync(const char *path) {
+  const int descriptor = open(*path ? path : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+bool file_link(const char *from, const char *to, Error *error) {
+  return link(from, to) == 0 || cannot("link", from, error);
+}
+
 bool file_rename(const char *from, const char *to, Error *error) {
   return rename(from, to) == 0 || cannot("move", from, error);
 }
@@ -160,17 +173,18 @@ bool file_read_all(const char *path, Arena *arena, Bytes *contents, Error *error
   return ok;
 }
 
-// Names the temporary file beside what the path leads to, so that a symbolic link stays one.
-static bool name_temporary(FileWriter *writer) {
+// Names a temporary beside what the path leads to, so that a symbolic link stays one.
+static bool name_temporary(const char *path, Arena *arena, const char **target,
+                           const char **temporary) {
   static atomic_uint serial;
   char resolved[PATH_MAX];
-  const char *target = realpath(writer->path, resolved) ? resolved : writer->path;
-  const char *folder = path_folder(&writer->arena, target);
-  const char *name = arena_format(&writer->arena, ".beck-%d-%llx-%u", (int)getpid(),
+  if (realpath(path, resolved)) path = resolved;
+  const char *folder = path_folder(arena, path);
+  const char *name = arena_format(arena, ".beck-%d-%llx-%u", (int)getpid(),
                                   (unsigned long long)clock_wall(), serial++);
-  writer->target = arena_text(&writer->arena, bytes_of(target));
-  if (folder && name) writer->temporary = path_join(&writer->arena, folder, name);
-  return writer->target && writer->temporary;
+  *target = arena_text(arena, bytes_of(path));
+  *temporary = folder && name ? path_join(arena, folder, name) : NULL;
+  return *target && *temporary;
 }
 
 bool file_writer_open(FileWriter *writer, const char *path, Error *error) {
@@ -179,7 +193,7 @@ bool file_writer_open(FileWriter *writer, const char *path, Error *error) {
   const bool exists = stat(path, &status) == 0;
   if (exists && !S_ISREG(status.st_mode)) {
     writer->descriptor = open(path, O_WRONLY | O_CLOEXEC);
-  } else if (!name_temporary(writer)) {
+  } else if (!name_temporary(path, &writer->arena, &writer->target, &writer->temporary)) {
     errno = ENOMEM;
   } else {
     const mode_t mode = exists ? status.st_mode & 0777 : 0666;
@@ -225,4 +239,83 @@ bool file_write_all(const char *path, Bytes contents, Error *error) {
   if (file_writer_append(&writer, contents, error)) return file_writer_commit(&writer, error);
   file_writer_discard(&writer);
   return false;
+}
+
+bool file_append(const char *path, Bytes bytes, Error *error) {
+  FileWriter writer = {.path = path,
+                       .descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)};
+  if (writer.descriptor < 0) return cannot("write", path, error);
+  const off_t size = lseek(writer.descriptor, 0, SEEK_END);
+  const bool ok = file_writer_append(&writer, bytes, error);
+  if (!ok && ftruncate(writer.descriptor, size) != 0)
+    error_append(error, ", and a part was written");
+  close(writer.descriptor);
+  return ok;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+  (void)status, (void)kind, (void)place;
+  (void)remove(path);
+  return 0;
+}
+
+void path_remove_all(const char *path) {
+  enum { OPEN_FOLDERS = 8 };
+  nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+bool folder_writer_open(FolderWriter *writer, const char *path, Error *error) {
+  *writer = (FolderWriter){.path = path};
+  struct stat status;
+  if (!name_temporary(path, &writer->arena, &writer->target, &writer->temporary)) {
+    errno = ENOMEM;
+  } else if (stat(path, &status) == 0 && mkdir(writer->temporary, status.st_mode & 07777) == 0) {
+    return true;
+  }
+  cannot("make a folder beside", path, error);
+  arena_free(&writer->arena);
+  return false;
+}
+
+void folder_writer_discard(FolderWriter *writer) {
+  path_remove_all(writer->temporary);
+  arena_free(&writer->arena);
+}
+
+// After the exchange, the temporary name is the earlier folder's.
+static void empty_earlier(const FolderWriter *writer, const char *const *replaced, int count) {
+  DIR *earlier = opendir(writer->temporary);
+  if (!earlier) return;
+  for (const struct dirent *entry; (entry = readdir(earlier));) {
+    bool is_replaced = false;
+    for (int i = 0; i < count; i++) is_replaced |= same_text(entry->d_name, replaced[i]);
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/%s", is_replaced ? writer->temporary : writer->target,
+                 entry->d_name) >= PATH_MAX)
+      continue;
+    if (is_replaced) {
+      path_remove_all(path);
+    } else {
+      renameat2(dirfd(earlier), entry->d_name, AT_FDCWD, path, RENAME_NOREPLACE);
+    }
+  }
+  closedir(earlier);
+  rmdir(writer->temporary);
+}
+
+bool folder_writer_commit(FolderWriter *writer, const char *const *replaced, int count,
+                          Error *error) {
+  const char *parent = path_folder(&writer->arena, writer->target);
+  folder_sync(writer->temporary);
+  if (!parent) errno = ENOMEM;
+  if (!parent ||
+      renameat2(AT_FDCWD, writer->temporary, AT_FDCWD, writer->target, RENAME_EXCHANGE) != 0) {
+    cannot("replace, in one step, the folder", writer->path, error);
+    folder_writer_discard(writer);
+    return false;
+  }
+  folder_sync(parent);
+  empty_earlier(writer, replaced, count);
+  arena_free(&writer->arena);
+  return true;
 }

@@ -27,9 +27,15 @@ bool folder_create(const char *path, Error *error);
 // Does nothing unless the folder exists and is empty.
 void folder_remove_if_empty(const char *path);
 
+// Has the folder's list of files reach the disk, where the file system can.
+void folder_sync(const char *path);
+
 // Replaces `to` if it exists.
 bool file_rename(const char *from, const char *to, Error *error);
 bool file_remove(const char *path, Error *error);
+
+// Gives the file a second name, which must be free.
+bool file_link(const char *from, const char *to, Error *error);
 
 // The whole file, or all that a pipe gives, aligned to 8 bytes and with a NUL after it.
 bool file_read_all(const char *path, Arena *arena, Bytes *contents, Error *error);
@@ -64,3 +70,24 @@ void file_writer_discard(FileWriter *writer);
 
 // The same in one call.
 bool file_write_all(const char *path, Bytes contents, Error *error);
+
+// Adds all the bytes or none to the end of the file, which is made if need be.
+bool file_append(const char *path, Bytes bytes, Error *error);
+
+// Fills a folder under a temporary name, which then takes the place of one that exists in one step.
+typedef struct {
+  const char *path;  // Borrowed.
+  const char *target, *temporary;
+  Arena arena;
+} FolderWriter;
+
+// After success, folder_writer_commit or folder_writer_discard must follow.
+bool folder_writer_open(FolderWriter *writer, const char *path, Error *error);
+void folder_writer_discard(FolderWriter *writer);
+
+// Of what the earlier folder held, the `replaced` names are removed and the rest moves over.
+bool folder_writer_commit(FolderWriter *writer, const char *const *replaced, int count,
+                          Error *error);
+
+// Removes a file, or a folder with all that is in it, as far as it can. Follows no links.
+void path_remove_all(const char *path);

@@ -195,6 +195,20 @@ bool message_peek(Bytes bytes, uint32_t number, Bytes *contents) {
   return true;
 }
 
+void message_copy_fields(Text *copy, Bytes bytes, FieldChoice choice, uint32_t number) {
+  Record record;
+  for (const char *start = bytes.data; take_record(&bytes, &record); start = bytes.data) {
+    if ((record.number == number) != (choice == ONLY_FIELD)) continue;
+    text_append(copy, (Bytes){start, (size_t)(bytes.data - start)});
+  }
+}
+
+void message_append_field(Text *message, uint32_t number, Bytes contents) {
+  put_varint(message, number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+  put_varint(message, contents.size);
+  text_append(message, contents);
+}
+
 void *message_create(const ProtobufCMessageDescriptor *descriptor, Arena *arena) {
   ProtobufCMessage *message = arena_alloc_raw(arena, descriptor->sizeof_message);
   if (message) descriptor->message_init(message);
@@ -222,4 +236,9 @@ bool message_pack(const void *message, Bytes *bytes, Error *error) {
   if (!data) return out_of_memory(error);
   *bytes = (Bytes){(const char *)data, protobuf_c_message_pack(message, data)};
   return true;
+}
+
+bool message_pack_in(const void *message, Arena *arena, Bytes *bytes, Error *error) {
+  return message_pack(message, bytes, error) &&
+         (arena_defer(arena, mem_free, (void *)bytes->data) || out_of_memory(error));
 }

@@ -4,6 +4,7 @@
 #include <protobuf-c/protobuf-c.h>
 
 #include "base/arena.h"
+#include "base/text.h"
 
 enum { MAX_MESSAGE_DEPTH = 100 };
 
@@ -18,6 +19,13 @@ void *message_unpack(const ProtobufCMessageDescriptor *descriptor, Bytes bytes, 
 // others. Empty when there is none. False when the bytes are malformed.
 bool message_peek(Bytes bytes, uint32_t number, Bytes *contents);
 
+// Appends the fields that have this number, or else all the others, as they are.
+typedef enum { ONLY_FIELD, ALL_BUT_FIELD } FieldChoice;
+void message_copy_fields(Text *copy, Bytes bytes, FieldChoice choice, uint32_t number);
+
+// Appends a string, bytes or message field.
+void message_append_field(Text *message, uint32_t number, Bytes contents);
+
 // An empty message, or NULL when out of memory.
 void *message_create(const ProtobufCMessageDescriptor *descriptor, Arena *arena);
 
@@ -27,6 +35,14 @@ void *message_create_list(const ProtobufCMessageDescriptor *descriptor, size_t c
 // Gives bytes that the caller frees with mem_free. Refuses a message over the format's 2 GiB.
 // NULL stands for a message that could not be made, and fails as out of memory.
 bool message_pack(const void *message, Bytes *bytes, Error *error);
+
+// The same into the arena.
+bool message_pack_in(const void *message, Arena *arena, Bytes *bytes, Error *error);
+
+// A message that lasts until its block ends: MESSAGE_OF(Pb__VersionDef, version_def, .producer =
+// 1).
+#define MESSAGE_OF(Type, name, ...) \
+  (&(Type){.base = PROTOBUF_C_MESSAGE_INIT(&pb__##name##__descriptor), __VA_ARGS__})
 
 static inline Bytes field_bytes(ProtobufCBinaryData field) {
   return (Bytes){field.data ? (const char *)field.data : "", field.len};

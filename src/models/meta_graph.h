@@ -32,3 +32,23 @@ bool run_initializer(Session *session, Node *node, Values feeds, const Tensor *c
                      Error *error);
 
 bool is_variable_node(const Node *node);
+
+// Its shared name, or else its node's.
+const char *variable_name(const Node *node);
+
+// In TensorFlow 2's SavedModels of Keras 3 models, each variable has a copy, and some readers use
+// the one and some the other. If the node is a copy's initializer, this gives the original.
+const Node *original_copied_by(const Node *node);
+
+// NULL unless there is one of this name and kind.
+const Pb__CollectionDef *find_collection(const Pb__MetaGraphDef *def, const char *name,
+                                         Pb__CollectionDef__KindCase kind);
+
+typedef struct {
+  const char *tensor_name;  // Of what is fed its path.
+  const char *path;         // Within the model's folder.
+} Asset;
+
+typedef Array(Asset) Assets;
+
+bool list_assets(const Pb__MetaGraphDef *def, Arena *arena, Assets *assets, Error *error);

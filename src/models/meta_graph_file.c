@@ -161,9 +161,9 @@ static bool write_variable(const Member *member, bool is_trainable, ProtobufCBin
   if (!def.is_resource) def.snapshot_name = arena_format(arena, "%s/read:0", node->name);
   if (!def.variable_name || !def.snapshot_name) return out_of_memory(error);
   Bytes bytes;
-  if (!message_pack(&def.base, &bytes, error)) return false;
+  if (!message_pack_in(&def.base, arena, &bytes, error)) return false;
   *field = bytes_field(bytes);
-  return arena_defer(arena, mem_free, field->data) || out_of_memory(error);
+  return true;
 }
 
 // `is_trainable` is indexed by the nodes' ids.

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "graph/import.h"
 #include "models/meta_graph.h"
+#include "models/resave.h"
 #include "models/signature.h"
 #include "ops/registry.h"
 
@@ -16,6 +17,7 @@ struct Model {
   Graph *graph;
   Session *session;
   SignatureSet signatures;
+  ModelSource source;
 };
 
 // Where a model comes from.
@@ -95,7 +97,10 @@ static bool fill_model(Model *model, const Origin *origin, const ModelOptions *o
     if (!keep_tags(model, picked.tags)) return out_of_memory(error);
     model->session =
         meta_graph_load(&picked, origin->folder, &session_options, model->graph, error);
-    if (!model->session) return false;
+    if (!model->session || !model_source_keep(&model->source, &picked, origin->files,
+                                              origin->folder, &model->arena, error)) {
+      return false;
+    }
   } else if (!load_graph_def(model, origin->contents, &session_options, error)) {
     return false;
   }
@@ -169,6 +174,7 @@ const char *model_format(const Model *model) { return model->format; }
 Names model_tags(const Model *model) { return model->tags; }
 Graph *model_graph(const Model *model) { return model->graph; }
 Session *model_session(const Model *model) { return model->session; }
+const ModelSource *model_source(const Model *model) { return &model->source; }
 int model_signature_count(const Model *model) { return model->signatures.list.count; }
 
 const Signature *model_signature_at(const Model *model, int index) {

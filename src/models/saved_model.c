@@ -147,8 +147,8 @@ static bool feed_path(Loader *loader, const char *tensor_name, const char *path)
          out_of_memory(loader->error);
 }
 
-static const Pb__CollectionDef *find_collection(const Pb__MetaGraphDef *def, const char *name,
-                                                Pb__CollectionDef__KindCase kind) {
+const Pb__CollectionDef *find_collection(const Pb__MetaGraphDef *def, const char *name,
+                                         Pb__CollectionDef__KindCase kind) {
   for (size_t i = 0; i < def->n_collection_def; i++) {
     const Pb__CollectionDef *collection = def->collection_def[i]->value;
     if (same_text(def->collection_def[i]->key, name) && collection) {
@@ -162,27 +162,36 @@ static const char *tensor_name_of(const Pb__TensorInfo *info) {
   return info && info->encoding_case == PB__TENSOR_INFO__ENCODING_NAME ? info->name : "";
 }
 
-static bool feed_asset(Loader *loader, const Pb__AssetFileDef *asset) {
-  const char *name = arena_format(&loader->arena, "assets/%s", asset->filename);
-  return feed_path(loader, tensor_name_of(asset->tensor_info),
-                   name ? path_join(&loader->arena, loader->folder, name) : NULL);
+static bool add_asset(Assets *assets, const Pb__AssetFileDef *def, Arena *arena, Error *error) {
+  const Asset asset = {tensor_name_of(def->tensor_info),
+                       arena_format(arena, "assets/%s", def->filename)};
+  return (asset.path && ARRAY_PUSH(arena, assets, asset)) || out_of_memory(error);
 }
 
 // TensorFlow 1 lists the assets in a collection.
-static bool feed_assets(Loader *loader) {
-  const Pb__MetaGraphDef *def = loader->def;
+bool list_assets(const Pb__MetaGraphDef *def, Arena *arena, Assets *assets, Error *error) {
   for (size_t i = 0; i < def->n_asset_file_def; i++) {
-    if (!feed_asset(loader, def->asset_file_def[i])) return false;
+    if (!add_asset(assets, def->asset_file_def[i], arena, error)) return false;
   }
   const Pb__CollectionDef *listed =
       find_collection(def, "saved_model_assets", PB__COLLECTION_DEF__KIND_ANY_LIST);
   for (size_t i = 0; listed && i < listed->any_list->n_value; i++) {
-    const Pb__AssetFileDef *asset = message_unpack(&pb__asset_file_def__descriptor,
-                                                   field_bytes(listed->any_list->value[i]->value),
-                                                   &loader->arena, loader->error);
-    if (!asset || !feed_asset(loader, asset)) return false;
+    const Pb__AssetFileDef *asset =
+        message_unpack(&pb__asset_file_def__descriptor,
+                       field_bytes(listed->any_list->value[i]->value), arena, error);
+    if (!asset || !add_asset(assets, asset, arena, error)) return false;
   }
   return true;
+}
+
+static bool feed_assets(Loader *loader) {
+  Assets assets = {0};
+  bool ok = list_assets(loader->def, &loader->arena, &assets, loader->error);
+  for (int i = 0; ok && i < assets.count; i++) {
+    ok = feed_path(loader, assets.items[i].tensor_name,
+                   path_join(&loader->arena, loader->folder, assets.items[i].path));
+  }
+  return ok;
 }
 
 static Node *find_target(const Loader *loader, const char *name) {
@@ -222,17 +231,20 @@ static Variable *variable_at(const Loader *loader, const Node *node) {
   return variable_find(session_resources(loader->session), node->name, node->attrs, loader->error);
 }
 
-// When tf.saved_model.save writes a Keras 3 model, it saves a copy of each variable and leaves the
-// signatures reading the original. The copy's initializer says which that is.
+const Node *original_copied_by(const Node *node) {
+  if (!node_is(node, "AssignVariableOp")) return NULL;
+  const Node *read = node->inputs[1].node;
+  return node_is(node->inputs[0].node, "VarHandleOp") && node_is(read, "ReadVariableOp") &&
+                 node_is(read->inputs[0].node, "VarHandleOp")
+             ? read->inputs[0].node
+             : NULL;
+}
+
 static bool restore_original(const Loader *loader, const Node *assign) {
-  if (!node_is(assign, "AssignVariableOp")) return true;
-  const Node *copy_node = assign->inputs[0].node, *read = assign->inputs[1].node;
-  if (!node_is(copy_node, "VarHandleOp") || !node_is(read, "ReadVariableOp") ||
-      !node_is(read->inputs[0].node, "VarHandleOp")) {
-    return true;
-  }
-  Variable *copy = variable_at(loader, copy_node);
-  Variable *original = copy ? variable_at(loader, read->inputs[0].node) : NULL;
+  const Node *original_node = original_copied_by(assign);
+  if (!original_node) return true;
+  Variable *copy = variable_at(loader, assign->inputs[0].node);
+  Variable *original = copy ? variable_at(loader, original_node) : NULL;
   if (!original) return false;
   if (variable_is_initialized(original) || !variable_is_initialized(copy)) return true;
   Tensor value = {0};
@@ -242,10 +254,8 @@ static bool restore_original(const Loader *loader, const Node *assign) {
   return ok;
 }
 
-static bool restore_originals(const Loader *loader, Bytes meta_graph_def) {
-  enum { OBJECT_GRAPH_FIELD = 7 };  // Only TensorFlow 2 writes it.
-  Bytes objects;
-  if (!message_peek(meta_graph_def, OBJECT_GRAPH_FIELD, &objects) || !objects.size) return true;
+static bool restore_originals(const Loader *loader) {
+  if (!loader->def->object_graph_def.len) return true;
   for (int i = 0; i < loader->graph->nodes.count; i++) {
     if (!restore_original(loader, loader->graph->nodes.items[i])) return false;
   }
@@ -306,7 +316,7 @@ Session *meta_graph_load(const MetaGraph *meta_graph, const char *folder,
       loader.folder && graph_import(graph, field_bytes(loader.def->graph_def), NULL, NULL, error);
   if (ok) loader.session = session_create(graph, options, error);
   if (loader.session && !(feed_assets(&loader) && restore(&loader) && check_restored(&loader) &&
-                          restore_originals(&loader, meta_graph->bytes) && initialize(&loader))) {
+                          restore_originals(&loader) && initialize(&loader))) {
     session_destroy(loader.session);
     loader.session = NULL;
   }

@@ -11,6 +11,7 @@ typedef struct {
   ValueList feeds;  // The inputs, and then the state that the outputs need.
   Value *fetches;
   int fetch_count;
+  const HandleSource *handles;
 } Run;
 
 static bool add_feed(Run *run, Value value) {
@@ -66,22 +67,40 @@ static Term state_at(const Run *run, Value value) {
   }
   Variable *variable =
       variable_find(session_resources(session), node->name, node->attrs, sheet->error);
-  sheet_check(sheet, variable);
-  const Term handle = term_of_tensor(sheet, &(Tensor){.type = DT_RESOURCE, .data = &variable});
+  if (!sheet_check(sheet, variable)) return &sheet->failure;
+  const Term handle =
+      run->handles ? run->handles->find(run->handles->context, variable)
+                   : term_of_tensor(sheet, &(Tensor){.type = DT_RESOURCE, .data = &variable});
   return value_type(value) == DT_RESOURCE
              ? handle
              : OP_WITH("ReadVariableOp", ATTRS(*node_attr(node, "dtype")), handle);
 }
 
+static bool run_open(Run *run, Sheet *sheet, const Signature *signature, const int *places,
+                     int count) {
+  *run = (Run){sheet, (const BoundSignature *)signature, .fetches = SHEET_NEW(sheet, Value, count),
+               .fetch_count = count};
+  if (!run->fetches) return false;
+  mutex_lock(&run->bound->graph->lock);
+  sheet_check(sheet, find_endpoints(run, places));
+  mutex_unlock(&run->bound->graph->lock);
+  return !sheet->has_failed;
+}
+
+Values signature_state(Sheet *sheet, const Signature *signature) {
+  Run run;
+  const int first = signature->inputs.count;
+  return run_open(&run, sheet, signature, NULL, signature->outputs.count) && run.feeds.count
+             ? (Values){run.feeds.items + first, run.feeds.count - first}
+             : NO_VALUES;
+}
+
 Term *signature_replay(Sheet *sheet, const Signature *signature, const Term *inputs,
-                       const int *places, int count) {
-  Run run = {sheet, (const BoundSignature *)signature, .fetches = SHEET_NEW(sheet, Value, count),
-             .fetch_count = count};
+                       const int *places, int count, const HandleSource *handles) {
+  Run run;
+  if (!run_open(&run, sheet, signature, places, count)) return NULL;
+  run.handles = handles;
   Graph *graph = run.bound->graph;
-  if (!run.fetches) return NULL;
-  mutex_lock(&graph->lock);
-  sheet_check(sheet, find_endpoints(&run, places));
-  mutex_unlock(&graph->lock);
   Term *arguments = terms_create(sheet, run.feeds.count);
   for (int i = 0; i < run.feeds.count && !sheet->has_failed; i++)
     arguments[i] = i < signature->inputs.count ? inputs[i] : state_at(&run, run.feeds.items[i]);

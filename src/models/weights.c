@@ -2,7 +2,7 @@
 #include "models/meta_graph.h"
 #include "models/signature.h"
 
-static const char *variable_name(const Node *node) {
+const char *variable_name(const Node *node) {
   const Bytes shared_name = node_attr(node, "shared_name")->string;
   return shared_name.size ? shared_name.data : node->name;
 }

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/macros.h"
 #include "base/memory.h"
 
 const Score *progress_find_score(const Progress *progress, const char *name, Error *error) {
@@ -15,15 +14,6 @@ const Score *progress_find_score(const Progress *progress, const char *name, Err
   for (int i = 0; i < progress->score_count; i++)
     error_append(error, " %s", progress->scores[i].name);
   return NULL;
-}
-
-static bool is_better_higher(const char *name) {
-  static const char *const words[] = {"accuracy", "auc",   "AUC",      "recision",
-                                      "ecall",    "score", "Accuracy", "Score"};
-  for (int i = 0; i < COUNT_OF(words); i++) {
-    if (strstr(name, words[i])) return true;
-  }
-  return false;
 }
 
 static bool keep_weights(EarlyStopping *stopping, Error *error) {
@@ -49,7 +39,7 @@ static FitVerdict watch_score(void *context, const Progress *progress, Error *er
     error_clear(error);
     score = &progress->scores[0];
   }
-  const double cost = is_better_higher(score->name) ? -score->value : score->value;
+  const double cost = progress->are_gains[score - progress->scores] ? -score->value : score->value;
   if (stopping->has_best && !(cost < stopping->best - stopping->min_delta)) {
     return ++stopping->epochs_waited >= stopping->patience ? FIT_STOP : FIT_GO_ON;
   }

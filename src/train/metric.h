@@ -22,7 +22,8 @@ typedef struct {
 typedef struct {
   const MetricKind *kind;
   Attrs settings;
-  const char *name;  // Without the settings.
+  const char *name;  // Without the settings, unless one of them is a `name`.
+  bool is_gain;      // Higher is better.
 } Metric;
 
 // `text` is as for settings_parse: "accuracy", "precision(thresholds=0.3)". The name of a loss

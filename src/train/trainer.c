@@ -25,6 +25,7 @@ struct Trainer {
   Weight *position;
   BatchStep training, testing;
   Score *scores;  // Of the data, and then as many of the validation data.
+  bool *are_gains;
   int score_count;
 };
 
@@ -73,18 +74,21 @@ static bool name_scores(Trainer *trainer, Error *error) {
   Arena *arena = &trainer->arena;
   const int count = trainer->score_count = 1 + outputs->count * objective->metric_count;
   trainer->scores = ARENA_NEW(arena, Score, 2 * count);
-  for (int i = 0; trainer->scores && i < count; i++) {
+  trainer->are_gains = ARENA_NEW(arena, bool, 2 * count);
+  if (!trainer->scores || !trainer->are_gains) return out_of_memory(error);
+  for (int i = 0; i < count; i++) {
+    const Metric *metric = i ? &objective->metrics[(i - 1) % objective->metric_count] : NULL;
+    trainer->are_gains[i] = trainer->are_gains[count + i] = metric && metric->is_gain;
     const bool has_prefix = i && outputs->count > 1;
     const char *name =
         arena_format(arena, "val_%s%s%s",
                      has_prefix ? outputs->items[(i - 1) / objective->metric_count].name : "",
-                     has_prefix ? "_" : "",
-                     i ? objective->metrics[(i - 1) % objective->metric_count].name : "loss");
+                     has_prefix ? "_" : "", metric ? metric->name : "loss");
     if (!name) return out_of_memory(error);
     trainer->scores[i].name = name + strlen("val_");
     trainer->scores[count + i].name = name;
   }
-  return trainer->scores || out_of_memory(error);
+  return true;
 }
 
 static bool add_all(WeightList *list, const WeightList *more, Arena *arena, Error *error) {
@@ -352,7 +356,8 @@ bool trainer_fit(Trainer *trainer, const Samples *samples, const FitOptions *opt
                  Progress *result, Error *error) {
   if (!claim(trainer, error)) return false;
   *result = (Progress){.epoch_count = options->steps > 0 ? 0 : options->epochs,
-                       .scores = trainer->scores};
+                       .scores = trainer->scores,
+                       .are_gains = trainer->are_gains};
   Fit fit = {trainer, options, .progress = result, .error = error};
   FitVerdict verdict = fit_open(&fit, samples) ? FIT_GO_ON : FIT_FAIL;
   while (verdict == FIT_GO_ON && (options->steps > 0 || result->epoch < options->epochs))

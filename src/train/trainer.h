@@ -53,6 +53,7 @@ typedef struct {
   bool ends_epoch;             // Only then has it been validated.
   double seconds;              // Of this epoch so far, without validation.
   const Score *scores;         // Over this epoch so far. Valid until the trainer's next call.
+  const bool *are_gains;       // In a fit: for each score, whether higher is better.
   int score_count;
 } Progress;
 

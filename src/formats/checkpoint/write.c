@@ -1,7 +1,8 @@
-// Writes and merges checkpoints. The index comes last, so a checkpoint that has one is whole.
+// Writes and merges checkpoints.
 #include "formats/checkpoint.h"
 #include "formats/checkpoint/index.h"
 #include "formats/checkpoint/part.h"
+#include "formats/checkpoint/publish.h"
 #include "formats/checkpoint/string_tensor.h"
 #include "formats/crc32c.h"
 #include "formats/tensor_proto.h"
@@ -73,47 +74,21 @@ static bool write_tensor(Writer *writer, const CheckpointKey *key, const Tensor 
                                           : write_part(writer, key->name, &part, tensor, error);
 }
 
-static bool create_folder_for(const char *prefix, Arena *arena, Error *error) {
-  const char *folder = path_folder(arena, prefix);
-  return folder ? folder_create(folder, error) : out_of_memory(error);
-}
-
-// After success the index's file waits under its temporary name. Only renaming is then left to do,
-// so a full disk cannot spoil the checkpoint that is being replaced.
-static bool stage_index(CheckpointIndex *index, const char *prefix, FileWriter *file,
-                        Error *error) {
-  const char *path = index_path(&index->arena, prefix);
-  Bytes contents;
-  if (!path) return out_of_memory(error);
-  if (!index_serialize(index, &contents, error) || !file_writer_open(file, path, error)) {
-    return false;
-  }
-  if (file_writer_append(file, contents, error)) return true;
-  file_writer_discard(file);
-  return false;
-}
-
 static bool write_files(Writer *writer, const char *prefix, const CheckpointKey *keys,
                         const Tensor *const *tensors, int count, Error *error) {
-  const char *path = shard_path(&writer->index.arena, prefix, 0, 1);
-  if (!path) return out_of_memory(error);
-  if (!create_folder_for(prefix, &writer->index.arena, error) ||
-      !file_writer_open(&writer->shard, path, error)) {
+  Publication publication;
+  if (!publication_open(&publication, &writer->index, prefix, error) ||
+      !file_writer_open(&writer->shard, publication.first_names[0], error)) {
     return false;
   }
-  bool ok = true;
-  for (int i = 0; ok && i < count; i++) {
-    ok = write_tensor(writer, &keys[i], tensors[i], error);
-    if (!ok) error_add_context(error, "saving '%.*s'", (int)keys[i].name.size, keys[i].name.data);
-  }
-  FileWriter index_file;
-  if (!ok || !stage_index(&writer->index, prefix, &index_file, error)) {
+  for (int i = 0; i < count; i++) {
+    if (write_tensor(writer, &keys[i], tensors[i], error)) continue;
+    error_add_context(error, "saving '%.*s'", (int)keys[i].name.size, keys[i].name.data);
     file_writer_discard(&writer->shard);
     return false;
   }
-  if (file_writer_commit(&writer->shard, error)) return file_writer_commit(&index_file, error);
-  file_writer_discard(&index_file);
-  return false;
+  return file_writer_commit(&writer->shard, error) &&
+         publication_finish(&publication, publication.first_names, error);
 }
 
 bool checkpoint_write(const char *prefix, const CheckpointKey *keys, const Tensor *const *tensors,
@@ -126,7 +101,7 @@ bool checkpoint_write(const char *prefix, const CheckpointKey *keys, const Tenso
 
 typedef struct {
   CheckpointIndex index;
-  Array(const char *) old_shards, new_shards, old_indexes;
+  Array(const char *) old_shards, old_indexes;
 } Merger;
 
 static bool add_checkpoint(Merger *merger, const char *prefix, const char *merged_prefix,
@@ -144,24 +119,9 @@ static bool add_checkpoint(Merger *merger, const char *prefix, const char *merge
 }
 
 static bool merge_files(Merger *merger, const char *merged_prefix, Error *error) {
-  Arena *arena = &merger->index.arena;
-  const int count = merger->old_shards.count;
-  for (int shard = 0; shard < count; shard++) {
-    const char *path = shard_path(arena, merged_prefix, shard, count);
-    if (!path || !ARRAY_PUSH(arena, &merger->new_shards, path)) return out_of_memory(error);
-  }
-  FileWriter index_file;
-  if (!create_folder_for(merged_prefix, arena, error) ||
-      !stage_index(&merger->index, merged_prefix, &index_file, error)) {
-    return false;
-  }
-  for (int shard = 0; shard < count; shard++) {
-    if (file_rename(merger->old_shards.items[shard], merger->new_shards.items[shard], error))
-      continue;
-    file_writer_discard(&index_file);
-    return false;
-  }
-  bool ok = file_writer_commit(&index_file, error);
+  Publication publication;
+  bool ok = publication_open(&publication, &merger->index, merged_prefix, error) &&
+            publication_finish(&publication, merger->old_shards.items, error);
   for (int i = 0; ok && i < merger->old_indexes.count; i++) {
     ok = file_remove(merger->old_indexes.items[i], error);
   }

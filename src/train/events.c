@@ -1,0 +1,93 @@
+// An event file is a TFRecord file of Event messages, the first of which gives its version.
+#include "train/events.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "formats/message.h"
+#include "formats/records.h"
+#include "proto/event.pb-c.h"
+
+enum { NANOSECONDS = 1000000000 };
+
+static int64_t first_use;
+
+static void note_first_use(void) { first_use = clock_wall(); }
+
+// TensorBoard takes the files that have "tfevents" in their names, in the order of those.
+static const char *event_file_path(const char *folder, Arena *arena) {
+  static Once once = ONCE_INITIALIZER;
+  run_once(&once, note_first_use);
+  const char *name = arena_format(arena, "events.out.tfevents.%010" PRId64 ".beck.%09" PRId64,
+                                  first_use / NANOSECONDS, first_use % NANOSECONDS);
+  return name ? path_join(arena, folder, name) : NULL;
+}
+
+static bool append_event(Text *records, Pb__Event *event, Arena *arena, Error *error) {
+  Bytes bytes;
+  event->wall_time = (double)clock_wall() / NANOSECONDS;
+  if (!message_pack_in(event, arena, &bytes, error)) return false;
+  record_append(records, bytes);
+  return !records->failed || out_of_memory(error);
+}
+
+static bool add_scalars(const char *folder, int64_t step, const Score *scalars, int count,
+                        Arena *arena, Error *error) {
+  const char *path = event_file_path(folder, arena);
+  Pb__Summary__Value **values =
+      message_create_list(&pb__summary__value__descriptor, (size_t)count, arena);
+  if (!path || !values) return out_of_memory(error);
+  for (int i = 0; i < count; i++) {
+    values[i]->tag = (char *)scalars[i].name;
+    values[i]->value_case = PB__SUMMARY__VALUE__VALUE_SIMPLE_VALUE;
+    values[i]->simple_value = (float)scalars[i].value;
+  }
+  Pb__Summary *summary =
+      MESSAGE_OF(Pb__Summary, summary, .n_value = (size_t)count, .value = values);
+  Text records = {0};
+  const bool ok =
+      (path_kind(path) != PATH_MISSING ||
+       (folder_create(folder, error) &&
+        append_event(&records, MESSAGE_OF(Pb__Event, event, .file_version = "brain.Event:2"), arena,
+                     error))) &&
+      append_event(&records, MESSAGE_OF(Pb__Event, event, .step = step, .summary = summary), arena,
+                   error) &&
+      file_append(path, (Bytes){records.data, records.size}, error);
+  text_free(&records);
+  return ok;
+}
+
+bool events_add_scalars(const char *folder, int64_t step, const Score *scalars, int count,
+                        Error *error) {
+  Arena arena = {0};
+  const bool ok = add_scalars(folder, step, scalars, count, &arena, error);
+  arena_free(&arena);
+  return ok;
+}
+
+// Validation's scores take the names of training's, so that TensorBoard draws both in one chart.
+static bool log_epoch(const char *folder, const Progress *progress, Arena *arena, Error *error) {
+  int count = 0;
+  while (count < progress->score_count && !same_text(progress->scores[count].name, "val_loss"))
+    count++;
+  const char *training = path_join(arena, folder, "train"),
+             *validation = path_join(arena, folder, "validation");
+  Score *scores = ARENA_COPY(arena, progress->scores, count);
+  if (!training || !validation || !scores) return out_of_memory(error);
+  if (!events_add_scalars(training, progress->iterations, scores, count, error)) return false;
+  if (count == progress->score_count) return true;
+  for (int i = 0; i < count; i++) scores[i].value = progress->scores[count + i].value;
+  return events_add_scalars(validation, progress->iterations, scores, count, error);
+}
+
+static FitVerdict log_progress(void *folder, const Progress *progress, Error *error) {
+  Arena arena = {0};
+  const bool ok = !progress->ends_epoch || log_epoch(folder, progress, &arena, error);
+  arena_free(&arena);
+  return ok ? FIT_GO_ON : FIT_FAIL;
+}
+
+FitListener events_listener(const char *folder) {
+  return (FitListener){log_progress, (void *)folder};
+}
