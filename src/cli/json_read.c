@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cli/base64.h"
 #include "cli/json.h"
+#include "formats/base64.h"
 #include "tensor/number.h"
 #include "tensor/string_element.h"
 

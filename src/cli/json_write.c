@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/printable.h"
-#include "cli/base64.h"
 #include "cli/json.h"
+#include "formats/base64.h"
 #include "formats/tensor_text.h"
 #include "tensor/number.h"
 #include "tensor/string_element.h"

@@ -1,4 +1,4 @@
-// Base64, in which JSON carries strings that are not text.
+// Base64, which carries bytes that are not text.
 #pragma once
 
 #include "base/text.h"

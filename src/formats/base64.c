@@ -1,5 +1,5 @@
-// Base64, in which JSON carries strings that are not text.
-#include "cli/base64.h"
+// Base64, which carries bytes that are not text.
+#include "formats/base64.h"
 
 #include <stdint.h>
 

@@ -1,0 +1,237 @@
+// The ops between strings and what they encode: base64, raw elements, tensors and CSV fields.
+#include "base/memory.h"
+#include "formats/base64.h"
+#include "formats/tensor_proto.h"
+#include "ops/text/elements.h"
+
+static bool infer_to_base64(OpCall *call) {
+  *NEW_PARAMS(call, bool) = op_flag(call, "pad");
+  return infer_same_shape(call);
+}
+
+static bool to_base64(OpCall *call, void *context, Bytes input, Text *output) {
+  (void)context;
+  base64_encode(input, output);
+  for (size_t i = 0; i < output->size; i++) {
+    if (output->data[i] == '+') output->data[i] = '-';
+    if (output->data[i] == '/') output->data[i] = '_';
+    if (output->data[i] == '=' && !*(const bool *)call->params) output->size = i;
+  }
+  return true;
+}
+
+static bool from_base64(OpCall *call, void *context, Bytes input, Text *output) {
+  (void)context;
+  REQUIRE(call, base64_decode(input, output), "'%.*s' is not base64", QUOTED(input));
+  return true;
+}
+
+static bool run_to_base64(OpCall *call) { return map_strings(call, to_base64, NULL); }
+static bool run_from_base64(OpCall *call) { return map_strings(call, from_base64, NULL); }
+
+// The input's shape, and an axis for the elements in this many bytes.
+static bool raw_shape(OpCall *call, int64_t size, Shape *shape) {
+  const int64_t element = (int64_t)dtype_size(call->outputs[0].type);
+  REQUIRE(call, size == UNKNOWN || size % element == 0,
+          "%" PRId64 " bytes are not a whole number of %s", size,
+          dtype_name(call->outputs[0].type));
+  *shape = *input_shape(call, 0);
+  return shape_append(shape, size == UNKNOWN ? UNKNOWN : size / element, call->error);
+}
+
+static bool infer_raw(OpCall *call) {
+  *NEW_PARAMS(call, bool) = op_flag(call, "little_endian");
+  if (call->input_count > 1 && !require_rank(call, 1, 0)) return false;
+  const Tensor *size = call->input_count > 1 ? input_value(call, 1) : NULL;
+  REQUIRE(call, !size || index_at(size, 0) > 0, "fixed_length must be positive");
+  return raw_shape(call, size ? index_at(size, 0) : UNKNOWN, &call->outputs[0].shape);
+}
+
+static void swap_bytes(char *bytes, size_t size, size_t word) {
+  for (char *start = bytes; start < bytes + size; start += word) {
+    for (char *low = start, *high = start + word - 1; low < high; low++, high--) {
+      const char byte = *low;
+      *low = *high;
+      *high = byte;
+    }
+  }
+}
+
+static bool run_raw(OpCall *call) {
+  const Tensor *input = call->inputs[0], *output = &call->outputs[0];
+  const bool is_padded = call->input_count > 1;
+  const int64_t count = tensor_count(input);
+  const size_t size = is_padded ? (size_t)index_at(call->inputs[1], 0)
+                      : count   ? string_at(input, 0).size
+                                : 0;
+  Shape shape;
+  if (!raw_shape(call, (int64_t)size, &shape) || !output_allocate(call, 0, &shape)) return false;
+  char *bytes = output->data;
+  for (int64_t i = 0; i < count; i++) {
+    const Bytes row = string_at(input, i);
+    REQUIRE(call, is_padded || row.size == size,
+            "the strings must have one length, but have %zu and %zu bytes", size, row.size);
+    const size_t used = MIN(size, row.size);
+    memcpy(bytes + (size_t)i * size, row.data, used);
+    memset(bytes + (size_t)i * size + used, 0, size - used);
+  }
+  for (size_t i = 0; output->type == DT_BOOL && i < tensor_size(output); i++)
+    bytes[i] = (char)(bytes[i] != 0);
+  if (!*(const bool *)call->params) {
+    swap_bytes(bytes, tensor_size(output),
+               dtype_size(output->type) / (dtype_in(output->type, DTYPES_COMPLEX) ? 2 : 1));
+  }
+  return true;
+}
+
+static bool run_serialize(OpCall *call) {
+  REQUIRE(call, !dtype_in(call->inputs[0]->type, DTYPES_OBJECT), "%s cannot be serialized",
+          dtype_name(call->inputs[0]->type));
+  Arena arena = {0};
+  Bytes bytes = {0};
+  const bool ok = message_pack(tensor_to_proto(call->inputs[0], &arena), &bytes, call->error) &&
+                  set_string(&call->outputs[0], 0, bytes, call->error);
+  mem_free((void *)bytes.data);
+  arena_free(&arena);
+  return ok;
+}
+
+static bool infer_parse_tensor(OpCall *call) { return require_rank(call, 0, 0); }
+
+static bool run_parse_tensor(OpCall *call) {
+  Arena arena = {0};
+  Tensor tensor = {0};
+  const Pb__TensorProto *proto = message_unpack(&pb__tensor_proto__descriptor,
+                                                string_at(call->inputs[0], 0), &arena, call->error);
+  const bool ok = proto && tensor_from_proto(&tensor, proto, call->error);
+  arena_free(&arena);
+  if (!ok) return false;
+  if (tensor.type != call->outputs[0].type) tensor_release(&tensor);
+  REQUIRE(call, tensor.data, "the tensor must hold %s, but holds %s",
+          dtype_name(call->outputs[0].type), dtype_name(tensor.type));
+  call->outputs[0] = tensor;
+  return true;
+}
+
+typedef struct {
+  char delimiter;
+  bool has_quotes;
+  Bytes missing;
+  Attr columns;
+} CsvParams;
+
+static bool infer_csv(OpCall *call) {
+  const Bytes delimiter = op_attr(call, "field_delim")->string;
+  const Attr *columns = op_attr(call, "select_cols");
+  REQUIRE(call, delimiter.size == 1, "field_delim must be one byte, but is '%.*s'",
+          QUOTED(delimiter));
+  REQUIRE(call, !columns->count || columns->count == call->output_count,
+          "select_cols must have %d elements", call->output_count);
+  for (int i = 0; i < columns->count; i++) {
+    REQUIRE(call, columns->integers[i] > (i ? columns->integers[i - 1] : -1),
+            "select_cols must rise, from 0 or more");
+  }
+  for (int i = 1; i < call->input_count; i++) {
+    REQUIRE(call, shape_count(input_shape(call, i)) <= 1,
+            "default %d must have at most one element", i - 1);
+  }
+  *NEW_PARAMS(call, CsvParams) = (CsvParams){*delimiter.data, op_flag(call, "use_quote_delim"),
+                                             op_attr(call, "na_value")->string, *columns};
+  return infer_same_shape(call);
+}
+
+// Leaves `rest` at the delimiter, or empty. A field in quotes is put in `unquoted`.
+static bool take_field(OpCall *call, Bytes *rest, Bytes *field, Text *unquoted) {
+  const CsvParams *params = call->params;
+  if (!params->has_quotes || !rest->size || *rest->data != '"') {
+    size_t size = 0;
+    for (; size < rest->size && rest->data[size] != params->delimiter; size++) {
+      const char byte = rest->data[size];
+      REQUIRE(call, byte != '\n' && byte != '\r' && (byte != '"' || !params->has_quotes),
+              "a field with a quote or a line break must be in quotes");
+    }
+    *field = (Bytes){rest->data, size};
+    *rest = (Bytes){rest->data + size, rest->size - size};
+    return true;
+  }
+  unquoted->size = 0;
+  while (rest->size && *rest->data == '"') {
+    *rest = (Bytes){rest->data + 1, rest->size - 1};
+    REQUIRE(call, take_until(rest, bytes_of("\""), field), "a quote is not closed");
+    text_append(unquoted, (Bytes){field->data, field->size + (rest->size && *rest->data == '"')});
+  }
+  REQUIRE(call, !rest->size || *rest->data == params->delimiter,
+          "a quote within quotes must be doubled");
+  *field = (Bytes){unquoted->data, unquoted->size};
+  return !unquoted->failed || out_of_memory(call->error);
+}
+
+static bool store_field(OpCall *call, int output, int64_t row, Bytes field) {
+  if (field.size && !bytes_equal(field, ((const CsvParams *)call->params)->missing)) {
+    return parse_element(&call->outputs[output], row, field, call->error);
+  }
+  REQUIRE(call, tensor_count(call->inputs[1 + output]), "field %d is missing, and has no default",
+          output);
+  return copy_elements(&call->outputs[output], row, call->inputs[1 + output], 0, 1, call->error);
+}
+
+static bool read_record(OpCall *call, int64_t row, Text *unquoted) {
+  const Attr *columns = &((const CsvParams *)call->params)->columns;
+  Bytes rest = string_at(call->inputs[0], row), field;
+  int count = 0;
+  bool has_more = rest.size > 0;
+  for (int64_t column = 0; has_more && count < call->output_count; column++) {
+    while (rest.size && (*rest.data == '\n' || *rest.data == '\r'))
+      rest = (Bytes){rest.data + 1, rest.size - 1};
+    if (!take_field(call, &rest, &field, unquoted)) return false;
+    if ((!columns->count || columns->integers[count] == column) &&
+        !store_field(call, count++, row, field))
+      return false;
+    has_more = rest.size > 0;
+    if (has_more) rest = (Bytes){rest.data + 1, rest.size - 1};
+  }
+  REQUIRE(call, count == call->output_count, "expected %d fields, but got %d", call->output_count,
+          count);
+  REQUIRE(call, columns->count || !has_more || (rest.size && !strip_spaces(rest).size),
+          "expected %d fields, but got more", count);
+  return true;
+}
+
+static bool run_csv(OpCall *call) {
+  Text unquoted = {0};
+  bool ok = true;
+  for (int64_t row = 0, rows = tensor_count(call->inputs[0]); ok && row < rows; row++) {
+    ok = read_record(call, row, &unquoted);
+    if (!ok) error_add_context(call->error, "record %" PRId64, row);
+  }
+  text_free(&unquoted);
+  return ok;
+}
+
+#define RAW_TYPES "out_type: {floats, int8, int16, int32, int64, uint8, uint16"
+
+static const Op ops[] = {
+    {"EncodeBase64(input: string) -> (output: string)", "pad: bool = false",
+     "Writes strings in web-safe base64.", .infer = infer_to_base64, .run = run_to_base64},
+    {"DecodeBase64(input: string) -> (output: string)", "", "Reads strings from base64.",
+     .infer = infer_same_shape, .run = run_from_base64},
+    {"DecodeRaw(bytes: string) -> (output: out_type)",
+     RAW_TYPES ", complex64, complex128, bool}; little_endian: bool = true",
+     "Reads the bytes of strings as numbers.", .infer = infer_raw, .run = run_raw},
+    {"DecodePaddedRaw(input_bytes: string, fixed_length: int32) -> (output: out_type)",
+     RAW_TYPES "}; little_endian: bool = true",
+     "DecodeRaw for strings that are cut or padded to one length.", .infer = infer_raw,
+     .run = run_raw},
+    {"SerializeTensor(tensor: T) -> (serialized: string)", "T: type",
+     "Writes a tensor as a TensorProto.", .infer = infer_scalars, .run = run_serialize,
+     .flags = OP_ANY_RANK},
+    {"ParseTensor(serialized: string) -> (output: out_type)", "out_type: type",
+     "Reads a tensor from a TensorProto.", .infer = infer_parse_tensor, .run = run_parse_tensor,
+     .flags = OP_MAKES_OUTPUTS},
+    {"DecodeCSV(records: string, record_defaults: OUT_TYPE) -> (output: OUT_TYPE)",
+     "OUT_TYPE: list({float, double, int32, int64, string}) >= 1; field_delim: string = ','; "
+     "use_quote_delim: bool = true; na_value: string = ''; select_cols: list(int) = []",
+     "Reads a tensor from each column of CSV records.", .infer = infer_csv, .run = run_csv,
+     .flags = OP_ANY_RANK},
+};
+OP_FAMILY(codecs, ops);

@@ -1,0 +1,76 @@
+// What the ops on strings, and on sparse and ragged tensors, share.
+#pragma once
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "ops/family.h"
+#include "tensor/string_element.h"
+
+// For a message's "%.*s": the start of a user's text.
+#define QUOTED(bytes) (int)MIN((bytes).size, 200), (bytes).data
+
+static inline Bytes string_at(const Tensor *tensor, int64_t index) {
+  return string_bytes((const String *)tensor->data + index);
+}
+
+static inline void *element_at(const Tensor *tensor, int64_t index) {
+  return (char *)tensor->data + (size_t)index * dtype_size(tensor->type);
+}
+
+// For a tensor of int32 or int64.
+static inline int64_t index_at(const Tensor *tensor, int64_t at) {
+  return tensor->type == DT_INT64 ? ((const int64_t *)tensor->data)[at]
+                                  : ((const int32_t *)tensor->data)[at];
+}
+
+static inline void set_index(const Tensor *tensor, int64_t at, int64_t value) {
+  if (tensor->type == DT_INT64) {
+    ((int64_t *)tensor->data)[at] = value;
+  } else {
+    ((int32_t *)tensor->data)[at] = (int32_t)value;
+  }
+}
+
+static inline bool set_string(const Tensor *tensor, int64_t index, Bytes bytes, Error *error) {
+  return string_set((String *)tensor->data + index, bytes) || out_of_memory(error);
+}
+
+// Leaves the text empty, with its memory ready for the next element.
+bool flush_text(const Tensor *tensor, int64_t index, Text *text, Error *error);
+
+// Assigns `count` elements between tensors of one type, which may be any.
+bool copy_elements(const Tensor *target, int64_t to, const Tensor *source, int64_t from,
+                   int64_t count, Error *error);
+
+// Assigns all of `source` again and again, over `count` elements.
+bool repeat_elements(const Tensor *target, int64_t to, int64_t count, const Tensor *source,
+                     Error *error);
+
+// Sets each string of output 0 to what `rewrite` appends for that of input 0.
+typedef bool (*StringRewrite)(OpCall *call, void *context, Bytes input, Text *output);
+bool map_strings(OpCall *call, StringRewrite rewrite, void *context);
+
+// Without ASCII white space at its ends.
+Bytes strip_spaces(Bytes text);
+
+static inline bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+
+// Takes what comes before the first separator, which is not empty, and drops that too. Without one
+// it takes all, and is false.
+bool take_until(Bytes *rest, Bytes separator, Bytes *piece);
+
+// Stores a string as it is, or the number that it spells in a tensor of 32 or 64-bit numbers.
+bool parse_element(const Tensor *tensor, int64_t index, Bytes text, Error *error);
+
+// For `infer`: fails unless the input can have this rank.
+bool require_rank(OpCall *call, int index, int rank);
+
+// Fails unless row splits start at 0 and rise to at most `value_count`.
+bool check_splits(OpCall *call, const Tensor *splits, int64_t value_count);
+
+// Allocates a sparse tensor's indices and values, which are these two outputs.
+bool allocate_entries(OpCall *call, int indices, int values, int64_t count, int64_t rank);
+
+// For `infer`: three outputs from `first` on, `step` apart, make a sparse tensor of this rank.
+void output_sparse(OpCall *call, int first, int step, int64_t rank);
