@@ -39,21 +39,30 @@ static int64_t convolution_length(int64_t points) {
   return round_up(2 * points, step);
 }
 
-FftPlan fft_plan(const Fft *fft) {
+// All but the size of the tables, and the room for making them.
+static FftPlan plan_passes(const Fft *fft) {
   FftPlan plan = {.fft = *fft};
   plan.points = fft->is_real && fft->length % 2 == 0 ? fft->length / 2 : fft->length;
   plan.padded = has_small_factors(plan.points) ? plan.points : convolution_length(plan.points);
   const int64_t size = fft->is_double ? 8 : 4, line_lanes = CACHE_LINE / size;
   const int64_t lines = fft->outer * fft->inner;
-  plan.lanes = plan.padded > 1 << 14 || lines < line_lanes / 4 ? 1 : MIN(lines, line_lanes);
+  plan.lanes = plan.padded > 1 << 14 || lines < 4 ? 1 : MIN(lines / 4 * 4, line_lanes);
   // The odd number of cache lines keeps the four planes in different sets of the cache.
   plan.plane = (divide_up((plan.padded + 1) * plan.lanes, line_lanes) | 3) * line_lanes;
   plan.work_size = (size_t)(4 * plan.plane * size);
+  return plan;
+}
+
+static FftPlan plan_chirp(int64_t padded) {
+  return plan_passes(&(Fft){padded, 1, padded, 1, .is_double = true});
+}
+
+FftPlan fft_plan(const Fft *fft) {
+  FftPlan plan = plan_passes(fft);
   int64_t roots = plan.padded + plan.points + 1;
   if (plan.padded != plan.points) {
     roots += plan.points + plan.padded;
-    // The chirp's own transform is one line of doubles.
-    plan.work_size = MAX(plan.work_size, (size_t)(4 * round_up(plan.padded + 32, 8) * 8));
+    plan.work_size = MAX(plan.work_size, plan_chirp(plan.padded).work_size);
   }
   plan.tables_size = align_to_cache_line((size_t)roots * sizeof(Root));
   return plan;
@@ -73,7 +82,7 @@ static void fill_chirp(FftPlan *plan, Root *chirp, void *work) {
     spectrum[k] = spectrum[(padded - k) % padded] =
         (Root){chirp[k].real / (double)padded, -chirp[k].imaginary / (double)padded};
   }
-  FftPlan whole = fft_plan(&(Fft){padded, 1, padded, 1, .is_double = true});
+  FftPlan whole = plan_chirp(padded);
   whole.roots = plan->roots;
   fft_lines(&whole, spectrum, spectrum, 0, 1, work);
   plan->chirp = chirp;

@@ -16,7 +16,7 @@ static inline void multiply_points(const Lines *lines, const Root *factors, int6
 
 static inline void transform(const FftPlan *plan, Lines *lines) {
   if (plan->padded == plan->points) {
-    run_passes(lines, plan->points, plan->roots);
+    transform_smooth(lines, plan->points, plan->roots);
     return;
   }
   const int64_t used = plan->points * lines->lanes;
@@ -24,10 +24,10 @@ static inline void transform(const FftPlan *plan, Lines *lines) {
   multiply_points(lines, plan->chirp, plan->points);
   memset(lines->points.real + used, 0, rest);
   memset(lines->points.imaginary + used, 0, rest);
-  run_passes(lines, plan->padded, plan->roots);
+  transform_smooth(lines, plan->padded, plan->roots);
   multiply_points(lines, plan->chirp_spectrum, plan->padded);
   exchange_parts(lines);
-  run_passes(lines, plan->padded, plan->roots);
+  transform_smooth(lines, plan->padded, plan->roots);
   exchange_parts(lines);
   multiply_points(lines, plan->chirp, plan->points);
 }
@@ -74,23 +74,79 @@ static inline int64_t line_start(const FftPlan *plan, Layout layout, int64_t lin
   return (line / inner * layout.line_length * inner + line % inner) * layout.width;
 }
 
-// Lines move in blocks of points, so that the planes are written while they are in the cache.
-enum { MOST_LANES = 16, BLOCK = 32 };
+typedef Real Quad __attribute__((vector_size(4 * sizeof(Real))));
+
+ALWAYS_INLINE void transpose_quads(Real *const *targets, Real *const *sources) {
+  Quad rows[4];
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; i++) memcpy(&rows[i], sources[i], sizeof(Quad));
+  const Quad a = __builtin_shufflevector(rows[0], rows[1], 0, 4, 1, 5);
+  const Quad b = __builtin_shufflevector(rows[0], rows[1], 2, 6, 3, 7);
+  const Quad c = __builtin_shufflevector(rows[2], rows[3], 0, 4, 1, 5);
+  const Quad d = __builtin_shufflevector(rows[2], rows[3], 2, 6, 3, 7);
+  const Quad columns[4] = {
+      __builtin_shufflevector(a, c, 0, 1, 4, 5), __builtin_shufflevector(a, c, 2, 3, 6, 7),
+      __builtin_shufflevector(b, d, 0, 1, 4, 5), __builtin_shufflevector(b, d, 2, 3, 6, 7)};
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; i++) memcpy(targets[i], &columns[i], sizeof(Quad));
+}
+
+// The real part goes last, for a signal that has no other.
+ALWAYS_INLINE void move_point(bool loads, Planes planes, int64_t at, Real *point,
+                              int64_t imaginary) {
+  if (loads) {
+    set_point(planes, at, (Point){point[0], point[imaginary]});
+  } else {
+    point[imaginary] = planes.imaginary[at];
+    point[0] = planes.real[at];
+  }
+}
+
+// Moves the first points of lines whose parts all lie in one run, and gives how many.
+ALWAYS_INLINE int64_t move_dense(bool loads, Lines lines, Real *start, Layout layout) {
+  const Planes planes = lines.points;
+  const int64_t lanes = lines.lanes, pitch = layout.line_length * layout.width;
+  if (lanes == 1) {
+    FOR_EACH_LANE(layout.count) { move_point(loads, planes, i, start + 2 * i, 1); }
+    return layout.count;
+  }
+  if (lanes % 4 != 0) return 0;
+  for (int64_t i = 0; i < lanes; i += 4) {
+    for (int64_t k = 0; k + 2 <= layout.count; k += 2) {
+      Real *const line = start + i * pitch + 2 * k, *const real = planes.real + k * lanes + i;
+      Real *const imaginary = planes.imaginary + k * lanes + i;
+      Real *const outside[] = {line, line + pitch, line + 2 * pitch, line + 3 * pitch};
+      Real *const inside[] = {real, imaginary, real + lanes, imaginary + lanes};
+      transpose_quads(loads ? inside : outside, loads ? outside : inside);
+    }
+  }
+  return layout.count / 2 * 2;
+}
+
+// Between an array, from line `first` on, and the planes.
+ALWAYS_INLINE void move_lines(bool loads, const FftPlan *plan, Lines lines, Real *array,
+                              int64_t first, Layout layout) {
+  const int64_t inner = plan->fft.inner, lanes = lines.lanes;
+  Real *const start = array + line_start(plan, layout, first);
+  if (layout.width == 2 && lanes > 1 && first % inner + lanes <= inner) {
+    for (int64_t k = 0; k < layout.count; k++) {
+      FOR_EACH_LANE(lanes) {
+        move_point(loads, lines.points, k * lanes + i, start + k * layout.step + 2 * i, 1);
+      }
+    }
+    return;
+  }
+  const int64_t done = inner == 1 && layout.imaginary ? move_dense(loads, lines, start, layout) : 0;
+  for (int64_t i = 0; i < lanes && done < layout.count; i++) {
+    Real *line = array + line_start(plan, layout, first + i);
+    for (int64_t k = done; k < layout.count; k++)
+      move_point(loads, lines.points, k * lanes + i, line + k * layout.step, layout.imaginary);
+  }
+}
 
 static inline void load(const FftPlan *plan, Lines lines, const Real *input, int64_t first) {
   const Layout layout = layout_of(plan, !plan->fft.is_inverse, plan->fft.input_length);
-  const Real *starts[MOST_LANES];
-  for (int64_t i = 0; i < lines.lanes; i++) starts[i] = input + line_start(plan, layout, first + i);
-  for (int64_t block = 0; block < layout.count; block += BLOCK) {
-    for (int64_t i = 0, end = MIN(block + BLOCK, layout.count); i < lines.lanes; i++) {
-      const Real *source = starts[i];
-#pragma GCC unroll 4
-      for (int64_t k = block; k < end; k++) {
-        set_point(lines.points, k * lines.lanes + i,
-                  (Point){source[k * layout.step], source[k * layout.step + layout.imaginary]});
-      }
-    }
-  }
+  move_lines(true, plan, lines, (Real *)input, first, layout);
   if (!layout.imaginary)
     memset(lines.points.imaginary, 0, (size_t)(layout.count * lines.lanes) * sizeof(Real));
 }
@@ -103,20 +159,7 @@ static inline void store(const FftPlan *plan, Lines lines, Real *output, int64_t
       set_point(lines.points, i, scaled(point_at(lines.points, i), factor));
     }
   }
-  Real *starts[MOST_LANES];
-  for (int64_t i = 0; i < lines.lanes; i++)
-    starts[i] = output + line_start(plan, layout, first + i);
-  for (int64_t block = 0; block < layout.count; block += BLOCK) {
-    for (int64_t i = 0, end = MIN(block + BLOCK, layout.count); i < lines.lanes; i++) {
-      Real *target = starts[i];
-#pragma GCC unroll 4
-      for (int64_t k = block; k < end; k++) {
-        const Point point = point_at(lines.points, k * lines.lanes + i);
-        target[k * layout.step + layout.imaginary] = point.imaginary;
-        target[k * layout.step] = point.real;  // Last, for a signal that has only this part.
-      }
-    }
-  }
+  move_lines(false, plan, lines, output, first, layout);
 }
 
 // Completes the bins of a real signal. Those that must be real lose their imaginary parts.

@@ -80,14 +80,14 @@ ALWAYS_INLINE void butterfly(int radix, Point *y, const Point *x, const Point *r
 typedef struct {
   Planes target, source;
   int64_t groups;  // What is left of the length after this pass.
-  int64_t stride;  // The product of the radixes before it.
-  int64_t lanes;
+  int64_t run;     // The lanes, times the radixes before it.
+  int64_t root_step;
   const Root *roots;
 } Pass;
 
 ALWAYS_INLINE void transform_points(int radix, Pass pass, int64_t group, int64_t i,
                                     const Point *roots, const Point *twiddles) {
-  const int64_t run = pass.stride * pass.lanes;
+  const int64_t run = pass.run;
   Point x[MOST_RADIX], y[MOST_RADIX];
 #pragma GCC unroll 7
   for (int j = 0; j < radix; j++) x[j] = point_at(pass.source, (group + j * pass.groups) * run + i);
@@ -101,13 +101,11 @@ ALWAYS_INLINE void transform_points(int radix, Pass pass, int64_t group, int64_t
 ALWAYS_INLINE void run_pass(int radix, Pass pass) {
   Point roots[MOST_RADIX], twiddles[MOST_RADIX];
 #pragma GCC unroll 7
-  for (int k = 0; k < radix; k++) roots[k] = rounded(pass.roots[k * pass.groups * pass.stride]);
+  for (int k = 0; k < radix; k++) roots[k] = rounded(pass.roots[k * pass.groups * pass.root_step]);
   for (int64_t group = 0; group < pass.groups; group++) {
 #pragma GCC unroll 7
-    for (int k = 0; k < radix; k++) twiddles[k] = rounded(pass.roots[k * group * pass.stride]);
-    FOR_EACH_LANE(pass.stride * pass.lanes) {
-      transform_points(radix, pass, group, i, roots, twiddles);
-    }
+    for (int k = 0; k < radix; k++) twiddles[k] = rounded(pass.roots[k * group * pass.root_step]);
+    FOR_EACH_LANE(pass.run) { transform_points(radix, pass, group, i, roots, twiddles); }
   }
 }
 
@@ -123,8 +121,8 @@ static inline void flip(Lines *lines) {
 
 static inline void exchange_parts(Lines *lines) { lines->points = exchanged(lines->points); }
 
-// The length has no prime factor above 7.
-static inline void run_passes(Lines *lines, int64_t length, const Root *roots) {
+// The length has no prime factor above 7. Its roots are every `root_step` of those given.
+static inline void run_passes(Lines *lines, int64_t length, const Root *roots, int64_t root_step) {
   for (int64_t stride = 1, left = length; left > 1;) {
     const int radix = left % 4 == 0   ? 4
                       : left % 5 == 0 ? 5
@@ -132,7 +130,8 @@ static inline void run_passes(Lines *lines, int64_t length, const Root *roots) {
                       : left % 2 == 0 ? 2
                                       : 7;
     left /= radix;
-    const Pass pass = {lines->spare, lines->points, left, stride, lines->lanes, roots};
+    const Pass pass = {lines->spare,          lines->points,      left,
+                       stride * lines->lanes, stride * root_step, roots};
     switch (radix) {
       case 2: run_pass(2, pass); break;
       case 3: run_pass(3, pass); break;
@@ -143,4 +142,30 @@ static inline void run_passes(Lines *lines, int64_t length, const Root *roots) {
     flip(lines);
     stride *= radix;
   }
+}
+
+// One line is folded into a matrix, whose columns and then rows fill the lanes.
+static inline void transform_smooth(Lines *lines, int64_t length, const Root *roots) {
+  enum { BLOCK = 64 };  // Rows, so that both sides of the transposition stay in the cache.
+  int64_t columns = lines->lanes == 1 && length >= 64 ? 16 : 1;
+  while (length % columns != 0) columns--;
+  if (columns == 1) {
+    run_passes(lines, length, roots, 1);
+    return;
+  }
+  const int64_t rows = length / columns;
+  lines->lanes = columns;
+  run_passes(lines, rows, roots, columns);
+  const Planes source = lines->points, target = lines->spare;
+  for (int64_t block = 0; block < rows; block += BLOCK) {
+    for (int64_t column = 0; column < columns; column++) {
+      for (int64_t row = block; row < MIN(block + BLOCK, rows); row++) {
+        set_point(target, column * rows + row,
+                  times(point_at(source, row * columns + column), rounded(roots[row * column])));
+      }
+    }
+  }
+  *lines = (Lines){target, source, rows};
+  run_passes(lines, columns, roots, rows);
+  lines->lanes = 1;
 }

@@ -1,4 +1,4 @@
-// Cuts boxes out of float32 images that have their channels last, and resizes them alike.
+// Cuts boxes out of images that have their channels last, and resizes them alike.
 #pragma once
 
 #include "kernels/image/resize.h"
@@ -7,6 +7,7 @@
 typedef struct {
   int64_t batch, box_count, channels;
   ResizeAxis height, width;
+  DType type;  // Of the images. Crops are float32.
   ResizeMethod method;
   float outside;          // The value of samples beyond the image.
   const float *boxes;     // Finite.
@@ -16,12 +17,11 @@ typedef struct {
 // Also enough for the gradients.
 size_t crop_scratch_size(const Crop *crop, int threads);
 
-void crop_and_resize(const Crop *crop, const float *images, float *crops, void *scratch,
+void crop_and_resize(const Crop *crop, const void *images, float *crops, void *scratch,
                      int threads);
 
-// Adds to the images' gradient.
+// Both add to their result. The images' gradient is float32 or float64.
 void crop_image_gradient(const Crop *crop, const float *crops_gradient, void *images_gradient,
-                         bool is_double, void *scratch);
-
-void crop_boxes_gradient(const Crop *crop, const float *crops_gradient, const float *images,
+                         void *scratch);
+void crop_boxes_gradient(const Crop *crop, const float *crops_gradient, const void *images,
                          float *boxes_gradient, void *scratch);

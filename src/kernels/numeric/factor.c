@@ -10,7 +10,9 @@
 #include "kernels/strided.h"
 
 // Columns of workspace that let LAPACK work in blocks.
-enum { BLOCK = 64, MOST_PIECES = 8 };
+enum { BLOCK = 64 };
+enum { MOST_PIECES = 8 };  // That a step takes from the scratch.
+enum { SMALL = 100 };      // Up to this many elements, planning a copy costs more than making it.
 
 static bool is_complex(const Factoring *problem) { return dtype_in(problem->type, DTYPES_COMPLEX); }
 
@@ -77,9 +79,22 @@ static void fill(const Factoring *problem, void *elements, int64_t count, double
   fill_elements(elements, &element, size_of(problem, 1), count, 1);
 }
 
+ALWAYS_INLINE void transpose_small(char *target, const char *source, int64_t rows, int64_t columns,
+                                   int64_t size) {
+  for (int64_t i = 0; i < rows; i++) {
+    for (int64_t j = 0; j < columns; j++)
+      move_bytes(target + (j * rows + i) * size, source + (i * columns + j) * size, size);
+  }
+}
+
 static void transpose(const Factoring *problem, void *target, const void *source, int rows,
                       int columns) {
-  transpose_matrix(target, source, size_of(problem, 1), rows, columns, 1);
+  const int64_t size = (int64_t)size_of(problem, 1);
+  if (rows * columns > SMALL) {
+    transpose_matrix(target, source, (size_t)size, rows, columns, 1);
+  } else {
+    WITH_CONSTANT_SIZE(size, transpose_small, target, source, rows, columns);
+  }
 }
 
 static void conjugate(const Factoring *problem, void *elements, int64_t count) {

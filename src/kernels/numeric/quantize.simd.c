@@ -4,24 +4,27 @@
 #include "kernels/numeric/quantize.h"
 #include "kernels/simd/simd.h"
 
-#define ROUND_AS(Type)                                                                        \
+#define ROUND_AS(Type, rounded)                                                               \
   do {                                                                                        \
     const Type low = (Type)levels->low, high = (Type)levels->high, zero = (Type)levels->zero; \
     const Type origin = (Type)levels->origin, scale = (Type)levels->scale;                    \
-    const Type step = (Type)levels->step, evenness = levels->rounds_to_even;                  \
+    const Type step = (Type)levels->step;                                                     \
     FOR_EACH_LANE(count) {                                                                    \
       const Type given = ((const Type *)x)[i], below = given > high ? high : given;           \
       const Type level = ((below < low ? low : below) - origin) * scale - zero;               \
-      const Type even = rint(level), up = floor(level + (Type)0.5);                           \
-      ((Type *)y)[i] = (evenness > 0 ? even : up) * step;                                     \
+      ((Type *)y)[i] = (rounded)*step;                                                        \
     }                                                                                         \
   } while (0)
 
 void SIMD_NAME(round_to_levels)(const Levels *levels, DType type, void *y, const void *x,
                                 int64_t count) {
-  if (type == DT_FLOAT) {
-    ROUND_AS(float);
+  if (type == DT_FLOAT && levels->rounds_to_even) {
+    ROUND_AS(float, rint(level));
+  } else if (type == DT_FLOAT) {
+    ROUND_AS(float, floor(level + 0.5F));
+  } else if (levels->rounds_to_even) {
+    ROUND_AS(double, rint(level));
   } else {
-    ROUND_AS(double);
+    ROUND_AS(double, floor(level + 0.5));
   }
 }

@@ -4,24 +4,15 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/memory.h"
-#include "kernels/convert.h"
 #include "ops/family.h"
 
 typedef enum { CROP, IMAGE_GRADIENT, BOXES_GRADIENT } CropOp;
 
 static int boxes_input(const OpCall *call) { return op_variant(call) == BOXES_GRADIENT ? 2 : 1; }
 
-// NULL for the op that reads none.
+// The images, or their gradient.
 static const Tensor *images_of(const OpCall *call) {
-  return op_variant(call) == IMAGE_GRADIENT ? NULL : call->inputs[boxes_input(call) - 1];
-}
-
-// The scratch starts with room for images of another type as float32.
-static size_t converted_size(const OpCall *call) {
-  const Tensor *images = images_of(call);
-  if (!images || images->type == DT_FLOAT) return 0;
-  return align_to_cache_line((size_t)tensor_count(images) * sizeof(float));
+  return op_variant(call) == IMAGE_GRADIENT ? call->outputs : call->inputs[boxes_input(call) - 1];
 }
 
 static bool count_boxes(OpCall *call, int64_t *count) {
@@ -70,10 +61,11 @@ static bool infer_crop(OpCall *call) {
                  .channels = crops.dims[3],
                  .height = {images.dims[1], crops.dims[1]},
                  .width = {images.dims[2], crops.dims[2]},
+                 .type = images_of(call)->type,
                  .method = op_attr_is(call, "method", "nearest") ? RESIZE_NEAREST : RESIZE_BILINEAR,
                  .outside = outside ? outside->real : 0};
   if (shape_is_known(&images) && shape_count(&crops) > 0) {
-    call->scratch_size = converted_size(call) + crop_scratch_size(crop, call->threads);
+    call->scratch_size = crop_scratch_size(crop, call->threads);
   }
   return true;
 }
@@ -95,25 +87,17 @@ static bool run_crop(OpCall *call) {
   Crop crop = *(const Crop *)call->params;
   crop.boxes = call->inputs[boxes_input(call)]->data;
   crop.owners = call->inputs[boxes_input(call) + 1]->data;
-  const Tensor *images = images_of(call), *output = &call->outputs[0];
+  const Tensor *output = &call->outputs[0];
   if (!check_boxes(call, &crop)) return false;
   if (op_variant(call) != CROP) memset(output->data, 0, tensor_size(output));
   if (crop.box_count == 0 || crop.channels == 0) return true;
-  char *scratch = (char *)call->scratch + converted_size(call);
-  const float *first = call->inputs[0]->data;
-  if (!images) {
-    crop_image_gradient(&crop, first, output->data, output->type == DT_DOUBLE, scratch);
-    return true;
-  }
-  const float *pixels = images->data;
-  if (images->type != DT_FLOAT) {
-    convert_elements(DT_FLOAT, call->scratch, images->type, images->data, tensor_count(images));
-    pixels = call->scratch;
-  }
+  const void *first = call->inputs[0]->data;
   if (op_variant(call) == CROP) {
-    crop_and_resize(&crop, pixels, output->data, scratch, call->threads);
+    crop_and_resize(&crop, first, output->data, call->scratch, call->threads);
+  } else if (op_variant(call) == IMAGE_GRADIENT) {
+    crop_image_gradient(&crop, first, output->data, call->scratch);
   } else {
-    crop_boxes_gradient(&crop, first, pixels, output->data, scratch);
+    crop_boxes_gradient(&crop, first, images_of(call)->data, output->data, call->scratch);
   }
   return true;
 }

@@ -7,9 +7,10 @@
 #include "ops/family.h"
 #include "ops/window.h"
 
-enum { FOR_IMAGE, FOR_FILTER, FORWARD, TILE = 64 };
+enum { FOR_IMAGE, FOR_FILTER, FORWARD };
 
-// The scratch holds all inputs and the output as doubles.
+// The scratch holds all inputs and the output as doubles, and then for a gradient one row's
+// Winners.
 static bool infer_dilation(OpCall *call) {
   Window *window = NEW_PARAMS(call, Window);
   Shape image, filter;
@@ -25,9 +26,11 @@ static bool infer_dilation(OpCall *call) {
           op_variant(call) == FORWARD || shapes_compatible(input_shape(call, 2), &shapes[FORWARD]),
           "out_backprop must have the shape %s, but has %s", shape_text(&shapes[FORWARD]).text,
           shape_text(input_shape(call, 2)).text);
+  if (!shape_check_size(&shapes[FORWARD], call->error)) return false;
   call->outputs[0].shape = shapes[op_variant(call)];
   int64_t count = shape_count(&call->outputs[0].shape);
   for (int i = 0; i < call->input_count; i++) count += shape_count(input_shape(call, i));
+  if (op_variant(call) != FORWARD) count += 2 * shape_product(&shapes[FORWARD], 2, 4);
   call->scratch_size = (size_t)MAX(count, 1) * sizeof(double);
   return true;
 }
@@ -39,57 +42,62 @@ typedef struct {
   double *output;
 } Job;
 
-// The largest sums of a tile of channels, and where in the job's output their gradients go.
+// The largest sums of an output row, and unless NULL where their gradients go.
 typedef struct {
-  double sums[TILE];
-  int64_t sources[TILE];
+  double *sums;
+  int64_t *sources;
 } Winners;
 
-static void find_winners(const Job *job, int64_t pixel, int64_t first, int64_t count,
-                         Winners *winners) {
-  const WindowAxis *height = &job->window->height, *width = &job->window->width;
-  const int64_t channels = job->window->channels, x = pixel % width->output,
-                row = pixel / width->output;
-  const int64_t y = row % height->output,
-                top = row / height->output * height->input + window_origin(height, y);
-  const Span rows = window_taps(height, y), columns = window_taps(width, x);
-  for (int64_t c = 0; c < count; c++) {
-    winners->sums[c] = -DBL_MAX;
-    winners->sources[c] = -1;
-  }
-  for (int64_t i = rows.begin; i < rows.end; i++) {
-    for (int64_t j = columns.begin; j < columns.end; j++) {
-      const int64_t in_filter = (i * width->size + j) * channels + first;
-      const int64_t in_image = ((top + i * height->dilation) * width->input +
-                                window_origin(width, x) + j * width->dilation) *
-                                   channels +
-                               first;
-      const int64_t source = job->variant == FOR_IMAGE ? in_image : in_filter;
-      for (int64_t c = 0; c < count; c++) {
-        const double sum = job->inputs[0][in_image + c] + job->inputs[1][in_filter + c];
-        if (job->variant != FORWARD && sum > winners->sums[c]) winners->sources[c] = source + c;
-        winners->sums[c] = MAX(sum, winners->sums[c]);
-      }
+static void try_tap(const Job *job, Winners winners, int64_t image_row, int64_t filter_row,
+                    int64_t tap) {
+  const WindowAxis *width = &job->window->width;
+  const int64_t channels = job->window->channels, origin = tap * width->dilation - width->padding;
+  const Span inside = span_inside(origin, width->stride, width->output, width->input);
+  const int64_t in_filter = (filter_row * width->size + tap) * channels;
+  const double *image = job->inputs[0], *filter = job->inputs[1];
+  for (int64_t x = inside.begin; x < inside.end; x++) {
+    const int64_t in_image = (image_row * width->input + origin + x * width->stride) * channels;
+    for (int64_t c = 0, at = x * channels; c < channels; c++, at++) {
+      const double sum = image[in_image + c] + filter[in_filter + c];
+      if (winners.sources && sum > winners.sums[at])
+        winners.sources[at] = (job->variant == FOR_IMAGE ? in_image : in_filter) + c;
+      winners.sums[at] = MAX(sum, winners.sums[at]);
     }
   }
 }
 
-static void dilate_pixels(void *context, int64_t begin, int64_t end, int worker) {
+static int64_t row_length(const Window *window) { return window->width.output * window->channels; }
+
+static void find_winners(const Job *job, Winners winners, int64_t row) {
+  const WindowAxis *height = &job->window->height;
+  const int64_t y = row % height->output,
+                top = row / height->output * height->input + window_origin(height, y);
+  for (int64_t i = 0; i < row_length(job->window); i++) winners.sums[i] = -DBL_MAX;
+  const Span taps = window_taps(height, y);
+  for (int64_t i = taps.begin; i < taps.end; i++) {
+    for (int64_t j = 0; j < job->window->width.size; j++)
+      try_tap(job, winners, top + i * height->dilation, i, j);
+  }
+}
+
+static void dilate_rows(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const Job *job = context;
-  const int64_t channels = job->window->channels;
-  Winners winners;
-  for (int64_t pixel = begin; pixel < end; pixel++) {
-    for (int64_t first = 0; first < channels; first += TILE) {
-      const int64_t count = MIN(TILE, channels - first), at = pixel * channels + first;
-      find_winners(job, pixel, first, count, &winners);
-      for (int64_t c = 0; c < count; c++) {
-        if (job->variant == FORWARD) {
-          job->output[at + c] = winners.sums[c];
-        } else if (winners.sources[c] >= 0) {
-          job->output[winners.sources[c]] += job->inputs[2][at + c];
-        }
-      }
+  for (int64_t row = begin; row < end; row++) {
+    find_winners(job, (Winners){job->output + row * row_length(job->window), NULL}, row);
+  }
+}
+
+static void route_gradient(const Job *job, int64_t rows, int64_t count) {
+  const int64_t length = row_length(job->window);
+  const Winners winners = {job->output + count, (int64_t *)(job->output + count + length)};
+  memset(job->output, 0, (size_t)count * sizeof *job->output);
+  for (int64_t row = 0; row < rows; row++) {
+    for (int64_t i = 0; i < length; i++) winners.sources[i] = -1;
+    find_winners(job, winners, row);
+    for (int64_t i = 0; i < length; i++) {
+      if (winners.sources[i] >= 0)
+        job->output[winners.sources[i]] += job->inputs[2][row * length + i];
     }
   }
 }
@@ -105,9 +113,13 @@ static bool run_dilation(OpCall *call) {
     job.inputs[i] = job.output;
     job.output += tensor_count(input);
   }
-  if (job.variant != FORWARD) memset(job.output, 0, (size_t)count * sizeof *job.output);
-  parallel_ranges(job.variant == FORWARD ? call->threads : 1, window_output_pixels(job.window),
-                  window_cost(job.window, job.window->channels), dilate_pixels, &job);
+  const int64_t rows = job.window->batch * job.window->height.output;
+  if (job.variant == FORWARD) {
+    parallel_ranges(call->threads, rows, window_cost(job.window, row_length(job.window)),
+                    dilate_rows, &job);
+  } else {
+    route_gradient(&job, rows, count);
+  }
   convert_elements(output->type, output->data, DT_DOUBLE, job.output, count);
   return true;
 }

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "kernels/numeric/quantize.h"
+#include "kernels/strided.h"
 #include "ops/array/operands.h"
 #include "ops/family.h"
 
@@ -142,6 +143,24 @@ static void round_range(void *context, int64_t begin, int64_t end, int worker) {
   }
 }
 
+// The same where a channel's elements lie apart.
+static void round_column(void *context, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  enum { TILE = 256 };
+  const Job *job = context;
+  const Tensor *x = job->call->inputs[0];
+  const int64_t size = (int64_t)dtype_size(x->type),
+                stride = ((const Quantizing *)job->call->params)->channels * size;
+  double tile[TILE];
+  for (; begin < end; begin += TILE) {
+    const int64_t count = MIN(end - begin, TILE), at = begin * stride + job->channel * size;
+    copy_rows(tile, (const char *)x->data + at, (CopyAxis){count, size, stride}, size, false);
+    round_to_levels(&job->levels, x->type, tile, tile, count);
+    copy_rows((char *)job->call->outputs[0].data + at, tile, (CopyAxis){count, stride, size}, size,
+              false);
+  }
+}
+
 static bool run_quantizing(OpCall *call) {
   const Quantizing *params = call->params;
   for (int64_t channel = 0; channel < params->channels && tensor_count(call->outputs); channel++) {
@@ -154,7 +173,8 @@ static bool run_quantizing(OpCall *call) {
                    ? nudged_levels(params, (float)range.low, (float)range.high)
                    : scaled_levels(params, range, largest),
                channel};
-    parallel_ranges(call->threads, params->outer * params->inner, 1, round_range, &job);
+    parallel_ranges(call->threads, params->outer * params->inner, 1,
+                    params->inner == 1 ? round_column : round_range, &job);
   }
   return true;
 }
