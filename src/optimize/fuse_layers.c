@@ -149,7 +149,10 @@ static void fuse_convolution(Fuser *fuser, Node *node) {
   Rewriter *rewriter = &fuser->rewriter;
   const Value filter = node->inputs[1];
   const Shape *image = value_shape(node->inputs[0]), *sizes = value_shape(filter);
-  if (!are_weights(filter) || !has_channels_last(node) || image->rank != sizes->rank) return;
+  // A convolution packs its filter anyway, so this pays for one that is being trained too.
+  const bool is_trained = producer(filter, "ReadVariableOp") && shape_count(sizes) > 0;
+  if (!are_weights(filter) && !is_trained) return;
+  if (!has_channels_last(node) || image->rank != sizes->rank) return;
   const int64_t channels = image->dims[image->rank - 1];
   if (channels <= 0) return;
   const int64_t groups = channels / sizes->dims[sizes->rank - 2];

@@ -20,7 +20,8 @@ Node **find_sole_users(const Graph *graph, Arena *arena) {
 static bool is_per_channel(Value constant, const Shape *shape, int64_t channels) {
   const Shape *own = value_shape(constant);
   const int64_t count = shape_count(own);
-  if (!value_is_constant(constant) || own->rank > shape->rank) return false;
+  const bool is_weight = value_is_constant(constant) || producer(constant, "ReadVariableOp");
+  if (!is_weight || own->rank > shape->rank) return false;
   if (count != channels) return count == 1;
   int64_t covered = 1;
   for (int back = 1; covered < channels; back++) {

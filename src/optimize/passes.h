@@ -9,6 +9,7 @@ bool drop_repeats(Graph *graph, Error *error);
 bool simplify(Graph *graph, Error *error);
 bool merge_duplicates(Graph *graph, Error *error);
 bool dilate_convolutions(Graph *graph, Error *error);
+bool shorten_gradients(Graph *graph, Error *error);
 bool fuse_layers(Graph *graph, Error *error);
 bool hoist_strides(Graph *graph, Error *error);
 bool fuse_bottlenecks(Graph *graph, Error *error);

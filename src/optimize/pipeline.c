@@ -21,6 +21,7 @@ static const Pass passes[] = {
     recognise_activations,
 
     // Fuse products and convolutions with their neighbours.
+    shorten_gradients,
     fuse_layers,
     hoist_strides,
     fuse_bottlenecks,

@@ -8,6 +8,8 @@
 #include "base/parallel.h"
 #include "kernels/convert.h"
 
+enum { FORESEEN_BYTES = 512 };  // Of the next row. The processor foresees the rest.
+
 static size_t row_size(const Tensor *tensor) {
   return (size_t)shape_product(&tensor->shape, 1, tensor->shape.rank) * dtype_size(tensor->type);
 }
@@ -80,6 +82,12 @@ static void gather_rows(void *context, int64_t begin, int64_t end, int worker) {
   for (int64_t i = begin; i < end; i++) {
     const int64_t row = job->order ? job->order[job->first + i] : job->first + i;
     const char *from = (const char *)source->data + (size_t)row * from_size;
+    if (job->order && i + 1 < end) {
+      const char *next =
+          (const char *)source->data + (size_t)job->order[job->first + i + 1] * from_size;
+      for (size_t k = 0; k < MIN(from_size, FORESEEN_BYTES); k += CACHE_LINE)
+        __builtin_prefetch(next + k);
+    }
     char *to = job->column->buffer + (size_t)i * to_size;
     if (batch->type == source->type) {
       memcpy(to, from, to_size);

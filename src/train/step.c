@@ -12,7 +12,13 @@ static Shape shape_for_target(const Tensor *feed, const Shape *output) {
   return shape;
 }
 
-// Weights that the loss does not reach are left alone, unless that is all of them.
+static bool is_later(Gradient a, Gradient b) {
+  return a.values->operand.value.node && b.values->operand.value.node &&
+         a.values->operand.value.node->id > b.values->operand.value.node->id;
+}
+
+// Weights that the loss does not reach are left alone, unless that is all of them. The last
+// gradient's update comes first, so no weight has to be copied for a gradient that still needs it.
 static void add_update(const Objective *objective, Forward *forward, Term loss) {
   Sheet *sheet = forward->sheet;
   const WeightList *trained = &objective->trained;
@@ -26,8 +32,14 @@ static void add_update(const Objective *objective, Forward *forward, Term loss) 
   int count = 0;
   for (int i = 0; i < trained->count; i++) {
     if (!gradients[i].values) continue;
-    reached[count] = trained->items[i];
-    gradients[count++] = gradients[i];
+    const Gradient gradient = gradients[i];
+    int place = count++;
+    for (; place && is_later(gradient, gradients[place - 1]); place--) {
+      reached[place] = reached[place - 1];
+      gradients[place] = gradients[place - 1];
+    }
+    reached[place] = trained->items[i];
+    gradients[place] = gradient;
   }
   if (!gradient_check_connected(sheet, gradients[0], trained->items[0]->name)) return;
   optimizer_apply(objective->optimizer, forward, reached, gradients, count);
@@ -66,7 +78,7 @@ static bool record(BatchStep *step, const Objective *objective, const Tensor *co
       const Metric *metric = &objective->metrics[m];
       const Term own = metric->kind->sums(&(MetricCall){
           metric->settings, metric->kind->variant, targets[i],
-          term_cast(outputs[i].value, DT_FLOAT), loss_weights(losses, weights, outputs[i].mask)});
+          term_cast(outputs[i].value, DT_FLOAT), loss_weights(losses, NULL, outputs[i].mask)});
       step->sum_counts[place] = (int)shape_count(term_static_shape(own));
       sums[++place] = own;
     }

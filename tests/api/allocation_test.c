@@ -154,6 +154,43 @@ static void use_gradients(beck_scope s) {
   }
 }
 
+static beck_trainer small_trainer(beck_scope s, beck_samples *samples, beck_network *network) {
+  const beck_layer layers[] = {beck_layer_dense(s, 4, "relu"), beck_layer_dropout(s, 0.5F),
+                               beck_layer_dense(s, 2, NULL)};
+  *network = beck_sequential(s, BECK_SHAPE(-1, 3), BECK_ALL(layers), 1);
+  *samples = (beck_samples){.x = beck_ones(s, BECK_FLOAT32, BECK_SHAPE(10, 3)),
+                            .y = beck_ones(s, BECK_UINT8, BECK_SHAPE(10))};
+  return beck_trainer_create(s, *network, beck_optimizer_create(s, "Adam"),
+                             "sparse_categorical_crossentropy(from_logits=true)",
+                             &(beck_trainer_options){.metrics = "accuracy"});
+}
+
+static void use_training(beck_scope s) {
+  beck_samples samples;
+  beck_network network;
+  const beck_trainer trainer = small_trainer(s, &samples, &network);
+  beck_fit(s, trainer, samples, &(beck_fit_options){.early_stopping = {1, .restore_best = true}});
+  beck_predict(s, network, samples.x);
+}
+
+static bool count_allocations(beck_scope s, const beck_progress *progress, void *counts) {
+  ((long *)counts)[progress->epoch - 1] = allocations;
+  return true;
+}
+
+static void later_epochs_allocate_nothing(void **state) {
+  const beck_scope s = scope_of(state);
+  beck_samples samples;
+  beck_network network;
+  const beck_trainer trainer = small_trainer(s, &samples, &network);
+  long counts[4] = {0};
+  beck_fit(
+      s, trainer, samples,
+      &(beck_fit_options){4, .batch_size = 4, .on_epoch = count_allocations, .context = counts});
+  assert_true(counts[0] > 0);
+  assert_int_equal(counts[3], counts[0]);
+}
+
 static void fail_each_allocation(void (*work)(beck_scope s)) {
   const long level = bytes_in_use;
   for (long step = 0, reached = 1; step <= reached; step++) {
@@ -178,10 +215,11 @@ static void any_allocation_may_fail(void **state) {
   fail_each_allocation(use_tensorflow_1_models);
   fail_each_allocation(use_graphs_and_eager_ops);
   fail_each_allocation(use_gradients);
+  fail_each_allocation(use_training);
 }
 
 TEST_MAIN(cmocka_unit_test(loading_and_closing_leaves_nothing),
           SCOPED(large_strings_come_back_and_are_freed),
           SCOPED(ever_new_shapes_take_no_more_memory),
           SCOPED(a_prepared_run_into_a_buffer_allocates_nothing),
-          cmocka_unit_test(any_allocation_may_fail))
+          SCOPED(later_epochs_allocate_nothing), cmocka_unit_test(any_allocation_may_fail))

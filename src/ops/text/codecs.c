@@ -234,4 +234,4 @@ static const Op ops[] = {
      "Reads a tensor from each column of CSV records.", .infer = infer_csv, .run = run_csv,
      .flags = OP_ANY_RANK},
 };
-OP_FAMILY(codecs, ops);
+OP_FAMILY(text_codecs, ops);
