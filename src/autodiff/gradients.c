@@ -1,5 +1,5 @@
 // Gradients in graphs.
-#include "autodiff/history.h"
+#include "autodiff/frames.h"
 #include "builder/recorder.h"
 #include "graph/reach.h"
 
@@ -53,7 +53,7 @@ static bool list_steps(const Graph *graph, Values ys, History *history, Arena *a
     }
     has_room = add_step(history, nodes.items[i], arena);
   }
-  return has_room || out_of_memory(error);
+  return (has_room && history_close_frames(history, arena)) || out_of_memory(error);
 }
 
 bool history_of_graph(Sheet *sheet, Canvas *canvas, Values ys, History *history) {

@@ -125,7 +125,7 @@ static Term *look_up(Sheet *sheet, Term *const *by_node, Values values) {
   Term *terms = terms_create(sheet, values.count);
   for (int i = 0; terms && i < values.count; i++) {
     const Value value = values.items[i];
-    if (value.node && by_node[value.node->id]) {
+    if (value.node && by_node[value.node->id] && by_node[value.node->id][value.index]) {
       terms[i] = by_node[value.node->id][value.index];
     } else {
       SHEET_FAIL(sheet, CODE_UNIMPLEMENTED, "a TF1 loop cannot be differentiated here");
@@ -137,18 +137,23 @@ static Term *look_up(Sheet *sheet, Term *const *by_node, Values values) {
 Term *replay(Sheet *sheet, const Graph *graph, Library *library, const Endpoints *endpoints,
              const Term *arguments) {
   NodeList nodes;
+  return !sheet->has_failed && sheet_check(sheet, graph_reach(graph, endpoints, &sheet->arena,
+                                                              &nodes, sheet->error))
+             ? replay_nodes(sheet, graph, library, &nodes, endpoints, arguments)
+             : NULL;
+}
+
+Term *replay_nodes(Sheet *sheet, const Graph *graph, Library *library, const NodeList *nodes,
+                   const Endpoints *endpoints, const Term *arguments) {
   Term **by_node = SHEET_NEW(sheet, Term *, graph->nodes.count);
-  if (!by_node ||
-      !sheet_check(sheet, graph_reach(graph, endpoints, &sheet->arena, &nodes, sheet->error))) {
-    return NULL;
-  }
+  if (!by_node) return NULL;
   for (int i = 0; i < endpoints->feeds.count; i++) {
     const Value feed = endpoints->feeds.items[i];
     Term *outputs = outputs_of(sheet, by_node, feed.node);
     if (outputs) outputs[feed.index] = arguments[i];
   }
-  for (int i = 0; i < nodes.count && !sheet->has_failed; i++) {
-    const Node *node = nodes.items[i];
+  for (int i = 0; i < nodes->count && !sheet->has_failed; i++) {
+    const Node *node = nodes->items[i];
     Term *outputs = outputs_of(sheet, by_node, node);
     const Term *inputs = look_up(sheet, by_node, node_inputs(node));
     if (inputs) replay_node(sheet, node, library, inputs, outputs);

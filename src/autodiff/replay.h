@@ -10,6 +10,10 @@
 Term *replay(Sheet *sheet, const Graph *graph, Library *library, const Endpoints *endpoints,
              const Term *arguments);
 
+// The same with only these nodes, which are in order.
+Term *replay_nodes(Sheet *sheet, const Graph *graph, Library *library, const NodeList *nodes,
+                   const Endpoints *endpoints, const Term *arguments);
+
 // The same for a function's body. None once anything has failed.
 Terms replay_body(Sheet *sheet, const Graph *body, Library *library, Terms arguments);
 

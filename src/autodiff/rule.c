@@ -13,9 +13,9 @@ static const char *ruled_ops[MOST_RULES + 1];
 
 // The index lives in static memory, so it cannot fail and needs no freeing.
 static void index_rules(void) {
-  static const Rules *const families[] = {&array_rules,     &control_rules,  &image_rules,
-                                          &list_rules,      &matrix_rules,   &network_rules,
-                                          &pointwise_rules, &reduction_rules};
+  static const Rules *const families[] = {&array_rules,     &control_rules,   &image_rules,
+                                          &list_rules,      &matrix_rules,    &network_rules,
+                                          &pointwise_rules, &reduction_rules, &signal_rules};
   static alignas(8) char memory[MOST_RULES * 320];
   Arena arena = arena_over(memory, sizeof memory);
   int count = 0;

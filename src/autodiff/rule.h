@@ -40,7 +40,7 @@ typedef struct {
 } Rules;
 
 extern const Rules array_rules, control_rules, image_rules, list_rules, matrix_rules, network_rules,
-    pointwise_rules, reduction_rules;
+    pointwise_rules, reduction_rules, signal_rules;
 
 // NULL when the op has none.
 const Rule *rule_find(const char *op);

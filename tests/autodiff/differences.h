@@ -56,7 +56,7 @@ static void note_ops(Term loss) {
   if (!history_of_graph(loss->sheet, canvas, VALUES(loss->operand.value), &history)) return;
   for (int i = 0; i < history.steps.count; i++) {
     const Step *step = &history.steps.items[i];
-    if (step->node->output_count && !step->node->facts->is_constant &&
+    if (step->def && step->output_count && !step->node->facts->is_constant &&
         !op_has(step->def, OP_IS_FUNCTION))
       map_put(&differentiated_ops, test_arena(), bytes_of(step->op), &differentiated_ops);
   }

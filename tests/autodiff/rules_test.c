@@ -33,6 +33,11 @@ static void functions_of_one_value(void **state) {
   check_each("QuantizeAndDequantize", "%s(a, ...)", straight);
   check_each("QuantizeAndDequantizeV2 QuantizeAndDequantizeV4",
              "%s(a, -1, 1, range_given=true, ...)", straight);
+  const Row fake = {"", "5", SINGLE | FIRST_ORDER, ATTRS(int_attr("num_bits", 16)), .same_as = "a"};
+  check_each("FakeQuantWithMinMaxArgs", "%s(a, ...)", fake);
+  check_each("FakeQuantWithMinMaxVars", "%s(a, -1, 1, ...)", fake);
+  check_each("FakeQuantWithMinMaxVarsPerChannel", "%s(a, Fill([5], -1.0), Fill([5], 1.0), ...)",
+             fake);
   check_each("QuantizeAndDequantizeV3", "%s(a, -1, 1, 30)", straight);
 }
 
@@ -61,6 +66,9 @@ static void complex_values(void **state) {
              "%s(Complex(a, b) + 0.5)", row);
   check_each("Mul RealDiv Pow MatMul BatchMatMulV2", "%s(Complex(a, b), Complex(b, -a))", row);
   check_each("Prod Cumprod", "%s(Complex(a, b), 1)", row);
+  check_each("FFT FFT2D FFT3D", "%s(Complex(a, b) / 4)", (Row){.shapes = "2,1,3 2,1,3", SINGLE});
+  check_each("RFFT(a,[4]) RFFT(a,[5]) IRFFT(Complex(a,b),[6]) IRFFT(Complex(a,b),[9])", "%s",
+             (Row){.shapes = "1,5 1,5", SINGLE});
   check_each("ConjugateTranspose", "%s(Complex(a, b), [1, 0])", row);
 }
 
@@ -220,6 +228,9 @@ static void images(void **state) {
       {"ExtractImagePatches(a, ...)", "2,3,3,2",
        .attrs = ATTRS(SIZES("ksizes", 1, 2, 2, 1), SIZES("strides", 1, 1, 2, 1),
                       SIZES("rates", 1, 1, 1, 1), string_attr("padding", "SAME"))},
+      {"Dilation2D(a, b, ...)", "1,3,3,2 2,2,2", FIRST_ORDER,
+       .attrs = ATTRS(SIZES("strides", 1, 1, 2, 1), SIZES("rates", 1, 1, 1, 1),
+                      string_attr("padding", "SAME"))},
       {"RGBToHSV(a)", "6,3", .flags = POSITIVE},
   };
   CHECK_ROWS(rows);
@@ -365,6 +376,28 @@ static Term switch_and_merge(const Row *row, const Term *x) {
   return OP("Merge", OP("Sin", sides), OP("Exp", term_output(sides, 1)));
 }
 
+static Term enter(Term x, bool is_constant) {
+  return OP_WITH(
+      "Enter", ATTRS(string_attr("frame_name", "loop"), bool_attr("is_constant", is_constant)), x);
+}
+
+// Three turns of h = sin(h b), as TensorFlow 1 writes them, and b again after the loop.
+static Term cycle(const Row *row, const Term *x) {
+  Sheet *sheet = x[0]->sheet;
+  const Term first[] = {enter(term_int(sheet, 0), false), enter(x[0], false)};
+  const Term merges[] = {OP("Merge", first[0], first[0]), OP("Merge", first[1], first[1])};
+  const Term goes_on = OP("LoopCond", OP("Less", merges[0], enter(term_int(sheet, 3), true)));
+  const Term count = OP("Switch", merges[0], goes_on), h = OP("Switch", merges[1], goes_on);
+  const Term result = OP("Mul", OP("Exit", h), x[1]);
+  const Term next[] = {OP("AddV2", term_output(count, 1), enter(term_int(sheet, 1), true)),
+                       OP("Sin", OP("Mul", term_output(h, 1), enter(OP("Neg", x[1]), true)))};
+  for (int i = 0; i < 2; i++)
+    assert_ok(graph_set_input(merges[i]->node, 1, OP("NextIteration", next[i])->operand.value,
+                              sheet->error),
+              sheet->error);
+  return result;
+}
+
 static void control_flow(void **state) {
   Row row = {.shapes = "3 3 1", POSITIVE, .write = through_functions};
   check_each(
@@ -377,6 +410,8 @@ static void control_flow(void **state) {
   check_each("Case", "%s", row);
   check_row(&(Row){"three turns", "2,3 3,3 3,3 0", .write = run_cell});
   check_row(&(Row){"no turns", "2,3 3,3 3,3 3", .write = run_cell});
+  check_row(
+      &(Row){"Enter", "3 3", GRAPH_ONLY, .same_as = "Sin(Sin(Sin(a * -b) * -b) * -b) * b", cycle});
   check_row(&(Row){"nested loops", "3,2 2 2", .write = recur});
   check_row(&(Row){"Switch", "3 2", GRAPH_ONLY | POSITIVE, .same_as = "Exp(a)", switch_and_merge});
 }

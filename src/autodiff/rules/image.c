@@ -49,6 +49,8 @@ static const Rule rules[] = {
     {"ScaleAndTranslateGrad", .dx = {"ScaleAndTranslate(dy, shape(a)[1:3], c, d, ...)"}},
     {"CropAndResize", .dx = {"CropAndResizeGradImage(dy, b, c, shape(a), ...)",
                              "CropAndResizeGradBoxes(dy, a, b, c)"}},
+    {"Dilation2D",
+     .dx = {"Dilation2DBackpropInput(a, b, dy, ...)", "Dilation2DBackpropFilter(a, b, dy, ...)"}},
     {"ExtractImagePatches", .write = patches},
     {"RGBToHSV", .write = hsv},
 };

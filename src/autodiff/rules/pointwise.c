@@ -16,7 +16,12 @@ static void add_n(Backward *backward) {
 
 // Within its range, a quantizer counts as the identity.
 static void quantize(Backward *backward) {
-  const Term dx = rule_formula(backward, "QuantizeAndDequantizeV4Grad(dy, a, b, c, ...)");
+  const char *op = backward->step->op;
+  const Term dx =
+      rule_formula(backward, strstr(op, "V4") ? "QuantizeAndDequantizeV4Grad(dy, a, b, c, ...)"
+                             : strstr(op, "PerChannel")
+                                 ? "FakeQuantWithMinMaxVarsPerChannelGradient(dy, a, b, c, ...)"
+                                 : "FakeQuantWithMinMaxVarsGradient(dy, a, b, c, ...)");
   for (int i = 0; i < 3; i++) backward->dx[i].values = term_output(dx, i);
 }
 
@@ -110,7 +115,9 @@ static const Rule rules[] = {
     {"Complex", .dx = {"cast(dy, a)", "cast(-dy * Sqrt(cast(-1, dy)), b)"}, BROADCASTS},
 
     {"QuantizeAndDequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3", .flags = PASSES},
-    {"QuantizeAndDequantizeV4", .write = quantize},
+    {"QuantizeAndDequantizeV4 FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel",
+     .write = quantize},
+    {"FakeQuantWithMinMaxArgs", .dx = {"FakeQuantWithMinMaxArgsGradient(dy, a, ...)"}},
     {"QuantizeAndDequantizeV4Grad", .dx = {"QuantizeAndDequantizeV4Grad(dy, b, c, d, ...)"}},
 };
 
