@@ -105,6 +105,8 @@ static void nadam(Step *step) {
   const Term root = OP("Sqrt", correction(step, "beta_2"));
   forward_assign(step->forward, kept, product);
   set_betas(step);
+  K(GAIN) = OP("Sub", constant(step, 1), beta);  // Here Keras subtracts in float32.
+  K(RHO_REST) = OP("Sub", constant(step, 1), K(RHO));
   K(EPSILON) = OP("Mul", K(EPSILON), root);
   K(RATE) = MATH("rate * root * next / (1 - product * next)", rate, root, next, product);
   K(DIRECT_RATE) = MATH("rate * root * (1 - now) / (1 - product)", rate, root, now, product);

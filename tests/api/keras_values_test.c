@@ -188,14 +188,15 @@ static void a_convolutional_fit_matches(void **state) {
 
 static double square_cycle(int64_t i, double period) { return cycle(i * i, period); }
 
+// Rows repeat within a batch. Keras was given the dense gradient, where they are summed.
 static void fits_of_an_embedding_match(void **state) {
   static const struct {
     const char *optimizer;
     Outcome outcome;
   } cases[] = {
       {"SGD(0.1)", {1.1930306, 0.71559864, 0.59416217, 0.5}},
-      {"Adagrad(0.1)", {1.1401684, 0.70016783, 0.55438799, 0.5}},
-      {"Adam(0.1)", {1.0490037, 0.6812185, 0.48255247, 0.5}},
+      {"Adagrad(0.1)", {1.1354568, 0.69954449, 0.55105263, 0.5}},
+      {"Adam(0.1)", {1.0317388, 0.68149221, 0.46496904, 0.5}},
   };
   const beck_scope s = scope_of(state);
   for (int c = 0; c < COUNT_OF(cases); c++) {

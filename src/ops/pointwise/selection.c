@@ -73,9 +73,10 @@ static const Op ops[] = {
     {"ClipByValue(t: T, clip_value_min: T, clip_value_max: T) -> (output: T)", "T: numbertype",
      "Limits each element to a range.", infer_clip, run_chain, OP_IN_PLACE | OP_ANY_RANK, DO_CLIP},
     {"CheckNumerics" CHECK, "Passes a tensor on, and fails if it has a NaN or an infinity.",
-     .infer = infer_check, .run = run_check, .flags = OP_STATEFUL | OP_ANY_RANK | OP_WIDENS_HALVES},
+     .infer = infer_check, .run = run_check,
+     .flags = OP_HAS_EFFECT | OP_ANY_RANK | OP_WIDENS_HALVES},
     {"CheckNumericsV2" CHECK, "Is a newer name for CheckNumerics.", .infer = infer_check,
-     .run = run_check, .flags = OP_STATEFUL | OP_ANY_RANK | OP_WIDENS_HALVES},
+     .run = run_check, .flags = OP_HAS_EFFECT | OP_ANY_RANK | OP_WIDENS_HALVES},
 };
 
 OP_FAMILY(selection, ops);
