@@ -3,6 +3,7 @@
 
 #include "base/macros.h"
 #include "base/memory.h"
+#include "formats/message_text.h"
 #include "graph/import.h"
 #include "models/meta_graph.h"
 #include "models/resave.h"
@@ -44,15 +45,14 @@ static bool check_kind(Bytes contents, Error *error) {
       {4, "TFL3", "a TensorFlow Lite model: use the SavedModel that it was converted from"},
       {0, "\x1f\x8b", "a gzip archive: unpack it first"},
       {0, "version https://git-lfs", "a Git LFS pointer: fetch the real file with git lfs pull"},
-      {0, "node {", "in text form: save the graph in binary form"},
-      {0, "saved_model_schema_version", "in text form: save the model in binary form"},
+
       {0, "\x93NUMPY", "a NumPy array"},
   };
   if (!contents.size) return FAIL(error, CODE_DATA_LOSS, "the file is empty");
   for (int i = 0; i < COUNT_OF(others); i++) {
     if (!starts_with(contents, others[i].offset, others[i].mark)) continue;
-    return FAIL(error, CODE_INVALID_ARGUMENT,
-                "the file is not a binary SavedModel or GraphDef, but %s", others[i].description);
+    return FAIL(error, CODE_INVALID_ARGUMENT, "the file is not a SavedModel or GraphDef, but %s",
+                others[i].description);
   }
   return true;
 }
@@ -111,12 +111,20 @@ static bool fill_model(Model *model, const Origin *origin, const ModelOptions *o
              : signatures_add_default(&model->signatures, options->inputs, options->outputs, error);
 }
 
+static bool make_binary(Origin *origin, Arena *arena, Error *error) {
+  const ProtobufCMessageDescriptor *kind = message_text_kind(origin->contents);
+  origin->is_saved_model |= kind == &pb__saved_model__descriptor;
+  return !kind || message_from_text(kind, origin->contents, arena, &origin->contents, error);
+}
+
 static Model *load(const Origin *origin, const ModelOptions *options, Error *error) {
   Model *model = MEM_NEW(Model, 1);
   Arena temporary = {0};
-  const bool ok =
-      model ? fill_model(model, origin, options ? options : &(ModelOptions){0}, &temporary, error)
-            : out_of_memory(error);
+  Origin binary = *origin;
+  const bool ok = model ? make_binary(&binary, &temporary, error) &&
+                              fill_model(model, &binary, options ? options : &(ModelOptions){0},
+                                         &temporary, error)
+                        : out_of_memory(error);
   arena_free(&temporary);
   if (ok) return model;
   model_destroy(model);

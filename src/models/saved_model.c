@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "formats/message.h"
+#include "formats/message_text.h"
 #include "graph/import.h"
 #include "models/meta_graph.h"
 #include "ops/variable.h"
@@ -16,9 +17,9 @@ bool saved_model_read(const FileSet *files, const char *folder, Arena *arena, By
   if (file_set_read_all(files, path, arena, contents, error)) return true;
   if (error->code != CODE_NOT_FOUND) return false;
   if (file_set_has(files, text_path)) {
-    return FAIL(error, CODE_UNIMPLEMENTED,
-                "'%s' is in text form: save the model in binary form, as saved_model.pb",
-                text_path);
+    error_clear(error);
+    return file_set_read_all(files, text_path, arena, contents, error) &&
+           message_from_text(&pb__saved_model__descriptor, *contents, arena, contents, error);
   }
   if (files) return false;
   const PathKind kind = path_kind(*folder ? folder : ".");

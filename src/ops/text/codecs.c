@@ -132,8 +132,8 @@ static bool infer_csv(OpCall *call) {
             "select_cols must rise, from 0 or more");
   }
   for (int i = 1; i < call->input_count; i++) {
-    REQUIRE(call, shape_count(input_shape(call, i)) <= 1,
-            "default %d must have at most one element", i - 1);
+    REQUIRE(call, input_shape(call, i)->rank <= 1 && shape_count(input_shape(call, i)) <= 1,
+            "default %d must be a scalar, or a vector of at most one element", i - 1);
   }
   *NEW_PARAMS(call, CsvParams) = (CsvParams){*delimiter.data, op_flag(call, "use_quote_delim"),
                                              op_attr(call, "na_value")->string, *columns};

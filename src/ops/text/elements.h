@@ -18,6 +18,11 @@ static inline void *element_at(const Tensor *tensor, int64_t index) {
   return (char *)tensor->data + (size_t)index * dtype_size(tensor->type);
 }
 
+static inline Bytes element_bytes(const Tensor *tensor, int64_t index) {
+  return tensor->type == DT_STRING ? string_at(tensor, index)
+                                   : (Bytes){element_at(tensor, index), dtype_size(tensor->type)};
+}
+
 // For a tensor of int32 or int64.
 static inline int64_t index_at(const Tensor *tensor, int64_t at) {
   return tensor->type == DT_INT64 ? ((const int64_t *)tensor->data)[at]

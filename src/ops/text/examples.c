@@ -241,8 +241,12 @@ static bool write_column(OpCall *call, const Request *request, int index, Column
   }
   if (ragged >= 0) {
     const int first = ragged_output(request, ragged);
-    return column_to_ragged(call, column, first, first + request->ragged * (1 + request->is_lists),
-                            first + request->ragged);
+    if (!column_to_ragged(call, column, first, first + request->ragged * (1 + request->is_lists),
+                          first + request->ragged))
+      return false;
+    // TensorFlow gives no splits for a lone tf.Example.
+    return column->is_batched || op_variant(call) == SEQUENCE ||
+           output_allocate(call, first + request->ragged, &SHAPE(0));
   }
   for (int64_t i = 0; request->is_lists && i < column->record_count; i++) {
     set_index(&call->outputs[dense_output(request, request->dense + dense)], i,

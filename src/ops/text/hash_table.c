@@ -14,6 +14,8 @@ enum { FEWEST_ROWS = 8, MOST_ROWS = 1 << 30 };
 
 static void destroy(Object *object) {
   HashTable *table = (HashTable *)object;
+  tensor_release(&table->marks[0]);
+  tensor_release(&table->marks[1]);
   tensor_release(&table->keys);
   tensor_release(&table->values);
   mem_free(table->slots);
@@ -30,6 +32,12 @@ Object *hash_table_create(const void *spec) {
   mutex_init(&table->lock);
   table->spec = *(const TableSpec *)spec;
   table->is_ready = table->spec.is_mutable;
+  Error error;
+  for (int i = 0; table->spec.bucket_count && i < COUNT_OF(table->marks); i++) {
+    if (tensor_keep(&table->marks[i], table->spec.marks[i], NULL, &error)) continue;
+    destroy(&table->object);
+    return NULL;
+  }
   return &table->object;
 }
 
@@ -105,11 +113,6 @@ static bool reserve(HashTable *table, int64_t count, Error *error) {
     *slot = (Slot){hash, (uint32_t)row + 1};
   }
   return true;
-}
-
-static Bytes element_bytes(const Tensor *tensor, int64_t index) {
-  return tensor->type == DT_STRING ? string_at(tensor, index)
-                                   : (Bytes){element_at(tensor, index), dtype_size(tensor->type)};
 }
 
 // A table that is not mutable has scalar values.

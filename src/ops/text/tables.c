@@ -2,6 +2,7 @@
 #include "formats/file_set.h"
 #include "graph/resources.h"
 #include "ops/state/handle.h"
+#include "ops/text/buckets.h"
 #include "ops/text/elements.h"
 #include "ops/text/hash_table.h"
 
@@ -13,12 +14,24 @@ typedef struct {
   bool is_anonymous;
 } HandleParams;
 
+static bool infer_buckets(OpCall *call, TableSpec *spec) {
+  spec->bucket_count = op_attr(call, "initial_num_buckets")->integer;
+  spec->most_load = op_attr(call, "max_load_factor")->real;
+  REQUIRE(call, spec->bucket_count >= 4 && !(spec->bucket_count & (spec->bucket_count - 1)),
+          "initial_num_buckets must be a power of two, and at least 4");
+  REQUIRE(call, spec->most_load > 0 && spec->most_load < 1,
+          "max_load_factor must be between 0 and 1");
+  return (input_shape(call, 0)->rank == 0 && input_shape(call, 1)->rank == 0) ||
+         FAIL(call->error, CODE_UNIMPLEMENTED, "a table's keys must be scalars");
+}
+
 static bool infer_handle(OpCall *call) {
   HandleParams *params = NEW_PARAMS(call, HandleParams);
   TableSpec *spec = &params->spec;
   const Attr *shape = op_attr(call, "value_shape"), *name = op_attr(call, "shared_name");
-  *spec = (TableSpec){op_attr(call, "key_dtype")->type, op_attr(call, "value_dtype")->type,
-                      shape ? *shape->shape : (Shape){0}, op_variant(call) == MUTABLE};
+  *spec =
+      (TableSpec){op_attr(call, "key_dtype")->type, op_attr(call, "value_dtype")->type,
+                  shape ? *shape->shape : (Shape){0}, .is_mutable = op_variant(call) == MUTABLE};
   REQUIRE(call,
           spec->key_type == DT_STRING || spec->key_type == DT_INT32 || spec->key_type == DT_INT64,
           "keys must be string, int32 or int64, but are %s", dtype_name(spec->key_type));
@@ -28,13 +41,19 @@ static bool infer_handle(OpCall *call) {
   if (name) params->name = name->string;
   if (name) params->container = op_attr(call, "container")->string;
   call->outputs[0].shape = call->outputs[0].type == DT_RESOURCE ? (Shape){0} : SHAPE(2);
-  return true;
+  return !call->input_count || infer_buckets(call, spec);
 }
 
 static bool run_handle(OpCall *call) {
   const HandleParams *params = call->params;
+  TableSpec spec = params->spec;
+  spec.marks = call->inputs;
+  REQUIRE(call,
+          !spec.bucket_count ||
+              !bytes_equal(element_bytes(spec.marks[0], 0), element_bytes(spec.marks[1], 0)),
+          "empty_key and deleted_key must differ");
   if (params->is_anonymous || (!params->name.size && !(call->name && *call->name))) {
-    Object *table = hash_table_create(&params->spec);
+    Object *table = hash_table_create(&spec);
     return table ? output_object(call, 0, table) : out_of_memory(call->error);
   }
   Arena arena = {0};
@@ -42,7 +61,7 @@ static bool run_handle(OpCall *call) {
   const char *name = params->name.size ? arena_text(&arena, params->name) : call->name;
   Object *table = container && name
                       ? resources_get(call->host->resources, &hash_table_kind, container, name,
-                                      hash_table_create, &params->spec, call->error)
+                                      hash_table_create, &spec, call->error)
                       : (out_of_memory(call->error), NULL);
   arena_free(&arena);
   return table && output_object(call, 0, object_retain(table));
@@ -93,7 +112,7 @@ static bool run_find(OpCall *call) {
           "the default must have shape %s or %s, but has %s",
           shape_text(&table->spec.value_shape).text, shape_text(&shape).text,
           shape_text(&fallback->shape).text);
-  return output_allocate(call, 0, &shape) &&
+  return buckets_check_keys(table, keys, call->error) && output_allocate(call, 0, &shape) &&
          hash_table_find(table, keys, fallback, &call->outputs[0], call->threads, call->error);
 }
 
@@ -113,8 +132,12 @@ enum { IMPORT, INSERT };
 static bool run_store(OpCall *call) {
   const Tensor *keys = call->inputs[1], *values = call->inputs[2];
   HashTable *table = table_input(call, keys, values);
+  if (!table) return false;
+  if (op_variant(call) == IMPORT && table->spec.bucket_count)
+    return buckets_import(table, keys, values, call->error);
   Shape shape;
-  if (!table || !shape_of_values(call, table, &shape)) return false;
+  if (!shape_of_values(call, table, &shape) || !buckets_check_keys(table, keys, call->error))
+    return false;
   REQUIRE(call, shape_equal(&values->shape, &shape), "the values must have shape %s, but have %s",
           shape_text(&shape).text, shape_text(&values->shape).text);
   if (op_variant(call) == IMPORT) return hash_table_import(table, keys, values, call->error);
@@ -123,19 +146,17 @@ static bool run_store(OpCall *call) {
 
 static bool run_remove(OpCall *call) {
   HashTable *table = table_input(call, call->inputs[1], NULL);
-  if (!table || !check_mutable(call, table)) return false;
+  if (!table || !check_mutable(call, table) ||
+      !buckets_check_keys(table, call->inputs[1], call->error))
+    return false;
   hash_table_remove(table, call->inputs[1]);
-  return true;
-}
-
-static bool infer_export(OpCall *call) {
-  call->outputs[0].shape = SHAPE(UNKNOWN);
   return true;
 }
 
 static bool run_export(OpCall *call) {
   HashTable *table = table_input(call, &call->outputs[0], &call->outputs[1]);
-  return table && hash_table_export(table, &call->outputs[0], &call->outputs[1], call->error);
+  return table && (table->spec.bucket_count ? buckets_export : hash_table_export)(
+                      table, &call->outputs[0], &call->outputs[1], call->error);
 }
 
 enum { WHOLE_LINE = -2, LINE_NUMBER = -1 };
@@ -223,6 +244,8 @@ static bool run_from_file(OpCall *call) {
 
 #define TYPES "key_dtype: type; value_dtype: type"
 #define SHAPED "; value_shape: shape = []"
+#define BUCKETS "; initial_num_buckets: int = 131072; max_load_factor: float = 0.8"
+#define MARKS "(empty_key: key_dtype, deleted_key: key_dtype) -> (table_handle: resource)"
 #define NAMED \
   "container: string = ''; shared_name: string = ''; use_node_name_sharing: bool = false; "
 
@@ -249,6 +272,10 @@ static const Op ops[] = {
     HANDLES("HashTable", TYPES, "a table that is filled once", FILLED_ONCE),
     HANDLES("MutableHashTable", TYPES, "a mutable table of scalars", MUTABLE),
     HANDLES("MutableHashTableOfTensors", TYPES SHAPED, "a mutable table of tensors", MUTABLE),
+    HANDLE("MutableDenseHashTableV2" MARKS, NAMED TYPES SHAPED BUCKETS,
+           "Gives the handle of a mutable table that is saved as buckets.", MUTABLE, OP_STATEFUL),
+    HANDLE("AnonymousMutableDenseHashTable" MARKS, TYPES SHAPED BUCKETS,
+           "Makes a mutable table that is saved as buckets.", MUTABLE, OP_STATEFUL),
     BOTH_FORMS("LookupTableFind", ", keys: Tin, default_value: Tout) -> (values: Tout)",
                "Tin: type; Tout: type", "Looks keys up in a table.", .infer = infer_find,
                .run = run_find, .flags = READS),
@@ -256,7 +283,7 @@ static const Op ops[] = {
                .infer = infer_scalars, .run = run_size, .flags = READS),
     BOTH_FORMS("LookupTableExport", ") -> (keys: Tkeys, values: Tvalues)",
                "Tkeys: type; Tvalues: type", "Gives all of a table's keys and values.",
-               .infer = infer_export, .run = run_export, .flags = READS | OP_MAKES_OUTPUTS),
+               .run = run_export, .flags = READS | OP_MAKES_OUTPUTS),
     BOTH_FORMS("LookupTableImport", ", keys: Tin, values: Tout) -> ()", "Tin: type; Tout: type",
                "Sets all of a table's keys and values.", .run = run_store, .flags = WRITES,
                .variant = IMPORT),

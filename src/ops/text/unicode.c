@@ -1,16 +1,19 @@
 // The ops between encoded text and code points.
+#include "base/charset.h"
 #include "formats/utf8.h"
 #include "ops/text/elements.h"
 
-typedef enum { ASCII, LATIN_1, UTF_8, UTF_16, UTF_32 } Form;
+typedef enum { ASCII, LATIN_1, UTF_8, UTF_16, UTF_32, OTHER } Form;
 
 typedef struct {
   Form form;
   bool is_little_endian, has_mark;  // A byte-order mark, if there is one, gives the order.
+  Charset *charset;                 // For OTHER, while the op runs.
 } Encoding;
 
 typedef struct {
   Encoding input, output;
+  char input_name[32];
   int32_t replacement;
   bool is_strict, ignores_errors, replaces_controls;
 } UnicodeParams;
@@ -20,11 +23,16 @@ static bool find_encoding(OpCall *call, const char *attr_name, Encoding *encodin
   static const struct {
     const char *name;
     Encoding encoding;
-  } known[] = {{"utf8", {.form = UTF_8}},          {"utf16be", {.form = UTF_16}},
-               {"utf16le", {UTF_16, true, false}}, {"utf16", {UTF_16, false, true}},
-               {"utf32be", {.form = UTF_32}},      {"utf32le", {UTF_32, true, false}},
-               {"utf32", {UTF_32, false, true}},   {"ascii", {.form = ASCII}},
-               {"usascii", {.form = ASCII}},       {"latin1", {.form = LATIN_1}},
+  } known[] = {{"utf8", {.form = UTF_8}},
+               {"utf16be", {.form = UTF_16}},
+               {"utf16le", {UTF_16, .is_little_endian = true}},
+               {"utf16", {UTF_16, .has_mark = true}},
+               {"utf32be", {.form = UTF_32}},
+               {"utf32le", {UTF_32, .is_little_endian = true}},
+               {"utf32", {UTF_32, .has_mark = true}},
+               {"ascii", {.form = ASCII}},
+               {"usascii", {.form = ASCII}},
+               {"latin1", {.form = LATIN_1}},
                {"iso88591", {.form = LATIN_1}}};
   const Attr *attr = op_attr(call, attr_name);
   if (!attr) return true;
@@ -37,9 +45,15 @@ static bool find_encoding(OpCall *call, const char *attr_name, Encoding *encodin
     *encoding = known[i].encoding;
     if (same_text(name, known[i].name)) return true;
   }
-  return FAIL(call->error, CODE_UNIMPLEMENTED,
-              "the encoding '%.*s' is none of UTF-8, UTF-16, UTF-32, ASCII and Latin-1",
-              QUOTED(attr->string));
+  *encoding = (Encoding){.form = OTHER};
+  UnicodeParams *params = call->params;
+  // TensorFlow's Shift JIS is Microsoft's, which has a backslash where the standard has a yen sign.
+  const Bytes other =
+      same_text(name, "shiftjis") || same_text(name, "sjis") ? bytes_of("CP932") : attr->string;
+  REQUIRE(call, other.size && other.size < sizeof params->input_name,
+          "the encoding '%.*s' is unknown", QUOTED(other));
+  memcpy(params->input_name, other.data, other.size);
+  return true;
 }
 
 static bool read_params(OpCall *call) {
@@ -55,6 +69,14 @@ static bool read_params(OpCall *call) {
          find_encoding(call, "output_encoding", &params->output);
 }
 
+// Sets up the input's encoding for one run. Close its charset afterwards.
+static bool open_input(OpCall *call, Encoding *encoding) {
+  const UnicodeParams *params = call->params;
+  *encoding = params->input;
+  if (encoding->form == OTHER) encoding->charset = charset_open(params->input_name, call->error);
+  return encoding->form != OTHER || encoding->charset;
+}
+
 static size_t unit_size(Form form) { return form == UTF_32 ? 4 : form == UTF_16 ? 2 : 1; }
 
 static int64_t take_unit(Bytes *rest, Encoding encoding) {
@@ -68,6 +90,7 @@ static int64_t take_unit(Bytes *rest, Encoding encoding) {
 
 static inline int32_t take_character(Bytes *rest, Encoding encoding) {
   if (encoding.form == UTF_8) return take_utf8(rest);
+  if (encoding.form == OTHER) return charset_take(encoding.charset, rest);
   int64_t code = take_unit(rest, encoding);
   if (encoding.form == UTF_16 && code >= 0xd800 && code < 0xdc00) {
     Bytes after = *rest;
@@ -84,7 +107,7 @@ static inline int32_t take_character(Bytes *rest, Encoding encoding) {
 static Encoding take_mark(Bytes *rest, Encoding encoding) {
   for (int order = 0; encoding.has_mark && order < 2; order++) {
     Bytes after = *rest;
-    const Encoding marked = {encoding.form, order, false};
+    const Encoding marked = {encoding.form, .is_little_endian = order};
     if (take_unit(&after, marked) != 0xfeff) continue;
     *rest = after;
     return marked;
@@ -126,14 +149,14 @@ static bool infer_decode(OpCall *call) {
 }
 
 // Sets the splits, and the other outputs once they have memory.
-static bool decode_all(OpCall *call, bool stores) {
+static bool decode_all(OpCall *call, Encoding input, bool stores) {
   const Tensor *outputs = call->outputs;
   int64_t count = 0;
   set_index(&outputs[0], 0, 0);
   for (int64_t row = 0, rows = tensor_count(call->inputs[0]); row < rows; row++) {
     const Bytes text = string_at(call->inputs[0], row);
     Bytes rest = text;
-    const Encoding encoding = take_mark(&rest, ((const UnicodeParams *)call->params)->input);
+    const Encoding encoding = take_mark(&rest, input);
     for (int64_t start = 0; rest.size; start = rest.data - text.data) {
       int32_t code;
       if (!take_checked(call, &rest, encoding, &code)) return false;
@@ -150,14 +173,19 @@ static bool decode_all(OpCall *call, bool stores) {
   return true;
 }
 
-static bool run_decode(OpCall *call) { return decode_all(call, false) && decode_all(call, true); }
+static bool run_decode(OpCall *call) {
+  Encoding input;
+  const bool ok =
+      open_input(call, &input) && decode_all(call, input, false) && decode_all(call, input, true);
+  charset_close(input.charset);
+  return ok;
+}
 
 static bool infer_transcode(OpCall *call) { return read_params(call) && infer_same_shape(call); }
 
 static bool transcode(OpCall *call, void *context, Bytes input, Text *output) {
-  (void)context;
   const UnicodeParams *params = call->params;
-  const Encoding encoding = take_mark(&input, params->input);
+  const Encoding encoding = take_mark(&input, *(const Encoding *)context);
   for (int32_t code; input.size;) {
     if (!take_checked(call, &input, encoding, &code)) return false;
     if (code != MALFORMED_CHARACTER) put_character(output, code, params->output.form);
@@ -165,7 +193,12 @@ static bool transcode(OpCall *call, void *context, Bytes input, Text *output) {
   return true;
 }
 
-static bool run_transcode(OpCall *call) { return map_strings(call, transcode, NULL); }
+static bool run_transcode(OpCall *call) {
+  Encoding input;
+  const bool ok = open_input(call, &input) && map_strings(call, transcode, &input);
+  charset_close(input.charset);
+  return ok;
+}
 
 static bool infer_encode(OpCall *call) {
   Shape *shape = &call->outputs[0].shape;
@@ -175,15 +208,20 @@ static bool infer_encode(OpCall *call) {
   return read_params(call);
 }
 
+static bool is_noncharacter(int32_t code) {
+  return (code >= 0xfdd0 && code <= 0xfdef) || (code & 0xfffe) == 0xfffe;
+}
+
 static bool encode_row(OpCall *call, int64_t row, Text *text) {
   const UnicodeParams *params = call->params;
   for (int64_t i = index_at(call->inputs[1], row); i < index_at(call->inputs[1], row + 1); i++) {
     int32_t code = ((const int32_t *)call->inputs[0]->data)[i];
-    if (!is_unicode_scalar(code)) {
+    if (!is_unicode_scalar(code) || is_noncharacter(code)) {
       REQUIRE(call, !params->is_strict, "the code point %d is not a character", code);
-      code = params->ignores_errors ? 0xfffd : params->replacement;  // TensorFlow drops none.
+      if (!params->ignores_errors) code = params->replacement;
     }
-    put_character(text, code, params->output.form);
+    if (code < 0 || code > 0x10ffff) continue;
+    put_character(text, is_unicode_scalar(code) ? code : 0xfffd, params->output.form);
   }
   return flush_text(&call->outputs[0], row, text, call->error);
 }
