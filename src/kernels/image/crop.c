@@ -84,7 +84,7 @@ static void pick_pixels(const Crop *crop, const Workspace *work, float *target, 
     if (count == 2) move_bytes(next + size, source + work->columns[x].high * size, size);
   }
   convert_elements(DT_FLOAT, target, crop->type, work->picked,
-                   (next - work->picked) / element_size);
+                   (inside.end - inside.begin) * count * crop->channels);
 }
 
 static void interpolate_row(const Crop *crop, const Workspace *work, float *target,

@@ -38,7 +38,7 @@ static bool infer_dilation(OpCall *call) {
 typedef struct {
   const Window *window;
   int variant;
-  const double *inputs[3];
+  const double *image, *filter;
   double *output;
 } Job;
 
@@ -54,11 +54,10 @@ static void try_tap(const Job *job, Winners winners, int64_t image_row, int64_t 
   const int64_t channels = job->window->channels, origin = tap * width->dilation - width->padding;
   const Span inside = span_inside(origin, width->stride, width->output, width->input);
   const int64_t in_filter = (filter_row * width->size + tap) * channels;
-  const double *image = job->inputs[0], *filter = job->inputs[1];
   for (int64_t x = inside.begin; x < inside.end; x++) {
     const int64_t in_image = (image_row * width->input + origin + x * width->stride) * channels;
     for (int64_t c = 0, at = x * channels; c < channels; c++, at++) {
-      const double sum = image[in_image + c] + filter[in_filter + c];
+      const double sum = job->image[in_image + c] + job->filter[in_filter + c];
       if (winners.sources && sum > winners.sums[at])
         winners.sources[at] = (job->variant == FOR_IMAGE ? in_image : in_filter) + c;
       winners.sums[at] = MAX(sum, winners.sums[at]);
@@ -88,7 +87,7 @@ static void dilate_rows(void *context, int64_t begin, int64_t end, int worker) {
   }
 }
 
-static void route_gradient(const Job *job, int64_t rows, int64_t count) {
+static void route_gradient(const Job *job, const double *gradient, int64_t rows, int64_t count) {
   const int64_t length = row_length(job->window);
   const Winners winners = {job->output + count, (int64_t *)(job->output + count + length)};
   memset(job->output, 0, (size_t)count * sizeof *job->output);
@@ -96,10 +95,17 @@ static void route_gradient(const Job *job, int64_t rows, int64_t count) {
     for (int64_t i = 0; i < length; i++) winners.sources[i] = -1;
     find_winners(job, winners, row);
     for (int64_t i = 0; i < length; i++) {
-      if (winners.sources[i] >= 0)
-        job->output[winners.sources[i]] += job->inputs[2][row * length + i];
+      if (winners.sources[i] >= 0) job->output[winners.sources[i]] += gradient[row * length + i];
     }
   }
+}
+
+// Converts it into the scratch, and moves the output on past it.
+static const double *take_input(Job *job, const Tensor *input) {
+  double *copy = job->output;
+  convert_elements(DT_DOUBLE, copy, input->type, input->data, tensor_count(input));
+  job->output += tensor_count(input);
+  return copy;
 }
 
 static bool run_dilation(OpCall *call) {
@@ -107,18 +113,15 @@ static bool run_dilation(OpCall *call) {
   const int64_t count = tensor_count(output);
   if (count == 0) return true;
   Job job = {.window = call->params, .variant = op_variant(call), .output = call->scratch};
-  for (int i = 0; i < call->input_count; i++) {
-    const Tensor *input = call->inputs[i];
-    convert_elements(DT_DOUBLE, job.output, input->type, input->data, tensor_count(input));
-    job.inputs[i] = job.output;
-    job.output += tensor_count(input);
-  }
+  job.image = take_input(&job, call->inputs[0]);
+  job.filter = take_input(&job, call->inputs[1]);
   const int64_t rows = job.window->batch * job.window->height.output;
   if (job.variant == FORWARD) {
     parallel_ranges(call->threads, rows, window_cost(job.window, row_length(job.window)),
                     dilate_rows, &job);
   } else {
-    route_gradient(&job, rows, count);
+    const double *gradient = take_input(&job, call->inputs[2]);
+    route_gradient(&job, gradient, rows, count);
   }
   convert_elements(output->type, output->data, DT_DOUBLE, job.output, count);
   return true;

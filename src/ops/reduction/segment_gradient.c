@@ -75,7 +75,8 @@ static bool run_gradient(OpCall *call) {
   if (!count_segments(call, sizes) || (gives_rows(call) && !output_rows(call, rows))) return false;
   memset(result->data, 0, tensor_size(result));
   AddScaled *const add_scaled = add_scaled_for(result->type);
-  const int64_t size = slice_size(result, 1), width = size / (int64_t)dtype_size(result->type);
+  const int64_t size = slice_size(result, 1),
+                width = shape_product(&result->shape, 1, result->shape.rank);
   for (int64_t i = 0; i < tensor_count(call->inputs[1]); i++) {
     int64_t row = index_at(call->inputs[1], i);
     if (gives_rows(call)) {

@@ -63,6 +63,21 @@ static void crops_boxes(void **state) {
                   CODE_OUT_OF_RANGE, "box_ind[0] is 1");
 }
 
+static void warps_and_fills(void **state) {
+  (void)state;
+  const Tensor *row = FLOATS(SHAPE(1, 1, 3, 1), 10, 20, 40),
+               *shift = FLOATS(SHAPE(1, 8), 1, 0, 1.5, 0, 1, 0, 0, 0);
+  const char *const fills[] = {"CONSTANT", "NEAREST", "REFLECT", "WRAP"};
+  const double expected[][3] = {{30, 21, 2}, {30, 40, 40}, {30, 40, 30}, {30, 10, 15}};
+  for (int i = 0; i < 4; i++) {
+    const Attrs attrs =
+        ATTRS(string_attr("interpolation", "BILINEAR"), string_attr("fill_mode", fills[i]));
+    assert_tensor_equal(run_op("ImageProjectiveTransformV3",
+                               TENSORS(row, shift, INTS(SHAPE(2), 1, 3), FLOATS(SCALAR, 2)), attrs),
+                        test_tensor(DT_FLOAT, row->shape, expected[i], 3));
+  }
+}
+
 static void slides_windows(void **state) {
   (void)state;
   const int64_t ones[] = {1, 1, 1, 1}, two_wide[] = {1, 1, 2, 1};
@@ -117,5 +132,6 @@ static void suppresses_overlapping_boxes(void **state) {
 }
 
 TEST_MAIN(cmocka_unit_test(resamples), cmocka_unit_test(gradients_are_transposes),
-          cmocka_unit_test(crops_boxes), cmocka_unit_test(slides_windows),
-          cmocka_unit_test(changes_colors), cmocka_unit_test(suppresses_overlapping_boxes))
+          cmocka_unit_test(crops_boxes), cmocka_unit_test(warps_and_fills),
+          cmocka_unit_test(slides_windows), cmocka_unit_test(changes_colors),
+          cmocka_unit_test(suppresses_overlapping_boxes))
