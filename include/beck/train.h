@@ -21,7 +21,7 @@ BECK_API beck_trainer beck_trainer_create(beck_scope scope, beck_network network
 // Tensors with one sample in each row. Numbers of any type are converted batch by batch.
 typedef struct {
   beck_tensor x, y;
-  beck_tensor weights;  // Of the samples in the loss, but not in the metrics. May be zeroed.
+  beck_tensor weights;  // Of the samples, in the loss and in metrics with weighted=true. Or zeroed.
   // In place of `x` or `y`, for a network with several.
   const beck_tensor *xs;
   int x_count;

@@ -5,6 +5,7 @@
 #include "formats/message.h"
 #include "graph/export.h"
 #include "models/model_folder.h"
+#include "proto/graph.pb-c.h"
 #include "tensor/string_element.h"
 
 // The numbers of MetaGraphDef's, GraphDef's and FunctionDefLibrary's fields.
@@ -60,6 +61,7 @@ typedef struct {
   Arena arena;
   const Model *model;
   Value prefix, saved;
+  NodeList copiers;  // The initializers of variables that are copies.
   Error *error;
 } Resaver;
 
@@ -77,7 +79,7 @@ static bool run_saver(const void *context, const char *prefix, Error *error) {
 }
 
 // The signatures use the originals, so those are what training has changed.
-static bool update_copy(const Resaver *resaver, const Node *assign) {
+static bool update_copy(Resaver *resaver, Node *assign) {
   const Node *original_node = original_copied_by(assign);
   if (!original_node) return true;
   Resources *resources = session_resources(model_session(resaver->model));
@@ -88,6 +90,7 @@ static bool update_copy(const Resaver *resaver, const Node *assign) {
            : NULL;
   if (!original) return false;
   if (!variable_is_initialized(original)) return true;
+  if (!ARRAY_PUSH(&resaver->arena, &resaver->copiers, assign)) return out_of_memory(resaver->error);
   Tensor value = {0};
   const bool ok = variable_read(original, &value, NULL, resaver->error) &&
                   variable_assign(copy, &value, resaver->error);
@@ -105,6 +108,23 @@ static bool prepare_saver(Resaver *resaver, const Pb__MetaGraphDef *def) {
   }
   return graph_find_value(graph, saver->filename_tensor_name, &resaver->prefix, resaver->error) &&
          graph_find_value(graph, saver->save_tensor_name, &resaver->saved, resaver->error);
+}
+
+// Makes each copy and its original one variable. Otherwise libtensorflow may restore only the copy,
+// and then fail to run the signatures.
+static bool join_copies(Resaver *resaver, Bytes *graph_def) {
+  if (!resaver->copiers.count) return true;
+  const Pb__GraphDef *graph =
+      message_unpack(&pb__graph_def__descriptor, *graph_def, &resaver->arena, resaver->error);
+  for (int i = 0; graph && i < resaver->copiers.count; i++) {
+    const Node *assign = resaver->copiers.items[i];
+    const Pb__NodeDef *copy = graph->node[assign->inputs[0].node->id];
+    for (size_t a = 0; a < copy->n_attr; a++) {
+      if (!same_text(copy->attr[a]->key, "shared_name")) continue;
+      copy->attr[a]->value->s = bytes_field(bytes_of(variable_name(original_copied_by(assign))));
+    }
+  }
+  return graph && message_pack_in(graph, &resaver->arena, graph_def, resaver->error);
 }
 
 // `start` followed by one more field.
@@ -128,7 +148,7 @@ static bool write_meta_graph(Resaver *resaver, const ModelSource *source, Bytes 
   text_append(&whole_library, source->gradients);
   return keep_text(whole_library, arena, &library, error) &&
          keep_fields(graph_def, ALL_BUT_FIELD, LIBRARY_FIELD, arena, &rest, error) &&
-         extend(resaver, rest, LIBRARY_FIELD, library, &graph_def) &&
+         join_copies(resaver, &rest) && extend(resaver, rest, LIBRARY_FIELD, library, &graph_def) &&
          extend(resaver, source->meta_graph, GRAPH_DEF_FIELD, graph_def, meta_graph);
 }
 

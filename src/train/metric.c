@@ -180,7 +180,8 @@ bool metric_read(const char *text, Metric *metric, Arena *arena, Error *error) {
   if (!metric->kind) return false;
   metric->is_gain = !counts_errors(metric->kind);
   const char *own = metric->kind->head.declaration;
-  const char *declaration = arena_format(arena, "%s%sname: string = ''", own, *own ? "; " : "");
+  const char *declaration =
+      arena_format(arena, "%s%sname: string = ''; weighted: bool = false", own, *own ? "; " : "");
   if (!declaration) return out_of_memory(error);
   if (!settings_bind(metric->name, declaration, is_loss ? (Attrs){&loss, 1} : given,
                      &metric->settings, arena, error))

@@ -78,7 +78,9 @@ static bool record(BatchStep *step, const Objective *objective, const Tensor *co
       const Metric *metric = &objective->metrics[m];
       const Term own = metric->kind->sums(&(MetricCall){
           metric->settings, metric->kind->variant, targets[i],
-          term_cast(outputs[i].value, DT_FLOAT), loss_weights(losses, NULL, outputs[i].mask)});
+          term_cast(outputs[i].value, DT_FLOAT),
+          loss_weights(losses, setting_flag(metric->settings, "weighted") ? weights : NULL,
+                       outputs[i].mask)});
       step->sum_counts[place] = (int)shape_count(term_static_shape(own));
       sums[++place] = own;
     }

@@ -1,6 +1,7 @@
 // How much the API allocates, and what it does when it cannot.
 #include "api/checks.h"
 #include "support/allocator.h"
+#include "support/files.h"
 
 static void use_digits(beck_scope s) {
   const beck_model model = beck_model_load(s, DIGITS "/model", &(beck_model_options){.threads = 1});
@@ -191,6 +192,24 @@ static void later_epochs_allocate_nothing(void **state) {
   assert_int_equal(counts[3], counts[0]);
 }
 
+static struct {
+  const char *folder, *file;
+  beck_model model;
+  beck_network network;
+} saved;
+
+// Each of these saves replaces an earlier one.
+static void export_a_network(beck_scope s) { beck_network_save(s, saved.network, saved.folder); }
+static void save_a_model_again(beck_scope s) { beck_model_save(s, saved.model, saved.folder); }
+
+static void use_checkpoints_and_records(beck_scope s) {
+  beck_model_network(s, saved.model);
+  beck_network_save_weights(s, saved.network, saved.file);
+  beck_records_save(s, beck_string(s, "\n\x0c\n\n\n\1x\x12\5\x1a\3\n\1\7"), saved.file);
+  beck_records_feature(s, beck_records_load(s, &saved.file, 1), "x", BECK_INT64, BECK_SCALAR);
+  beck_log_scalar(s, saved.folder, "loss", 1, 0.5);
+}
+
 static void fail_each_allocation(void (*work)(beck_scope s)) {
   const long level = bytes_in_use;
   for (long step = 0, reached = 1; step <= reached; step++) {
@@ -218,8 +237,28 @@ static void any_allocation_may_fail(void **state) {
   fail_each_allocation(use_training);
 }
 
+static void any_allocation_may_fail_in_a_save(void **state) {
+  const beck_scope s = scope_of(state);
+  saved.folder = scratch_path("model");
+  saved.file = scratch_path("file");
+  saved.model = beck_model_load(s, FIXTURES "/functions", &(beck_model_options){.threads = 1});
+  saved.network =
+      beck_sequential(s, BECK_SHAPE(-1, 2), BECK_LAYERS(beck_layer_dense(s, 1, NULL)), 1);
+  void (*const works[])(beck_scope) = {export_a_network, save_a_model_again,
+                                       use_checkpoints_and_records};
+  for (int i = 0; i < 3; i++) {
+    const beck_scope first = beck_scope_nest(s);
+    works[i](first);  // The model keeps what it builds on first use.
+    beck_scope_close(first);
+    fail_each_allocation(works[i]);
+    beck_model_load(s, saved.folder, NULL);
+  }
+  beck_network_restore_weights(s, saved.network, saved.file);
+}
+
 TEST_MAIN(cmocka_unit_test(loading_and_closing_leaves_nothing),
           SCOPED(large_strings_come_back_and_are_freed),
           SCOPED(ever_new_shapes_take_no_more_memory),
           SCOPED(a_prepared_run_into_a_buffer_allocates_nothing),
-          SCOPED(later_epochs_allocate_nothing), cmocka_unit_test(any_allocation_may_fail))
+          SCOPED(later_epochs_allocate_nothing), cmocka_unit_test(any_allocation_may_fail),
+          SCOPED(any_allocation_may_fail_in_a_save))

@@ -59,16 +59,19 @@ static void take_proper_names(const Publication *publication) {
 
 bool publication_finish(const Publication *publication, const char *const *paths, Error *error) {
   const char *const *names = publication->first_names;
-  int moved = 0;
-  while (moved < publication->count && file_rename(paths[moved], names[moved], error)) moved++;
-  if (moved < publication->count || !write_index(publication, publication->first_count, error)) {
+  const int count = publication->count, first_count = publication->first_count;
+  int placed = 0;  // Empty shards make up the higher number.
+  while (placed < first_count && (placed < count ? file_rename(paths[placed], names[placed], error)
+                                                 : file_append(names[placed], bytes_of(""), error)))
+    placed++;
+  if (placed < first_count || !write_index(publication, first_count, error)) {
     Error ignored;
-    for (int i = 0; i < moved; i++) {
-      (void)(paths == names ? file_remove(names[i], &ignored)
-                            : file_rename(names[i], paths[i], &ignored));
+    for (int i = 0; i < placed; i++) {
+      (void)(paths == names || i >= count ? file_remove(names[i], &ignored)
+                                          : file_rename(names[i], paths[i], &ignored));
     }
     return false;
   }
-  if (publication->first_count > publication->count) take_proper_names(publication);
+  if (first_count > count) take_proper_names(publication);
   return true;
 }
