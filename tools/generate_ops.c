@@ -102,13 +102,28 @@ static void print_prototype(const OpDef *def, const char *name, bool with_option
   print_parameters(def, true, with_options ? ", const beck_attr *attrs, int attr_count" : "");
 }
 
+// A default may hold a newline.
+static void print_on_one_line(const char *text, size_t length) {
+  for (size_t i = 0; i < length; i++) {
+    if (text[i] == '\n') {
+      printf("\\n");
+    } else {
+      putchar(text[i]);
+    }
+  }
+}
+
 // Prints each optional attribute as its op declares it.
-static void print_options(const OpDef *def, const char *format) {
+static void print_options(const OpDef *def) {
   const char *next = def->op.attrs;
   for (int i = 0; i < def->attr_count; i++) {
     next += strspn(next, "; ");
-    const int length = (int)strcspn(next, ";");
-    if (attr_role(def, i) == OPTIONAL) printf(format, length, next);
+    const size_t length = strcspn(next, ";");
+    if (attr_role(def, i) == OPTIONAL) {
+      printf("// Optional: ");
+      print_on_one_line(next, length);
+      putchar('\n');
+    }
     next += length;
   }
 }
@@ -122,7 +137,7 @@ static void print_declarations(const OpDef *def, const char *name, const char *p
     printf("; } %s_outputs;\n", name);
   }
   for (int with_options = 0; with_options <= has_options(def); with_options++) {
-    if (with_options) print_options(def, "// Optional: %.*s\n");
+    if (with_options) print_options(def);
     fputs(prefix, stdout);
     print_prototype(def, name, with_options);
     puts(";");
@@ -205,7 +220,11 @@ static void print_op(Product product, int index) {
     print_definitions(def, name.text, index);
   } else {
     printf("\n### %s\n\n%s\n\n`%s`\n\n", def->name, summary, def->op.signature);
-    if (def->attr_count) printf("Attributes: `%s`\n\n", def->op.attrs);
+    if (def->attr_count) {
+      printf("Attributes: `");
+      print_on_one_line(def->op.attrs, strlen(def->op.attrs));
+      puts("`\n");
+    }
     puts("```c");
     print_declarations(def, name.text, "");
     puts("```");

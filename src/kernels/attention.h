@@ -36,6 +36,7 @@ typedef enum {
 typedef struct {
   HeadLayout operands[ATTENTION_OPERANDS], output;
   float scale, fill;
+  bool weight_selects;  // A weight of 0 then gives 0 even for a probability that is NaN.
 } Attention;
 
 int64_t head_count(const HeadLayout *layout);

@@ -41,6 +41,17 @@ static void apply_mask(const ScoreBlock *block, int64_t row) {
   }
 }
 
+// A row that is masked all over with -inf has no softmax, and models select 0 in its place.
+static void select_from_undefined(const ScoreBlock *block, int64_t row) {
+  const HeadLayout *layout = &block->attention->operands[ATTENTION_WEIGHT];
+  const float *weights =
+      (const float *)block->operands[ATTENTION_WEIGHT] + row * layout->rows.stride;
+  float *scores = block->scores + row * block->stride;
+  for (int64_t i = 0; i < block->keys; i++) {
+    scores[i] = weights[i * layout->columns.stride] == 0 ? 0 : NAN;
+  }
+}
+
 // The rows take each pass together, so that one's latency hides behind another's work.
 static void weigh(const ScoreBlock *block, float *totals) {
   const int64_t padded = (block->keys + LANES - 1) / LANES * LANES, last = padded - LANES;
@@ -59,6 +70,10 @@ static void weigh(const ScoreBlock *block, float *totals) {
     float *scores = block->scores + row * block->stride;
     totals[row] = row_exponentiate(scores, scores, padded, vec_splat(totals[row]));
     apply_floats(block, ATTENTION_WEIGHT, row);
+    if (block->attention->weight_selects && isnan(totals[row])) {
+      select_from_undefined(block, row);
+      totals[row] = 1;
+    }
   }
 }
 

@@ -1,8 +1,5 @@
-// Constants, placeholders, assertions and the ops that pass their input on.
-#include <inttypes.h>
-
+// Constants, placeholders and the ops that pass their input on.
 #include "ops/family.h"
-#include "tensor/string_element.h"
 
 static bool infer_const(OpCall *call) {
   const Tensor *value = op_attr(call, "value")->tensor;
@@ -66,42 +63,6 @@ static bool run_nothing(OpCall *call) {
   return true;
 }
 
-static bool infer_assert(OpCall *call) {
-  *NEW_PARAMS(call, int64_t) = op_attr(call, "summarize")->integer;
-  Shape scalar;
-  return input_of_rank(call, 0, 0, &scalar);
-}
-
-static void append_element(Error *error, const Tensor *tensor, int64_t index) {
-  if (tensor->type == DT_STRING) {
-    const Bytes text = string_bytes((const String *)tensor->data + index);
-    error_append(error, "%.*s", (int)MIN(text.size, ERROR_MESSAGE_CAPACITY), text.data);
-  } else if (dtype_in(tensor->type, DTYPES_FLOAT)) {
-    error_append(error, "%g", tensor_real(tensor, index));
-  } else if (dtype_in(tensor->type, DTYPES_INTEGER | DTYPE_BIT(DT_BOOL))) {
-    error_append(error, "%" PRId64, tensor_int(tensor, index));
-  } else {
-    error_append(error, "?");
-  }
-}
-
-static bool run_assert(OpCall *call) {
-  if (tensor_int(call->inputs[0], 0)) return true;
-  const int64_t most = *(const int64_t *)call->params;
-  error_set(call->error, CODE_INVALID_ARGUMENT, "assertion failed:");
-  for (int i = 1; i < call->input_count; i++) {
-    const int64_t count = tensor_count(call->inputs[i]);
-    const int64_t shown = MIN(count, most < 0 ? ERROR_MESSAGE_CAPACITY : most);
-    error_append(call->error, " [");
-    for (int64_t j = 0; j < shown; j++) {
-      if (j) error_append(call->error, " ");
-      append_element(call->error, call->inputs[i], j);
-    }
-    error_append(call->error, shown < count ? "...]" : "]");
-  }
-  return false;
-}
-
 static const Op ops[] = {
     {"Const() -> (output: dtype)", "value: tensor; dtype: type", "Gives a constant.",
      .infer = infer_const, .run = run_const, .flags = OP_MAKES_OUTPUTS},
@@ -131,8 +92,5 @@ static const Op ops[] = {
      "Gives its input, and makes asking for its gradient an error.", .infer = infer_identity,
      .flags = OP_ANY_RANK},
     {"NoOp() -> ()", "", "Does nothing but wait for its control inputs.", .run = run_nothing},
-    {"Assert(condition: bool, data: T) -> ()", "T: list(type) >= 1; summarize: int = 3",
-     "Fails the run, showing the data, unless the condition holds.", .infer = infer_assert,
-     .run = run_assert, .flags = OP_HAS_EFFECT},
 };
 OP_FAMILY(basic, ops);

@@ -250,6 +250,7 @@ static const Node *match_softmax(Rewriter *rewriter, Match *match, Value probabi
   const Value weight =
       selects ? emit(rewriter, "Cast", VALUES(node->inputs[0]), ATTRS(type_attr("DstT", DT_FLOAT)))
               : node->inputs[1];
+  match->plan.weight_selects = selects;
   return take_beside(match, ATTENTION_WEIGHT, weight, probabilities) ? softmax : NULL;
 }
 

@@ -235,7 +235,8 @@ static Values copy_while(Inliner *inliner, Rewriter *into, const Node *node, Val
 
 // `inputs` is the callee's to change.
 static Values copy_node(Inliner *inliner, Rewriter *into, const Node *node, Value *inputs) {
-  static const char *const calls[] = {"StatefulPartitionedCall", "PartitionedCall"};
+  static const char *const calls[] = {"StatefulPartitionedCall", "PartitionedCall",
+                                      "BatchFunction"};
   static const char *const cases[] = {"If", "StatelessIf", "Case", "StatelessCase"};
   static const char *const loops[] = {"While", "StatelessWhile"};
   into->current = node;

@@ -151,6 +151,7 @@ static int index_output(const Lowering *lowering, const Construct *construct, in
 }
 
 static bool finish_body(Body *body);
+static Node *lowered_owner(Body *body, const Node *node);
 
 static bool fill_branch(Body *body, const Construct *construct, int side) {
   const NodeList *merges = &construct->merges;
@@ -167,6 +168,10 @@ static bool fill_branch(Body *body, const Construct *construct, int side) {
         !add_result(body, add_integer(body, placement->chosen ^ side), 0)) {
       return false;
     }
+  }
+  const NodeList *awaited = &body->region->awaited;
+  for (int i = 0; construct == branch_construct(body->region) && i < awaited->count; i++) {
+    if (!lowered_owner(body, awaited->items[i])) return false;
   }
   return finish_body(body);
 }
@@ -290,6 +295,15 @@ static Node *add_node(Body *body, const Node *node) {
   return copy && add_effect(body, copy) ? copy : NULL;
 }
 
+// Of the construct, or of the node if that is NULL.
+static Node *copy_once(Body *body, const Construct *construct, const Node *node) {
+  const Key key = {body->graph, construct ? (const void *)construct : node, WHOLE};
+  Node *copy = recall(body->lowering, key);
+  if (copy) return copy;
+  copy = construct ? add_construct(body, construct, node) : add_node(body, node);
+  return copy && remember(body->lowering, key, copy) ? copy : NULL;
+}
+
 // The node that stands for one of the body's own region.
 static Node *lowered_node(Body *body, const Node *node) {
   Lowering *lowering = body->lowering;
@@ -297,11 +311,20 @@ static Node *lowered_node(Body *body, const Node *node) {
   if (construct && construct->regions[0] == body->region) {  // A variable of this very loop.
     return recall(lowering, (Key){body->graph, node, 0});
   }
-  const Key key = {body->graph, construct ? (const void *)construct : node, WHOLE};
-  Node *copy = recall(lowering, key);
-  if (copy) return copy;
-  copy = construct ? add_construct(body, construct, node) : add_node(body, node);
-  return copy && remember(lowering, key, copy) ? copy : NULL;
+  return copy_once(body, construct, node);
+}
+
+// The body's branch that the node is in, however deep in further branches, or else NULL.
+static const Region *branch_around(const Body *body, const Node *node) {
+  const Region *region = region_of_node(&body->lowering->regions, node);
+  while (region && region->opposite && region->parent != body->region) region = region->parent;
+  return region && region->opposite ? region : NULL;
+}
+
+// For an awaited node: its copy, or the construct that runs it.
+static Node *lowered_owner(Body *body, const Node *node) {
+  const Region *branch = branch_around(body, node);
+  return branch ? copy_once(body, branch_construct(branch), node) : lowered_node(body, node);
 }
 
 static bool check_visible(const Body *body, const Region *region, const Node *node) {
@@ -348,6 +371,10 @@ static bool lower_control(Body *body, Node **node) {
   const Region *region = region_of_node(&body->lowering->regions, original);
   if (region == body->region) return (*node = lowered_node(body, original));
   *node = NULL;
+  const Placement *placement = placement_of(body->lowering, original);
+  if (placement->is_awaited && branch_around(body, original)) {
+    return placement->is_read || (*node = lowered_owner(body, original));
+  }
   return !region || (check_visible(body, region, original) &&
                      add_controls(body->lowering, body->bodies, &original, 1));
 }

@@ -61,9 +61,14 @@ static bool narrow(const Finder *finder, const Node *node, Region **region, Regi
          irregular(finder, node, "has inputs from different branches or loops");
 }
 
+// A ControlTrigger runs whichever branches were taken.
 static bool narrow_by_controls(const Finder *finder, const Node *node, Region **region) {
   for (int i = 0; i < node->control_count; i++) {
-    Region *other = placement_of(finder, node->controls[i])->region;
+    Placement *control = placement_of(finder, node->controls[i]);
+    Region *other = control->region;
+    for (; other && other->opposite && node_is(node, "ControlTrigger"); other = other->parent) {
+      control->is_awaited = true;
+    }
     if (other && !narrow(finder, node, region, other)) return false;
   }
   return true;
@@ -142,18 +147,19 @@ static bool join(const Finder *finder, Node *merge, Construct *construct, int ch
   return ARRAY_PUSH(finder->arena, &construct->merges, merge) || out_of_memory(finder->error);
 }
 
+static bool start_construct(const Finder *finder, Region *branch) {
+  Region *then = branch->is_true ? branch : branch->opposite;
+  then->construct = ARENA_COPY(finder->arena, &((Construct){.regions = {then, then->opposite}}), 1);
+  return then->construct || out_of_memory(finder->error);
+}
+
 // Merges on one predicate share a construct until something uses one of them. So a construct never
 // depends on itself, though one predicate may serve many in a row.
 static bool join_branches(const Finder *finder, Node *merge, Region *first) {
-  Region *then = first->is_true ? first : first->opposite;
-  if (!then->construct || then->construct->is_used) {
-    if (!(then->construct = ARENA_NEW(finder->arena, Construct, 1))) {
-      return out_of_memory(finder->error);
-    }
-    *then->construct = (Construct){.regions = {then, then->opposite}};
-  }
-  placement_of(finder, merge)->region = then->parent;
-  return join(finder, merge, then->construct, first->is_true ? 0 : 1);
+  const Construct *last = branch_construct(first);
+  if ((!last || last->is_used) && !start_construct(finder, first)) return false;
+  placement_of(finder, merge)->region = first->parent;
+  return join(finder, merge, branch_construct(first), first->is_true ? 0 : 1);
 }
 
 static bool place_merge(const Finder *finder, Node *node, Placement *placement) {
@@ -209,6 +215,7 @@ static bool place_node(Finder *finder, Node *node) {
   for (int i = 0; i < node->input_count; i++) {
     if (!node->inputs[i].node) return irregular(finder, node, "has an input that is not connected");
     note_use(finder, node->inputs[i].node, node->inputs[i].index);
+    placement_of(finder, node->inputs[i].node)->is_read = true;
   }
   for (int i = 0; i < node->control_count; i++) note_use(finder, node->controls[i], 0);
   Placement *placement = placement_of(finder, node);
@@ -230,6 +237,17 @@ static bool place_node(Finder *finder, Node *node) {
   return true;
 }
 
+// No Merge leads to such a node, as to the pushes of a loop's gradient, so its branches must.
+static bool await_in_branches(const Finder *finder, Node *node) {
+  const Placement *placement = placement_of(finder, node);
+  if (!placement->is_awaited || placement->is_read) return true;
+  for (Region *branch = placement->region; branch->opposite; branch = branch->parent) {
+    if (!branch_construct(branch) && !start_construct(finder, branch)) return false;
+    if (!ARRAY_PUSH(finder->arena, &branch->awaited, node)) return out_of_memory(finder->error);
+  }
+  return true;
+}
+
 bool regions_find(Regions *regions, const Graph *graph, const Endpoints *endpoints,
                   const NodeList *needed, Arena *arena, Error *error) {
   *regions = (Regions){.placements = ARENA_NEW(arena, Placement, graph->nodes.count)};
@@ -244,6 +262,9 @@ bool regions_find(Regions *regions, const Graph *graph, const Endpoints *endpoin
   }
   for (int i = 0; i < needed->count; i++) {
     if (!place_node(&finder, needed->items[i])) return false;
+  }
+  for (int i = 0; i < needed->count; i++) {
+    if (!await_in_branches(&finder, needed->items[i])) return false;
   }
   for (int i = 0; i < endpoints->fetches.count; i++) {
     const Value fetch = endpoints->fetches.items[i];

@@ -14,6 +14,7 @@ typedef struct Region {
   // A branch whose values are fetched must be taken, so its nodes run as its parent's do.
   bool is_required;
   Construct *construct;  // A loop's own, or the last one of a pair of branches.
+  NodeList awaited;  // Of a branch: nodes in it, at any depth, that only a ControlTrigger needs.
 } Region;
 
 // What becomes one _Case or _While.
@@ -31,6 +32,8 @@ typedef struct {
   int place;             // Among that one's merges.
   int chosen;            // The input that a Merge takes: in the first branch, or as the first turn.
   bool is_index_used;    // Whether anything reads a Merge's second output.
+  bool is_read;          // Whether any node takes one of its outputs.
+  bool is_awaited;       // Whether a ControlTrigger outside its branch waits for it.
   bool *is_fed;          // For each output, or NULL.
 } Placement;
 
@@ -51,6 +54,11 @@ Region *region_of(Regions *regions, Value value);
 
 // Where the node runs, or NULL if it is not needed.
 Region *region_of_node(const Regions *regions, const Node *node);
+
+// The last construct that runs this branch, or NULL.
+static inline Construct *branch_construct(const Region *branch) {
+  return (branch->is_true ? branch : branch->opposite)->construct;
+}
 
 // Whether `inner` is `outer`, or lies in it.
 bool region_is_within(const Region *inner, const Region *outer);

@@ -7,6 +7,9 @@
 
 enum { CONDITION, BODY, DEEPEST_CONDITION = 4 };
 
+// A scan holds all the values of a counter at once, so a longer loop stays a loop.
+enum { MOST_TURNS = 1 << 20 };
+
 static bool as_integer(Value value, int64_t *integer) {
   const Tensor *tensor = value_elements(value);
   if (!tensor || tensor->shape.rank || tensor->type != DT_INT32) return false;
@@ -254,7 +257,8 @@ static void convert_loop(Rewriter *rewriter, Node *loop) {
   Graph *body = loop->bodies[BODY];
   if (condition->effects.count || body->effects.count) return;
   const int64_t turns = count_turns(loop, condition->results.items[0], 0);
-  Role *roles = turns > 0 ? REWRITER_NEW(rewriter, Role, loop->output_count) : NULL;
+  Role *roles =
+      turns > 0 && turns <= MOST_TURNS ? REWRITER_NEW(rewriter, Role, loop->output_count) : NULL;
   if (!roles) return;
   for (int i = 0; i < loop->output_count; i++) {
     roles[i] = role_of(loop, i, turns);

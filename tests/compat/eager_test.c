@@ -120,6 +120,17 @@ static void functions_are_called_and_removed(void **state) {
   TFE_OpSetAttrTypeList(op, "Tout", (DType[]){DT_FLOAT}, 1);
   TFE_OpSetAttrFunctionName(op, "f", "Lift", 4);
   assert_float(take_handle(execute(op)), 26);
+  op = TFE_NewOp(context, "BatchFunction", status);
+  argument = new_handle(2);
+  TFE_OpAddInputList(op, &argument, 1, status);
+  TFE_OpAddInputList(op, NULL, 0, status);
+  TFE_DeleteTensorHandle(argument);
+  TFE_OpSetAttrTypeList(op, "Tout", (DType[]){DT_FLOAT}, 1);
+  TFE_OpSetAttrFunctionName(op, "f", "Lift", 4);
+  TFE_OpSetAttrInt(op, "num_batch_threads", 1);
+  TFE_OpSetAttrInt(op, "max_batch_size", 8);
+  TFE_OpSetAttrInt(op, "batch_timeout_micros", 100);
+  assert_float(take_handle(execute(op)), 5);
   TFE_ContextRemoveFunction(context, "Lift", status);
   assert_false(TFE_ContextHasFunction(context, "Lift"));
   TFE_DeleteContext(context);

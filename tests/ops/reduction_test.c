@@ -191,6 +191,20 @@ static void batch_norm_trains_and_infers(void **state) {
                  ones);
 }
 
+static void the_oldest_batch_norm_may_leave_out_its_scale(void **state) {
+  const Tensors inputs =
+      TENSORS(FLOATS(SHAPE(1, 1, 2, 2), 3, 5, 7, -1), FLOATS(SHAPE(2), 1, 2),
+              FLOATS(SHAPE(2), 3, 8), FLOATS(SHAPE(2), 10, 20), FLOATS(SHAPE(2), 2, -1));
+  const Tensor *expected[] = {FLOATS(SHAPE(1, 1, 2, 2), 11, 21, 13, 19),
+                              FLOATS(SHAPE(1, 1, 2, 2), 12, 19, 16, 21)};
+  for (int scales = 0; scales < 2; scales++) {
+    assert_close(run_op("BatchNormWithGlobalNormalization", inputs,
+                        ATTRS(float_attr("variance_epsilon", 1),
+                              bool_attr("scale_after_normalization", scales))),
+                 expected[scales]);
+  }
+}
+
 // x has mean 0 and variance 1, so dx is scale * (dy - mean(dy) - x * mean(dy * x)).
 static void batch_norm_gives_its_gradients(void **state) {
   const Shape shape = SHAPE(4, 1, 1, 1);
@@ -213,4 +227,5 @@ TEST_MAIN(cmocka_unit_test(reductions_follow_their_axes),
           cmocka_unit_test(unique_keeps_the_order_of_appearance),
           cmocka_unit_test(segments_fold_their_rows), cmocka_unit_test(einsum_follows_its_equation),
           cmocka_unit_test(batch_norm_trains_and_infers),
+          cmocka_unit_test(the_oldest_batch_norm_may_leave_out_its_scale),
           cmocka_unit_test(batch_norm_gives_its_gradients))

@@ -1,6 +1,10 @@
 // Loops and branches: shapes across turns, and recurrences that become scans.
 #include "support/graphs.h"
 
+#include "optimize/inline.h"
+#include "optimize/passes.h"
+#include "optimize/specialize.h"
+
 enum { STEPS = 5, BATCH = 2, FEATURES = 3, UNITS = 70 };
 
 // Gives a body with one parameter for each of the values.
@@ -122,6 +126,26 @@ static void a_recurrence_is_a_scan_if_its_turns_are_known(void **state) {
   assert_contains(steps, "_While");
 }
 
+static void a_long_count_is_not_laid_out_in_memory(void **state) {
+  for (int is_long = 0; is_long < 2; is_long++) {
+    const int turns = is_long ? (1 << 20) + 1 : 9;
+    Graph *graph = test_graph();
+    const Values inputs = VALUES(add_int(graph, 0), add_int(graph, turns), add_int(graph, 0));
+    Value p[3];
+    Graph *body = body_for(inputs, p);
+    giving(body, VALUES(add_binary(body, "AddV2", p[0], add_int(body, 1)), p[1],
+                        add_binary(body, "Maximum", p[2], p[0])));
+    const Value largest = node_output(add_loop(graph, inputs, body), 2);
+    Error error;
+    Graph *engine = inline_graph(graph, &(Endpoints){.fetches = VALUES(largest)}, &error);
+    assert_ok(engine && graph_give_to(engine, test_arena()), &error);
+    engine = specialize_graph(engine, NULL, &(Freezer){0}, &error);
+    assert_ok(engine && graph_give_to(engine, test_arena()) && optimize_graph(engine, &error),
+              &error);
+    assert_string_equal(engine->results.items[0].node->type, is_long ? "_While" : "_Scan");
+  }
+}
+
 // The other branch's shapes do not fit, which matters only if it is taken.
 static Value add_choice(Graph *graph, Value selector, Value x) {
   Value p;
@@ -154,4 +178,5 @@ static void only_the_chosen_branch_runs(void **state) {
 
 TEST_MAIN(cmocka_unit_test(a_state_may_grow_from_turn_to_turn),
           cmocka_unit_test(a_recurrence_is_a_scan_if_its_turns_are_known),
+          cmocka_unit_test(a_long_count_is_not_laid_out_in_memory),
           cmocka_unit_test(only_the_chosen_branch_runs))

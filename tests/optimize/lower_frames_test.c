@@ -112,6 +112,25 @@ static void a_loop_updates_a_variable_in_each_turn(void **state) {
   assert_refused(n, next, 4, CODE_INVALID_ARGUMENT, "inside a branch or a loop");
 }
 
+static void a_trigger_waits_for_whichever_branches_are_taken(void **state) {
+  const Value x = new_input(), test = is_positive(x), taken = side(true, x, test);
+  Graph *graph = x.node->graph;
+  const Value is_small = apply("Less", taken, integer(graph, 5));
+  Node *checks[] = {
+      apply("Assert", apply("Greater", side(true, taken, is_small), integer(graph, 1)), x).node,
+      apply("Assert", apply("Less", side(false, x, test), integer(graph, 0)), x).node};
+  const NodeSpec spec = {
+      .type = "ControlTrigger", .name = "both", .controls = checks, .control_count = 2};
+  Node *trigger = graph_add(graph, &spec, &error);
+  assert_ok(trigger, &error);
+  const Value result = after(trigger, "Neg", VALUES(x));
+  assert_gives(result, -1, 1);
+  assert_refused(x, result, 0, CODE_INVALID_ARGUMENT, "assertion failed: [0]");
+  assert_refused(x, result, 1, CODE_INVALID_ARGUMENT, "assertion failed: [1]");
+  assert_gives(result, 2, -2);
+  assert_gives(result, 7, -7);
+}
+
 static void refuses_what_does_not_nest(void **state) {
   const Value x = new_input(), test = is_positive(x);
   assert_refused(x, apply("AddV2", side(true, x, test), side(false, x, test)), 1,
@@ -128,4 +147,5 @@ TEST_MAIN(cmocka_unit_test(the_side_not_taken_does_not_run),
           cmocka_unit_test(a_value_fetched_from_a_branch_needs_it_taken),
           cmocka_unit_test(the_predicate_waits_for_its_control_inputs),
           cmocka_unit_test(a_loop_updates_a_variable_in_each_turn),
+          cmocka_unit_test(a_trigger_waits_for_whichever_branches_are_taken),
           cmocka_unit_test(refuses_what_does_not_nest))

@@ -8,7 +8,7 @@
 #include "base/macros.h"
 #include "runtime/session.h"
 
-enum { GRAPH_COUNT = 1500, MOST_FETCHES = 4, MOST_ELEMENTS = 3000, LARGEST_OPERAND = 8 };
+enum { GRAPH_COUNT = 1500, MOST_FETCHES = 4, LARGEST_OPERAND = 8 };
 
 // A value, and what it is when each node runs on its own.
 typedef struct {
@@ -20,6 +20,7 @@ static struct {
   Hash random;
   Graph *graph;
   DType type;
+  bool is_large;          // Enough for several tiles and threads.
   Array(Known) computed;  // All results of that type.
   ValueList placeholders;
   Array(const Tensor *) feeds;
@@ -35,7 +36,10 @@ static bool one_in(int count) { return below(count) == 0; }
 #define ANY_OF(type, ...) ((type[]){__VA_ARGS__}[below(COUNT_OF(((type[]){__VA_ARGS__})))])
 #define ANY_NAME(...) ANY_OF(const char *, __VA_ARGS__)
 
-static int64_t any_size(void) { return ANY_OF(int64_t, 1, 1, 2, 2, 3, 3, 4, 5, 6, 8, 17); }
+static int64_t any_size(void) {
+  if (sample.is_large && one_in(2)) return ANY_OF(int64_t, 16, 24, 33, 64, 70);
+  return ANY_OF(int64_t, 1, 1, 2, 2, 3, 3, 4, 5, 6, 8, 17);
+}
 
 static Shape shape_of(Known x) { return x.tensor->shape; }
 
@@ -122,14 +126,17 @@ static Shape beside(Shape shape) {
 static double magnitude(const Tensor *tensor) {
   double largest = 0;
   for (int64_t i = 0; i < tensor_count(tensor); i++) {
-    largest = fmax(largest, fabs(tensor_real(tensor, i)));
+    const double size = fabs(tensor_real(tensor, i));
+    if (isnan(size)) return size;
+    largest = fmax(largest, size);
   }
   return largest;
 }
 
-// Large numbers would make rounding errors grow.
+// Large numbers would make rounding errors grow, and a tiled convolution spreads NaN further.
 static bool is_modest(Known x) {
-  return tensor_count(x.tensor) <= MOST_ELEMENTS && magnitude(x.tensor) <= LARGEST_OPERAND;
+  return tensor_count(x.tensor) <= (sample.is_large ? 60000 : 3000) &&
+         magnitude(x.tensor) <= LARGEST_OPERAND;
 }
 
 static Known operand(Shape shape) {
@@ -280,12 +287,13 @@ static Known attention(Known x) {
   if (one_in(5)) x = transposed(x);
   if (one_in(2)) x = OP(ANY_NAME("Mul", "RealDiv"), x, number(ANY_OF(double, 0.5, 2, -1)));
   while (one_in(3)) x = OP(ANY_NAME("AddV2", "Sub"), x, operand(beside(shape_of(x))));
-  if (one_in(3)) x = OP("SelectV2", mask(beside(shape_of(x))), x, number(ANY_OF(double, -1e9, 1)));
+  if (one_in(3))
+    x = OP("SelectV2", mask(beside(shape_of(x))), x, number(ANY_OF(double, -1e9, -INFINITY, 1)));
   if (one_in(8)) x = OP("SelectV2", mask(beside(shape_of(x))), number(-1e9), x);
   if (one_in(8)) x = reshaped(x, 2 + below(3));
   x = OP("Softmax", x);
   if (one_in(5)) x = OP("Mul", x, operand(beside(shape_of(x))));
-  if (one_in(8)) x = OP("SelectV2", mask(beside(shape_of(x))), x, number(0));
+  if (one_in(4)) x = OP("SelectV2", mask(beside(shape_of(x))), x, number(0));
   x = product(x, any_size(), activations);
   return one_in(2) ? transposed(x) : x;
 }
@@ -354,7 +362,8 @@ static Known window(Known x, int stride, bool is_valid) {
     return slide("DepthwiseConv2dNative", x, sizes, stride, is_valid);
   }
   const int64_t groups = !one_in(4) ? 1 : channels % 2 ? channels : 2;
-  const Shape sizes = SHAPE(height, width, channels / groups, groups * (1 + below(4)));
+  const Shape sizes =
+      SHAPE(height, width, channels / groups, groups * (groups > 2 ? 1 + below(2) : any_size()));
   return slide("Conv2D", x, sizes, stride, is_valid);
 }
 
@@ -362,7 +371,8 @@ static Known window(Known x, int stride, bool is_valid) {
 static Known as_image(Known x) {
   x = of_rank(x, 4);
   if (shape_product(&x.tensor->shape, 1, 4) > 0 && is_modest(x) && !one_in(6)) return x;
-  return fed(noise(sample.type, SHAPE(below(3), 2 + below(7), 2 + below(7), any_size())));
+  const int most = sample.is_large ? 30 : 7;
+  return fed(noise(sample.type, SHAPE(below(3), 2 + below(most), 2 + below(most), any_size())));
 }
 
 static Known convolution(Known x) {
@@ -437,8 +447,9 @@ static Known make_graph(int seed) {
   memset(&sample, 0, sizeof sample);
   hash_add_word(&sample.random, (uint64_t)seed);
   sample.graph = test_graph();
-  sample.type = one_in(10) ? DT_DOUBLE : DT_FLOAT;
-  Shape shape = {.rank = below(5)};
+  sample.type = one_in(8) ? ANY_OF(DType, DT_DOUBLE, DT_HALF) : DT_FLOAT;
+  sample.is_large = one_in(40);
+  Shape shape = {.rank = below(sample.is_large ? 4 : 5)};
   for (int i = 0; i < shape.rank; i++) shape.dims[i] = one_in(30) ? 0 : any_size();
   Known x = OP("Identity", fed(noise(sample.type, shape)));
   for (int steps = 1 + below(6); steps > 0; steps--) {
@@ -454,7 +465,8 @@ static void check_result(int seed, const Tensor *actual, Known expected) {
     FAIL_TEST("seed %d: %s gives the shape %s, not %s", seed, type, shape_text(&actual->shape).text,
               shape_text(&expected.tensor->shape).text);
   }
-  const double tolerance = 1e-4 * fmax(magnitude(expected.tensor), LARGEST_OPERAND);
+  const double tolerance =
+      (sample.type == DT_HALF ? 1e-2 : 1e-4) * fmax(magnitude(expected.tensor), LARGEST_OPERAND);
   for (int64_t i = 0; i < tensor_count(actual); i++) {
     const double a = tensor_real(actual, i), b = tensor_real(expected.tensor, i);
     if (a == b || (isnan(a) && isnan(b)) || fabs(a - b) <= tolerance) continue;
@@ -463,7 +475,7 @@ static void check_result(int seed, const Tensor *actual, Known expected) {
 }
 
 // The second run writes into the results of the first, and shows whether that one spoilt anything.
-static void check_graph(int seed) {
+static void check_graph(int seed, Trace *trace) {
   Known expected[MOST_FETCHES] = {make_graph(seed)};
   Value fetches[MOST_FETCHES] = {expected[0].value};
   const int count = one_in(2) ? 1 : 1 + below(MOST_FETCHES);
@@ -479,7 +491,8 @@ static void check_graph(int seed) {
   Program *program = session_program(session, &endpoints, &error);
   Tensor results[MOST_FETCHES] = {0};
   for (int run = 0; run < 2; run++) {
-    if (!program || !program_run(program, sample.feeds.items, results, NULL, &error)) {
+    if (!program || !program_run(program, sample.feeds.items, results,
+                                 &(RunOptions){.trace = run ? NULL : trace}, &error)) {
       FAIL_TEST("seed %d: %s", seed, error.message);
     }
     for (int i = 0; i < count; i++) {
@@ -494,7 +507,17 @@ static void check_graph(int seed) {
 static void sessions_agree_with_single_ops(void **state) {
   const char *given = getenv("FIRST_SEED");
   const int first = given ? (int)strtol(given, NULL, 10) : 0;
-  for (int seed = first; seed < first + GRAPH_COUNT; seed++) check_graph(seed);
+  Trace trace = {0};
+  for (int seed = first; seed < first + GRAPH_COUNT; seed++) check_graph(seed, &trace);
+  static const char *const fused[] = {"_Dense",     "_Conv",      "_Depthwise", "_Bottleneck",
+                                      "_Attention", "_Normalize", "_Pointwise"};
+  for (int i = 0; i < COUNT_OF(fused); i++) {
+    int count = 0;
+    for (int s = 0; s < trace.steps.count; s++)
+      count += same_text(trace.steps.items[s].type, fused[i]);
+    if (!count) FAIL_TEST("no graph became a %s", fused[i]);
+  }
+  arena_free(&trace.arena);
 }
 
 TEST_MAIN(cmocka_unit_test(sessions_agree_with_single_ops))

@@ -1,6 +1,8 @@
 // The passes for normalisation, Einsum and attention, against running each node eagerly.
 #include "support/graphs.h"
 
+#include <math.h>
+
 #include "base/macros.h"
 
 static Graph *graph;
@@ -132,6 +134,15 @@ static void a_written_out_softmax_is_recognised(void **state) {
   }
 }
 
+static void a_row_that_is_all_masked_can_be_selected_away(void **state) {
+  begin();
+  const Value mask = fed(TENSOR(DT_BOOL, SHAPE(3, 3), 1, 0, 1, 0, 0, 0, 0, 1, 0));
+  const Value scores = OP("MatMul", INPUT(3, 4), INPUT(4, 3));
+  const Value softmax = OP("Softmax", OP("SelectV2", mask, scores, NUMBER(-INFINITY)));
+  assert_contains(steps_of(OP("MatMul", OP("SelectV2", mask, softmax, NUMBER(0)), INPUT(3, 5))),
+                  "_Attention");
+}
+
 static Value einsum(const char *equation, Value a, Value b) {
   return add_op(graph, "Einsum", VALUES(a, b), ATTRS(string_attr("equation", equation)));
 }
@@ -233,6 +244,7 @@ TEST_MAIN(cmocka_unit_test(layer_and_group_norms_become_one_step),
           cmocka_unit_test(near_misses_keep_their_meaning),
           cmocka_unit_test(batch_norm_becomes_a_layer_norm_or_weights),
           cmocka_unit_test(a_written_out_softmax_is_recognised),
+          cmocka_unit_test(a_row_that_is_all_masked_can_be_selected_away),
           cmocka_unit_test(einsum_becomes_a_matrix_product),
           cmocka_unit_test(attention_reads_its_heads_in_place),
           cmocka_unit_test(grouped_queries_share_their_keys),

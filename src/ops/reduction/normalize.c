@@ -10,7 +10,7 @@
 typedef struct {
   ChannelLayout layout;
   float epsilon, update_rate;
-  bool is_training;
+  bool is_training, lacks_scale;
 } BatchNormParams;
 
 // Checks that inputs [first, end) have one value for each channel, and learns how many there are.
@@ -100,6 +100,43 @@ static bool run_batch_norm(OpCall *call) {
   return true;
 }
 
+static bool infer_global_norm(OpCall *call) {
+  const DType type = call->outputs[0].type;
+  if (!dtype_in(type, DTYPE_BIT(DT_FLOAT) | DTYPE_BIT(DT_HALF) | DTYPE_BIT(DT_BFLOAT16))) {
+    return FAIL(call->error, CODE_UNIMPLEMENTED, "'t' must be float32 or a 16-bit float, not %s",
+                dtype_name(type));
+  }
+  Shape *shape = &call->outputs[0].shape;
+  if (!input_of_rank(call, 0, 4, shape) || !check_channel_vectors(call, 1, 5, &shape->dims[3])) {
+    return false;
+  }
+  if (!shape_is_known(shape)) return true;
+  BatchNormParams *params = NEW_PARAMS(call, BatchNormParams);
+  params->layout = (ChannelLayout){shape_product(shape, 0, 3), shape->dims[3], 1};
+  params->epsilon = op_attr(call, "variance_epsilon")->real;
+  params->lacks_scale = !op_flag(call, "scale_after_normalization");
+  call->scratch_size = channel_scratch_size(params->layout) + tensor_size(call->inputs[1]);
+  return true;
+}
+
+static bool run_global_norm(OpCall *call) {
+  const BatchNormParams *params = call->params;
+  if (tensor_count(call->inputs[0]) == 0) return true;
+  float *scale = call->inputs[4]->data;
+  if (params->lacks_scale) {
+    scale = (float *)((char *)call->scratch + channel_scratch_size(params->layout));
+    fill_elements(scale, &(float){1}, sizeof *scale, params->layout.channels, 1);
+  }
+  const BatchNorm norm = {.layout = params->layout,
+                          .epsilon = params->epsilon,
+                          .scale = scale,
+                          .offset = call->inputs[3]->data,
+                          .mean = call->inputs[1]->data,
+                          .variance = call->inputs[2]->data};
+  batch_norm(&norm, call->outputs[0].data, call->inputs[0]->data, call->scratch, call->threads);
+  return true;
+}
+
 static bool infer_gradient(OpCall *call) {
   Shape x = *input_shape(call, 1);
   REQUIRE(call, shape_merge(&x, input_shape(call, 0)),
@@ -179,6 +216,10 @@ static const Op ops[] = {
     BATCH_NORM("FusedBatchNormV2", "U", "", MIXED_TYPES, FORMATS_2D),
     BATCH_NORM("FusedBatchNormV3", "U", ", reserve_space_3: U",
                "T: {half, bfloat16, float}; U: {bfloat16, float}", FORMATS_3D),
+    {"BatchNormWithGlobalNormalization(t: T, m: T, v: T, beta: T, gamma: T) -> (result: T)",
+     "T: numbertype; variance_epsilon: float; scale_after_normalization: bool",
+     "Normalises each channel by a given mean and variance, as the oldest graphs do.",
+     .infer = infer_global_norm, .run = run_global_norm, .flags = OP_ANY_RANK | OP_WIDENS_HALVES},
     GRADIENT("FusedBatchNormGrad(y_backprop: T, x: T, scale: T, reserve_space_1: T, "
              "reserve_space_2: T) -> (x_backprop: T, scale_backprop: T, offset_backprop: T, "
              "reserve_space_3: T, reserve_space_4: T)",
