@@ -2,6 +2,7 @@
 #include "base/process.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 
@@ -21,3 +22,5 @@ static int64_t status_bytes(const char *label) {
 int64_t process_memory(void) { return status_bytes("\nVmRSS:"); }
 
 int64_t process_peak_memory(void) { return status_bytes("\nVmHWM:"); }
+
+bool is_terminal(FILE *stream) { return isatty(fileno(stream)); }

@@ -6,7 +6,7 @@
 #include "base/cpu.h"
 #include "base/macros.h"
 #include "base/process.h"
-#include "cli/inputs.h"
+#include "cli/input/inputs.h"
 #include "cli/profile.h"
 
 enum { MOST_SAMPLES = 1 << 20, DEFAULT_SECONDS = 2, DEFAULT_TOP = 15 };
@@ -46,17 +46,19 @@ static bool make_up(Tensor *tensor, Error *error) {
   return true;
 }
 
-static bool make_up_missing(Command *command, const Signature *signature, Tensor *inputs) {
+static bool make_up_missing(Command *command, const Inputs *given) {
+  const Signature *signature = given->signature;
+  Tensor *inputs = given->tensors;
   const Arguments *arguments = &command->arguments;
   Error *error = &command->error;
-  bool has_batch = false;
+  bool has_batch = given->is_stream;
   for (int i = 0; i < signature->inputs.count; i++) {
     if (inputs[i].data) continue;
     inputs[i].type = signature->inputs.items[i].type;
     Shape *shape = &inputs[i].shape;
     *shape = signature->inputs.items[i].shape;
     if (shape->rank < 1 || shape->dims[0] != UNKNOWN) continue;
-    shape->dims[0] = MAX(arguments->batch, 1);
+    shape->dims[0] = given->sample_count ? given->sample_count : MAX(arguments->batch, 1);
     has_batch = true;
   }
   if (arguments->batch && !has_batch) {
@@ -164,8 +166,12 @@ bool bench_model(Command *command) {
   const Arguments *arguments = &command->arguments;
   const Signature *signature =
       model_find_signature(command->model, arguments->signature, &command->error);
-  Tensor *inputs = signature ? read_inputs(command, signature) : NULL;
-  if (!inputs || !make_up_missing(command, signature, inputs)) return false;
+  Inputs given;
+  if (!signature || !inputs_open(command, signature, &given) ||
+      (given.sources.count && !inputs_next_batch(&given)) || !make_up_missing(command, &given)) {
+    return false;
+  }
+  const Tensor *inputs = given.tensors;
   const Bench bench = {command, signature,
                        command_pointers(command, inputs, signature->inputs.count),
                        command_tensors(command, signature->outputs.count)};

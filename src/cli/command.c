@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "base/printable.h"
+#include "ops/registry.h"
+#include "runtime/eager.h"
 
 static void release_tensor(void *tensor) { tensor_release(tensor); }
 
@@ -21,6 +23,22 @@ const Tensor **command_pointers(Command *command, const Tensor *tensors, int cou
   if (!pointers) out_of_memory(&command->error);
   for (int i = 0; pointers && i < count; i++) pointers[i] = tensors[i].data ? &tensors[i] : NULL;
   return pointers;
+}
+
+static void destroy_eager(void *eager) { eager_destroy(eager); }
+
+bool command_op(Command *command, const char *type, const Tensor *first, const Tensor *second,
+                Attrs attrs, Tensor *outputs, int output_count) {
+  if (!command->eager) {
+    Eager *eager = eager_create(1, &command->error);
+    if (!eager) return false;
+    if (!arena_defer(&command->arena, destroy_eager, eager)) return out_of_memory(&command->error);
+    command->eager = eager;
+  }
+  const Tensor *const inputs[] = {first, second};
+  const EagerOp op = {
+      .def = op_find(bytes_of(type)), .attrs = attrs, .inputs = inputs, .input_count = 2};
+  return eager_execute(command->eager, &op, outputs, &output_count, &command->error);
 }
 
 const char *printable(Command *command, const char *name) {

@@ -8,20 +8,30 @@ typedef Array(const char *) Words;
 
 static inline Names names_of(const Words *words) { return (Names){words->items, words->count}; }
 
+// How an input's file is read: as whole tensors, or as samples that are a table's rows, lines of
+// text, or a whole file each.
+typedef enum { FORMAT_NONE, FORMAT_TENSORS, FORMAT_TABLE, FORMAT_LINES, FORMAT_FILE } Format;
+
+typedef enum { HEADER_UNSTATED, HEADER_YES, HEADER_NO } HeaderChoice;
+
 // The command line. Numbers that were not given are 0, and texts NULL.
 typedef struct {
-  const char *model, *signature, *output, *trace;
-  Words inputs, tags, input_nodes, output_nodes, fetches, shapes;
-  int threads, batch, top;
-  double seconds;
-  bool wants_json, wants_all, wants_dot;
+  const char *model, *signature, *output, *trace, *keep, *labels;
+  Words inputs, tags, input_nodes, output_nodes, fetches, shapes, columns;
+  int threads, batch, top, sample_rate;
+  double seconds, pixel_range[2];
+  Format format;
+  HeaderChoice header;
+  char decimal_mark;
+  bool wants_json, wants_csv, wants_resize, wants_all, wants_dot;
 } Arguments;
 
 typedef struct {
   Arguments arguments;
   Model *model;
-  int64_t load_time;  // In nanoseconds.
-  Arena arena;        // Freed when the command ends.
+  int64_t load_time;    // In nanoseconds.
+  Arena arena;          // Freed when the command ends.
+  struct Eager *eager;  // Made on first use.
   Error error;
 } Command;
 
@@ -37,6 +47,10 @@ Tensor *command_tensors(Command *command, int count);
 
 // Their addresses, with NULL for each that has no data.
 const Tensor **command_pointers(Command *command, const Tensor *tensors, int count);
+
+// Runs an op of two inputs. The caller releases the outputs.
+bool command_op(Command *command, const char *type, const Tensor *first, const Tensor *second,
+                Attrs attrs, Tensor *outputs, int output_count);
 
 // `name` with anything that a terminal would act on escaped. It lasts until the command ends.
 const char *printable(Command *command, const char *name);

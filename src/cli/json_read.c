@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cli/input/lines.h"
 #include "cli/json.h"
 #include "formats/base64.h"
 #include "tensor/number.h"
@@ -42,16 +43,9 @@ static void quote_unusual_numbers(Bytes json, Text *quoted) {
   text_append(quoted, (Bytes){json.data + copied, json.size - copied});
 }
 
-static bool skip_prefix(Bytes *bytes, const char *prefix) {
-  const size_t size = strlen(prefix);
-  if (bytes->size < size || memcmp(bytes->data, prefix, size) != 0) return false;
-  *bytes = (Bytes){bytes->data + size, bytes->size - size};
-  return true;
-}
-
 // For the mistakes that people commonly make.
 static const char *remedy(const json_error_t *problem, Bytes json) {
-  if (memchr(json.data, 0, json.size)) return "; this is binary data, but no .npy file";
+  if (memchr(json.data, 0, json.size)) return "; this is binary data, but no .npy or .npz file";
   if (json_error_code(problem) == json_error_invalid_utf8) return "; save it as UTF-8";
   if (!json.data[strspn(json.data, " \t\r\n")]) return "; the text is empty";
   if (problem->position < 1 || (size_t)problem->position > json.size) return "";
@@ -70,11 +64,7 @@ static const char *remedy(const json_error_t *problem, Bytes json) {
 }
 
 json_t *json_parse(Bytes contents, Error *error) {
-  if (skip_prefix(&contents, "\xff\xfe") || skip_prefix(&contents, "\xfe\xff")) {
-    error_set(error, CODE_INVALID_ARGUMENT, "the text is UTF-16: save it as UTF-8");
-    return NULL;
-  }
-  skip_prefix(&contents, "\xef\xbb\xbf");
+  if (!skip_byte_order_mark(&contents, error)) return NULL;
   Text quoted = {0};
   quote_unusual_numbers(contents, &quoted);
   json_error_t problem;

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -18,7 +19,7 @@ static const char overview[] =
     "\n"
     "Commands:\n"
     "  show       List a model's signatures, ops and weights, or draw its graph\n"
-    "  run        Run a model on .npy files or JSON\n"
+    "  run        Run a model on tables, text, images, sounds, .npy files or JSON\n"
     "  bench      Time a model and find its slowest steps\n"
     "  freeze     Turn a SavedModel into one GraphDef file\n"
     "  transform  Strip, fold and rename the nodes of a GraphDef file\n"
@@ -45,7 +46,18 @@ static const Option options[] = {
     {'f', "fetch", "NAME", "Compute only this output; may be repeated"},
     {'o', "output", "PATH", "Where to write the result"},
     {'J', "json", NULL, "Print the results as JSON"},
-    {'b', "batch", "N", "The first dimension of inputs that leave it open (default: 1)"},
+    {'C', "csv", NULL, "Print the results as CSV"},
+    {'k', "top", "K", "Give only the K best classes (default with --labels: 5)"},
+    {'l', "labels", "FILE", "Name the classes, by one line for each"},
+    {'F', "format", "KIND", "How to read input files: table, lines, json or file"},
+    {'c', "columns", "[NAME=]A,B", "The columns that an input takes; may be repeated"},
+    {'P', "keep", "COLUMN", "Copy this column, such as an ID, to the results"},
+    {'H', "header", "yes|no", "Whether a table's first row is its header"},
+    {'M', "decimal", "MARK", "A table's decimal mark: point or comma"},
+    {'X', "pixels", "LOW..HIGH", "The values of black and white, such as 0..1"},
+    {'Z', "resize", NULL, "Stretch images to the size that the model takes"},
+    {'A', "rate", "HZ", "The sample rate that the model takes"},
+    {'b', "batch", "N", "How many samples to run at once"},
     {'D', "shape", "[NAME=]DIMS", "The whole shape of an input, such as 1,224,224,3"},
     {'S', "seconds", "X", "How long to measure (default: 2)"},
     {'K', "top", "N", "How many of the slowest steps to list (default: 15)"},
@@ -72,20 +84,25 @@ static const Subcommand subcommands[] = {
      "  beck show my_model\n"
      "  beck show my_model --dot | dot -Tsvg >graph.svg\n"
      "  beck show frozen.pb --output-node logits\n"},
-    {"run", "sfoJtTIOh", run_model, "[INPUT...]",
-     "Runs a model once, and prints its results. --output saves them as a .json file, a .npy file\n"
-     "or a folder of .npy files.\n"
+    {"run", "sfoJCklFcPHMXZAbtTIOh", run_model, "[INPUT...]",
+     "Runs a model, and prints its results. --output saves them as a .csv, .tsv, .json or .npy\n"
+     "file, or as a folder of .npy files.\n"
      "\n"
-     "An INPUT is a .npy file, a JSON file, JSON itself, or - for standard input. Write "
-     "NAME=INPUT\n"
-     "unless the model has one input, or give a JSON object with a key for each input.\n",
-     "  beck run my_model image.npy\n"
+     "An INPUT is JSON, - for standard input, or a file:\n"
+     "  .csv .tsv           A sample in each row. Columns go to inputs or features by name.\n"
+     "  .txt                A sample on each line.\n"
+     "  .png .jpg .wav      A sample in each file. A string input gets the file's bytes.\n"
+     "  .npy .npz .json     Whole tensors.\n"
+     "Write NAME=INPUT unless the model has one input, or the file names them.\n",
+     "  beck run my_model customers.csv --keep id --output scores.csv\n"
+     "  beck run my_model *.jpg --pixels 0..1 --resize --labels classes.txt --top 3\n"
      "  beck run my_model ids='[[7, 8, 9]]' mask=mask.npy --json\n"
      "  beck run my_model inputs.json --fetch scores --output scores.npy\n"},
-    {"bench", "sbDSKRtTIOh", bench_model, "[INPUT...]",
+    {"bench", "sFcHMXZAbDSKRtTIOh", bench_model, "[INPUT...]",
      "Measures a model's load time, latency and memory, and lists its slowest steps.\n"
      "\n"
-     "Inputs are given as for 'beck run'. Those left out are made up.\n",
+     "Inputs are given as for 'beck run'. Of a table, the first batch is timed. Inputs that are\n"
+     "left out are made up, with one sample unless --batch says otherwise.\n",
      "  beck bench my_model\n"
      "  beck bench my_model --batch 32 --threads 1\n"
      "  beck bench my_model --shape images=1,512,512,3 --seconds 10\n"},
@@ -113,7 +130,7 @@ static void print_help(const Subcommand *subcommand) {
     if (!strchr(subcommand->letters, option->letter)) continue;
     const int start = has_short_form(option) ? printf("  -%c,", option->letter) : printf("%5s", "");
     const int used = start + printf(" --%s %s", option->name, option->value ? option->value : "");
-    printf("%*s%s\n", 28 - used, "", option->help);
+    printf("%*s%s\n", 30 - used, "", option->help);
   }
   printf("\nExamples:\n%s", subcommand->examples);
 }
@@ -132,6 +149,49 @@ static bool parse_seconds(const char *text, double *seconds, Error *error) {
   *seconds = strtod(text, &end);
   return (!*end && *seconds > 0 && *seconds < 1e9) ||
          FAIL(error, CODE_INVALID_ARGUMENT, "--seconds needs a number above 0, not '%s'", text);
+}
+
+// Gives the value's place among the choices, from 1, or 0 after an error.
+static int parse_choice(const char *option, const char *text, Names choices, Error *error) {
+  for (int i = 0; i < choices.count; i++) {
+    if (same_text(text, choices.items[i])) return i + 1;
+  }
+  error_set(error, CODE_INVALID_ARGUMENT, "--%s needs", option);
+  for (int i = 0; i < choices.count; i++) {
+    error_append(error, "%s %s", !i ? "" : i + 1 < choices.count ? "," : " or", choices.items[i]);
+  }
+  error_append(error, ", not '%s'", text);
+  return 0;
+}
+
+static bool parse_range(const char *text, double range[2], Error *error) {
+  const char *dots = strstr(text, "..");
+  char *low_end, *high_end = NULL;
+  range[0] = strtod(text, &low_end);
+  if (dots) range[1] = strtod(dots + 2, &high_end);
+  // strtod takes the first dot of "0..1" for a decimal point.
+  return (dots && dots > text && low_end >= dots && dots[2] && !*high_end && range[0] != range[1] &&
+          isfinite(range[1] - range[0])) ||
+         FAIL(error, CODE_INVALID_ARGUMENT, "--pixels needs a range such as 0..1, not '%s'", text);
+}
+
+static bool set_reading_option(Arguments *arguments, int letter, const char *value, Error *error) {
+  static const char *const formats[] = {"json", "table", "lines", "file"};
+  static const char *const answers[] = {"yes", "no"};
+  static const char *const marks[] = {"point", "comma"};
+  switch (letter) {
+    case 'F':
+      arguments->format = (Format)parse_choice("format", value, (Names){formats, 4}, error);
+      return arguments->format;
+    case 'H':
+      arguments->header = (HeaderChoice)parse_choice("header", value, (Names){answers, 2}, error);
+      return arguments->header;
+    case 'M':
+      arguments->decimal_mark = "\0.,"[parse_choice("decimal", value, (Names){marks, 2}, error)];
+      return arguments->decimal_mark;
+    case 'A': return parse_count("rate", value, &arguments->sample_rate, error);
+    default: return parse_range(value, arguments->pixel_range, error);
+  }
 }
 
 static bool add_word(Command *command, Words *words, const char *word) {
@@ -153,6 +213,11 @@ static bool set_option(Command *command, int letter, const char *value) {
     case 's': arguments->signature = value; return true;
     case 'o': arguments->output = value; return true;
     case 'J': arguments->wants_json = true; return true;
+    case 'C': arguments->wants_csv = true; return true;
+    case 'Z': arguments->wants_resize = true; return true;
+    case 'l': arguments->labels = value; return true;
+    case 'P': arguments->keep = value; return true;
+    case 'c': return add_word(command, &arguments->columns, value);
     case 'a': arguments->wants_all = true; return true;
     case 'G': arguments->wants_dot = true; return true;
     case 'R': arguments->trace = value; return true;
@@ -162,9 +227,11 @@ static bool set_option(Command *command, int letter, const char *value) {
     case 'I': return add_word(command, &arguments->input_nodes, value);
     case 'O': return add_word(command, &arguments->output_nodes, value);
     case 'b': return parse_count("batch", value, &arguments->batch, &command->error);
+    case 'k':
     case 'K': return parse_count("top", value, &arguments->top, &command->error);
     case 't': return parse_count("threads", value, &arguments->threads, &command->error);
-    default: return parse_seconds(value, &arguments->seconds, &command->error);
+    case 'S': return parse_seconds(value, &arguments->seconds, &command->error);
+    default: return set_reading_option(arguments, letter, value, &command->error);
   }
 }
 

@@ -1,142 +1,146 @@
-// beck run: runs a model once, and prints or saves its results.
-#include <ctype.h>
-#include <stdio.h>
-#include <strings.h>
+// beck run: runs a model on each batch of its inputs, and prints or saves the results.
+#include <inttypes.h>
 
-#include "cli/inputs.h"
-#include "cli/json.h"
-#include "formats/npy.h"
-#include "formats/tensor_text.h"
+#include "base/clock.h"
+#include "base/process.h"
+#include "cli/input/inputs.h"
+#include "cli/output/destination.h"
+
+enum { PROGRESS_INTERVAL = 250 * 1000 * 1000 };
 
 typedef struct {
+  Command *command;
   const Signature *signature;
-  int *places;  // Among the signature's outputs.
-  Tensor *tensors;
+  int *places;  // Of the outputs to compute.
   int count;
-} Results;
+  Program *program;
+  Inputs inputs;
+  const Tensor **feeds;
+  Tensor *fetches, *labels;
+  const char *caption_name;
+  Results results;
+  Destination *destination;
+} Run;
 
-static const char *result_name(const Results *results, int index) {
-  return results->signature->outputs.items[results->places[index]].name;
-}
-
-static bool choose_results(Command *command, Results *results) {
+static bool choose_outputs(Command *command, Run *run) {
   const Words *fetches = &command->arguments.fetches;
-  const int wanted = fetches->count ? fetches->count : results->signature->outputs.count;
-  results->places = ARENA_NEW(&command->arena, int, wanted);
-  if (!results->places) return out_of_memory(&command->error);
+  const int wanted = fetches->count ? fetches->count : run->signature->outputs.count;
+  run->places = ARENA_NEW(&command->arena, int, wanted);
+  if (!run->places) return out_of_memory(&command->error);
   for (int i = 0; i < wanted; i++) {
-    const int place = fetches->count ? signature_find_output(results->signature, fetches->items[i],
-                                                             &command->error)
-                                     : i;
+    const int place =
+        fetches->count ? signature_find_output(run->signature, fetches->items[i], &command->error)
+                       : i;
     if (place < 0) return false;
     int earlier = 0;
-    while (earlier < results->count && results->places[earlier] != place) earlier++;
-    if (earlier == results->count) results->places[results->count++] = place;
+    while (earlier < run->count && run->places[earlier] != place) earlier++;
+    if (earlier == run->count) run->places[run->count++] = place;
   }
-  results->tensors = command_tensors(command, results->count);
-  return results->tensors != NULL;
+  run->program = signature_program_for(run->signature, run->places, run->count, &command->error);
+  return run->program != NULL;
 }
 
-static bool print_readably(Command *command, const Results *results) {
-  Text text = {0};
-  for (int i = 0; i < results->count; i++) {
-    text_format(&text, "%s%s: ", i ? "\n" : "", printable(command, result_name(results, i)));
-    text_append_tensor(&text, &results->tensors[i]);
-    text_append(&text, bytes_of("\n"));
+// Gives the result a first dimension with one item for each sample, or fails.
+static bool align_with_samples(const Inputs *inputs, Result *result, Error *error) {
+  Shape *shape = &result->tensor.shape;
+  if (!inputs->is_unbatched && shape->rank && shape->dims[0] == inputs->sample_count) return true;
+  if (!inputs->is_unbatched && inputs->command->arguments.batch != 1) {
+    return FAIL(error, CODE_INVALID_ARGUMENT,
+                "'%s' has the shape %s for %d samples, so it has no row for each: leave it out "
+                "with --fetch, or give --batch 1",
+                result->name, shape_text(shape).text, inputs->sample_count);
   }
-  return print_text(command, &text);
-}
-
-// Writes to standard output when `path` is NULL.
-static bool write_json(Command *command, const Results *results, const char *path) {
-  Error *error = &command->error;
-  Text text = {0};
-  bool is_written = true;
-  text_append(&text, bytes_of("{"));
-  for (int i = 0; is_written && i < results->count; i++) {
-    text_append(&text, bytes_of(i ? ",\n  " : "\n  "));
-    text_append_json_key(&text, result_name(results, i));
-    text_append(&text, bytes_of(": "));
-    is_written = text_append_json(&text, &results->tensors[i], error);
-  }
-  text_append(&text, bytes_of("\n}\n"));
-  is_written = is_written && (!text.failed || out_of_memory(error)) &&
-               (path ? file_write_all(path, (Bytes){text.data, text.size}, error)
-                     : print_text(command, &text));
-  text_free(&text);
-  return is_written;
-}
-
-// Bytes that a path would act on are spelled as in a URL, so names stay distinct and in the folder.
-static const char *result_path(Command *command, const char *folder, const char *name) {
-  Text file = {0};
-  for (const unsigned char *next = (const unsigned char *)name; *next; next++) {
-    const bool is_plain =
-        isalnum(*next) || *next == '_' || *next >= 0x80 || (strchr("-.", *next) && file.size);
-    text_format(&file, is_plain ? "%c" : "%%%02X", *next);
-  }
-  text_append(&file, bytes_of(".npy"));
-  const char *path = file.failed ? NULL : path_join(&command->arena, folder, file.data);
-  text_free(&file);
-  return path;
-}
-
-static bool write_folder(Command *command, const Results *results, const char *folder) {
-  if (!folder_create(folder, &command->error)) return false;
-  for (int i = 0; i < results->count; i++) {
-    const char *path = result_path(command, folder, result_name(results, i));
-    if (!path) return out_of_memory(&command->error);
-    if (!npy_save(path, &results->tensors[i], &command->error)) return false;
-    puts(printable(command, path));
-  }
+  if (!shape_append(shape, 1, error)) return false;
+  memmove(shape->dims + 1, shape->dims, (size_t)(shape->rank - 1) * sizeof *shape->dims);
+  shape->dims[0] = 1;
   return true;
 }
 
-typedef enum { TO_SCREEN, TO_JSON, TO_NPY, TO_FOLDER } Destination;
-
-static bool choose_destination(Command *command, int result_count, Destination *destination) {
-  const char *path = command->arguments.output;
-  *destination = command->arguments.wants_json ? TO_JSON : TO_SCREEN;
-  if (!path) return true;
-  const char *extension = strrchr(path_name(path), '.');
-  if (extension && strcasecmp(extension, ".npy") == 0) {
-    *destination = TO_NPY;
-    return result_count == 1 ||
-           FAIL(&command->error, CODE_INVALID_ARGUMENT,
-                "a .npy file holds one result, but there are %d: choose one with --fetch, or name "
-                "a folder or a .json file",
-                result_count);
+static bool run_batch(Run *run) {
+  Command *command = run->command;
+  Error *error = &command->error;
+  const Inputs *inputs = &run->inputs;
+  Results *results = &run->results;
+  if (!signature_check_inputs(run->signature, run->feeds, error) ||
+      !program_run(run->program, run->feeds, run->fetches, NULL, error)) {
+    if (!inputs->is_stream) return false;
+    error_add_context(error, "samples %" PRId64 " to %" PRId64,
+                      inputs->total - inputs->sample_count + 1, inputs->total);
+    return false;
   }
-  if (extension && strcasecmp(extension, ".json") == 0) *destination = TO_JSON;
-  if (*destination == TO_JSON) return true;
-  *destination = TO_FOLDER;
-  return !extension || path_kind(path) == PATH_FOLDER ||
-         FAIL(&command->error, CODE_INVALID_ARGUMENT,
-              "cannot write %s files: name a .npy file, a .json file or a folder", extension);
+  results->are_samples = inputs->is_stream;
+  results->has_captions = run->caption_name != NULL;
+  if (results->has_captions) {
+    results->items[results->count++] =
+        (Result){.name = run->caption_name, .tensor = tensor_share(inputs->captions)};
+  }
+  bool ok = true;
+  for (int i = 0; ok && i < run->count; i++) {
+    Result *result = &results->items[results->count++];
+    *result = (Result){run->signature->outputs.items[run->places[i]].name, run->fetches[i], false};
+    run->fetches[i] = (Tensor){0};
+    ok = !inputs->is_stream || align_with_samples(inputs, result, error);
+  }
+  const bool is_ranked = command->arguments.top || command->arguments.labels;
+  ok = ok && (!is_ranked || results_rank(command, results, run->labels)) &&
+       destination_add(run->destination, results);
+  results_release(results);
+  return ok;
+}
+
+// Shows its progress on a terminal, unless the results go there.
+static bool run_stream(Run *run) {
+  Inputs *inputs = &run->inputs;
+  const bool shows_progress =
+      is_terminal(stderr) && (run->command->arguments.output || !is_terminal(stdout));
+  const int64_t start = clock_now();
+  int64_t shown = start;
+  bool ok = true;
+  while (ok && inputs->sample_count && !ferror(stdout)) {
+    ok = run_batch(run) && inputs_next_batch(inputs);
+    if (!shows_progress || clock_now() - shown < PROGRESS_INTERVAL) continue;
+    shown = clock_now();
+    const double progress = inputs->sources.items[0]->progress;
+    fprintf(stderr, "\r%" PRId64 " samples, %.0f a second", inputs->total,
+            1e9 * (double)inputs->total / (double)(shown - start));
+    fprintf(stderr, progress > 0 ? ", %.0f%%\x1b[K" : "\x1b[K", 100 * progress);
+  }
+  if (shown != start) fputs("\r\x1b[K", stderr);
+  return ok;
+}
+
+// Its name must differ from every output's.
+static bool name_captions(Run *run) {
+  const char *name = run->inputs.is_stream ? run->inputs.caption_name : NULL;
+  while (name && signature_find_output(run->signature, name, &(Error){0}) >= 0) {
+    name = arena_format(&run->command->arena, "input_%s", name);
+    if (!name) return out_of_memory(&run->command->error);
+  }
+  run->caption_name = name;
+  return true;
 }
 
 bool run_model(Command *command) {
   Error *error = &command->error;
-  const Signature *signature =
-      model_find_signature(command->model, command->arguments.signature, error);
-  Results results = {.signature = signature};
-  Destination destination;
-  if (!signature || !choose_results(command, &results) ||
-      !choose_destination(command, results.count, &destination)) {
+  Run run = {
+      .command = command,
+      .signature = model_find_signature(command->model, command->arguments.signature, error)};
+  if (!run.signature || !choose_outputs(command, &run) ||
+      !inputs_open(command, run.signature, &run.inputs) || !name_captions(&run)) {
     return false;
   }
-  Program *program = signature_program_for(signature, results.places, results.count, error);
-  const Tensor *inputs = program ? read_inputs(command, signature) : NULL;
-  const Tensor **feeds = inputs ? command_pointers(command, inputs, signature->inputs.count) : NULL;
-  if (!feeds || !signature_check_inputs(signature, feeds, error) ||
-      !program_run(program, feeds, results.tensors, NULL, error)) {
+  const int room = 2 * run.count + 1;  // A ranking is two results, and the captions are one.
+  run.destination = destination_open(command, run.inputs.is_stream, run.count, room);
+  if (!run.destination) return false;
+  run.results.items = ARENA_NEW(&command->arena, Result, room);
+  run.fetches = command_tensors(command, run.count);
+  run.labels = command_tensors(command, 1);
+  if (!run.results.items || !run.fetches || !run.labels) return out_of_memory(error);
+  if (!labels_load(command, command->arguments.labels, run.labels) ||
+      (run.inputs.sources.count && !inputs_next_batch(&run.inputs))) {
     return false;
   }
-  const char *path = command->arguments.output;
-  switch (destination) {
-    case TO_JSON: return write_json(command, &results, path);
-    case TO_NPY: return npy_save(path, results.tensors, error);
-    case TO_FOLDER: return write_folder(command, &results, path);
-    default: return print_readably(command, &results);
-  }
+  run.feeds = command_pointers(command, run.inputs.tensors, run.signature->inputs.count);
+  return run.feeds && (run.inputs.is_stream ? run_stream(&run) : run_batch(&run)) &&
+         destination_finish(run.destination);
 }

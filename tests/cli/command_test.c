@@ -85,7 +85,7 @@ static void help_version_and_usage(void **state) {
   assert_refused("", 2, "Usage:");
   assert_refused("walk", 2, "no command 'walk'");
   assert_refused("run", 2, "name a SavedModel");
-  assert_refused("run sums.pb --batch 2", 2, "no option '--batch'");
+  assert_refused("run sums.pb --seconds 2", 2, "no option '--seconds'");
   assert_refused("run sums.pb -t", 2, "'-t' needs a value");
   assert_refused("bench sums.pb --threads=0", 2, "above 0, not '0'");
   assert_refused("show missing", 1, "missing");
