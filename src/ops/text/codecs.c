@@ -22,7 +22,14 @@ static bool to_base64(OpCall *call, void *context, Bytes input, Text *output) {
 
 static bool from_base64(OpCall *call, void *context, Bytes input, Text *output) {
   (void)context;
-  REQUIRE(call, base64_decode(input, output), "'%.*s' is not base64", QUOTED(input));
+  size_t padding = 0;
+  while (padding < input.size && input.data[input.size - 1 - padding] == '=') padding++;
+  const bool is_web_safe =
+      !memchr(input.data, '+', input.size) && !memchr(input.data, '/', input.size);
+  REQUIRE(call,
+          is_web_safe && (!padding || (padding <= 2 && input.size % 4 == 0)) &&
+              base64_decode(input, output),
+          "'%.*s' is not web-safe base64", QUOTED(input));
   return true;
 }
 
@@ -175,14 +182,19 @@ static bool store_field(OpCall *call, int output, int64_t row, Bytes field) {
   return copy_elements(&call->outputs[output], row, call->inputs[1 + output], 0, 1, call->error);
 }
 
+static Bytes skip_line_breaks(Bytes rest) {
+  while (rest.size && (*rest.data == '\n' || *rest.data == '\r'))
+    rest = (Bytes){rest.data + 1, rest.size - 1};
+  return rest;
+}
+
 static bool read_record(OpCall *call, int64_t row, Text *unquoted) {
   const Attr *columns = &((const CsvParams *)call->params)->columns;
   Bytes rest = string_at(call->inputs[0], row), field;
   int count = 0;
-  bool has_more = rest.size > 0;
+  bool has_more = skip_line_breaks(rest).size > 0;
   for (int64_t column = 0; has_more && count < call->output_count; column++) {
-    while (rest.size && (*rest.data == '\n' || *rest.data == '\r'))
-      rest = (Bytes){rest.data + 1, rest.size - 1};
+    rest = skip_line_breaks(rest);
     if (!take_field(call, &rest, &field, unquoted)) return false;
     if ((!columns->count || columns->integers[count] == column) &&
         !store_field(call, count++, row, field))
@@ -192,7 +204,7 @@ static bool read_record(OpCall *call, int64_t row, Text *unquoted) {
   }
   REQUIRE(call, count == call->output_count, "expected %d fields, but got %d", call->output_count,
           count);
-  REQUIRE(call, columns->count || !has_more || (rest.size && !strip_spaces(rest).size),
+  REQUIRE(call, columns->count || !has_more || (rest.size && !skip_line_breaks(rest).size),
           "expected %d fields, but got more", count);
   return true;
 }

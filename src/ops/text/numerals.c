@@ -176,11 +176,12 @@ static void append_summary(Text *text, const Tensor *tensor, int axis, int64_t i
     append_element(text, tensor, index);
     return;
   }
-  const int64_t length = tensor_count(tensor) ? tensor->shape.dims[axis] : 0;
+  const int64_t length = tensor->shape.dims[axis];
   text_append(text, bytes_of("["));
   for (int64_t i = 0; i < length; i++) {
-    for (int line = axis + 1; i && line < rank; line++) text_append(text, bytes_of("\n"));
-    if (i) text_format(text, "%*s", axis + 1 == rank ? 1 : axis + 1, "");
+    for (int line = axis + 1; (i || !edge) && line < rank; line++)
+      text_append(text, bytes_of("\n"));
+    if (i || !edge) text_format(text, "%*s", axis + 1 == rank ? 1 : axis + 1, "");
     if (i == edge && length - edge > edge) {
       text_append(text, bytes_of("..."));
       i = length - edge - 1;
@@ -198,7 +199,9 @@ static bool run_format(OpCall *call) {
   for (int i = 0; i < call->input_count; i++) {
     take_until(&rest, params->placeholder, &piece);
     text_append(&text, piece);
-    append_summary(&text, call->inputs[i], 0, 0, params->edge_items);
+    const int64_t count = tensor_count(call->inputs[i]);
+    append_summary(&text, call->inputs[i], 0, 0,
+                   params->edge_items < 0 ? count : MIN(params->edge_items, count));
   }
   text_append(&text, rest);
   const bool ok = flush_text(&call->outputs[0], 0, &text, call->error);

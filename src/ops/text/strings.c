@@ -118,7 +118,7 @@ static bool infer_segment_join(OpCall *call) {
   return true;
 }
 
-// Appends each string to its segment's text, after the separator.
+// Appends each string to its segment's text. Empty ones at the start get no separator.
 static bool gather_segments(OpCall *call, Text *texts) {
   const Shape *shape = &call->outputs[0].shape;
   const int64_t width = shape_product(shape, 1, shape->rank);
@@ -128,7 +128,7 @@ static bool gather_segments(OpCall *call, Text *texts) {
             id, shape->dims[0]);
     for (int64_t i = 0; i < width; i++) {
       Text *text = &texts[id * width + i];
-      if (text->data) text_append(text, *(const Bytes *)call->params);
+      if (text->size) text_append(text, *(const Bytes *)call->params);
       text_append(text, string_at(call->inputs[0], row * width + i));
     }
   }
@@ -204,7 +204,8 @@ static bool run_substring(OpCall *call) {
     REQUIRE(call, start >= -whole && start <= whole, "pos %" PRId64 " is out of range for '%.*s'",
             start, QUOTED(text));
     text = skip_units(text, start < 0 ? start + whole : start, in_characters);
-    if (length >= 0) text.size -= skip_units(text, length, in_characters).size;
+    // A negative length stands for all of the bytes, but for none of the characters.
+    if (length >= 0 || in_characters) text.size -= skip_units(text, length, in_characters).size;
     if (!set_string(output, i, text, call->error)) return false;
   }
   return true;

@@ -3,7 +3,7 @@
 
 typedef struct {
   bool skips_empty;
-  int64_t most_splits;  // No limit unless positive.
+  int64_t most_splits;  // Negative for no limit.
 } SplitParams;
 
 typedef struct {
@@ -26,7 +26,7 @@ static inline void add_token(Splitter *splitter, Bytes token) {
 }
 
 static bool may_split(const Splitter *splitter) {
-  return splitter->rules.most_splits <= 0 ||
+  return splitter->rules.most_splits < 0 ||
          splitter->count - splitter->row_start < splitter->rules.most_splits;
 }
 
@@ -38,8 +38,22 @@ static void split_at_delimiters(Splitter *splitter, Bytes text) {
   for (size_t start = 0, end = 0; text.size && end <= text.size; start = ++end) {
     while (end < text.size && !splitter->is_delimiter[(uint8_t)text.data[end]]) end++;
     if (end == start && splitter->rules.skips_empty) continue;
-    if (!may_split(splitter)) end = text.size;
+
     add_token(splitter, (Bytes){text.data + start, end - start});
+  }
+}
+
+static void split_at_spaces(Splitter *splitter, Bytes text) {
+  for (size_t at = 0;;) {
+    while (splitter->rules.most_splits && at < text.size && is_space(text.data[at])) at++;
+    const size_t start = at;
+    if (!may_split(splitter)) {
+      add_token(splitter, (Bytes){text.data + start, text.size - start});
+      return;
+    }
+    while (at < text.size && !is_space(text.data[at])) at++;
+    if (at == start) return;
+    add_token(splitter, (Bytes){text.data + start, at - start});
   }
 }
 
@@ -56,7 +70,7 @@ enum { AT_ANY_BYTE, AT_SEPARATOR };
 static bool infer_split(OpCall *call) {
   const bool has_limit = op_variant(call) == AT_SEPARATOR;
   *NEW_PARAMS(call, SplitParams) = (SplitParams){
-      has_limit || op_flag(call, "skip_empty"), has_limit ? op_attr(call, "maxsplit")->integer : 0};
+      op_flag(call, "skip_empty"), has_limit ? op_attr(call, "maxsplit")->integer : -1};
   output_sparse(call, 0, 1, 2);
   return require_rank(call, 0, 1) && require_rank(call, 1, 0);
 }
@@ -65,10 +79,10 @@ static bool run_split(OpCall *call) {
   Splitter splitter = {*(const SplitParams *)call->params, string_at(call->inputs[1], 0),
                        .call = call};
   const bool is_given = splitter.separator.size > 0;
-  void (*const split)(Splitter *, Bytes) =
-      op_variant(call) == AT_ANY_BYTE ? (is_given ? split_at_delimiters : split_bytes)
-                                      : (is_given ? split_at_separator : split_at_delimiters);
-  const Bytes delimiters = is_given ? splitter.separator : bytes_of(" \t\n\v\f\r");
+  void (*const split)(Splitter *, Bytes) = op_variant(call) == AT_ANY_BYTE
+                                               ? (is_given ? split_at_delimiters : split_bytes)
+                                               : (is_given ? split_at_separator : split_at_spaces);
+  const Bytes delimiters = splitter.separator;
   for (size_t i = 0; i < delimiters.size; i++)
     splitter.is_delimiter[(uint8_t)delimiters.data[i]] = true;
   int64_t *shape = call->outputs[2].data;

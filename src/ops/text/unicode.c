@@ -136,7 +136,9 @@ static inline bool take_checked(OpCall *call, Bytes *rest, Encoding encoding, in
   const UnicodeParams *params = call->params;
   *code = take_character(rest, encoding);
   if (*code >= (params->replaces_controls ? ' ' : 0)) return true;
-  REQUIRE(call, !params->is_strict || *code >= 0, "the text is not valid in its encoding");
+  REQUIRE(call, !params->is_strict || (*code >= 0 && call->outputs[0].type != DT_STRING),
+          "the text has %s",
+          *code < 0 ? "bytes that are not valid in its encoding" : "a control character");
   *code = params->ignores_errors ? MALFORMED_CHARACTER : params->replacement;
   return true;
 }
