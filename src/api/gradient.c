@@ -48,7 +48,7 @@ static void differentiate(Call *call, Sheet *sheet, const beck_gradient_request 
   const Terms seeds = request->seeds ? pin_terms(call, sheet, request->seeds, ys.count) : NO_TERMS;
   Gradient *gradients =
       check_array(call, values, xs.count, "gradients") ? CALL_NEW(call, Gradient, xs.count) : NULL;
-  if (!gradients) return;
+  if (!gradients || !xs.items) return;
   if (tape_inner(sheet->builder)) {
     tape_gradients(sheet, sheet->builder, ys, seeds.items, xs, gradients);
   } else if (CHECK(call, call_recording(call),

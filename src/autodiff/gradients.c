@@ -88,7 +88,9 @@ bool graph_gradients(Sheet *sheet, Terms ys, const Term *seeds, Terms xs, Gradie
   int *places = SHEET_NEW(sheet, int, ys.count + xs.count);
   Term *weights = terms_create(sheet, ys.count);
   History history;
-  if (!weights || !history_of_graph(sheet, recording->canvas, y_values, &history)) return false;
+  if (!weights || !y_values.items || !x_values.items ||
+      !history_of_graph(sheet, recording->canvas, y_values, &history))
+    return false;
   for (int i = 0; i < ys.count; i++) {
     places[i] = history_find(&history, y_values.items[i]);
     weights[i] = seed_for(ys.items[i], seeds ? seeds[i] : NULL);

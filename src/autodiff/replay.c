@@ -92,7 +92,7 @@ static void replay_node(Sheet *sheet, const Node *node, Library *library, const 
   const Terms arguments = {inputs, node->input_count};
   const OpRequest request = {node->def, node->attrs, NULL, node->input_count, library};
   Terms results = NO_TERMS;
-  Term first = NULL;
+  Term first = &sheet->failure;
   if (!node->def) {
     SHEET_FAIL(sheet, CODE_NOT_FOUND, "Beck has no op '%s', which '%s' is", node->type, node->name);
   } else if (node_is(node, "Const")) {
@@ -111,7 +111,7 @@ static void replay_node(Sheet *sheet, const Node *node, Library *library, const 
   const bool is_loop = node_is(node, "While") || node_is(node, "StatelessWhile");
   for (int i = 0; i < node->output_count && !sheet->has_failed; i++) {
     if (outputs[i]) continue;
-    outputs[i] = first ? term_output(first, i) : results.items[i];
+    outputs[i] = i < results.count ? results.items[i] : term_output(first, i);
     if (is_loop && term_type(inputs[i]) == DT_RESOURCE) outputs[i] = inputs[i];
   }
 }
