@@ -63,8 +63,10 @@ void beck_network_save_signatures(beck_scope scope, const beck_named_network *si
 static Trainable *trainable_of(Call *call, beck_model model) {
   SharedModel *shared = pin_object(call, model.id, KIND_MODEL);
   const Signature *signature = pin_signature(call, model);
-  return signature ? signature_trainable(&shared->object, shared->model, signature, call->error)
-                   : NULL;
+  if (!signature) return NULL;
+  Trainable *layers = model_network(shared->model);
+  return layers ? (Trainable *)object_retain(&layers->object)
+                : signature_trainable(&shared->object, shared->model, signature, call->error);
 }
 
 beck_network beck_model_network(beck_scope scope, beck_model model) {

@@ -92,6 +92,19 @@ bool folder_create(const char *path, Error *error) {
   return true;
 }
 
+bool folder_list(const char *path, Arena *arena, FolderNames *names) {
+  DIR *folder = opendir(path);
+  if (!folder) return false;
+  bool ok = true;
+  for (const struct dirent *entry; ok && (entry = readdir(folder));) {
+    if (entry->d_name[0] == '.') continue;
+    const char *name = arena_text(arena, bytes_of(entry->d_name));
+    ok = name && ARRAY_PUSH(arena, names, name);
+  }
+  closedir(folder);
+  return ok;
+}
+
 void folder_remove_if_empty(const char *path) { rmdir(path); }
 
 void folder_sync(const char *path) {

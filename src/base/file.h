@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/arena.h"
+#include "base/array.h"
 
 typedef enum { PATH_MISSING, PATH_FILE, PATH_FOLDER } PathKind;
 
@@ -23,6 +23,11 @@ char *path_absolute(Arena *arena, const char *path, Error *error);
 
 // Makes the folder and those above it, unless they exist.
 bool folder_create(const char *path, Error *error);
+
+typedef Array(const char *) FolderNames;
+
+// Appends the names in a folder that do not start with a dot, in no order. False on any failure.
+bool folder_list(const char *path, Arena *arena, FolderNames *names);
 
 // Does nothing unless the folder exists and is empty.
 void folder_remove_if_empty(const char *path);

@@ -39,6 +39,7 @@ bool show_model(Command *command);
 bool run_model(Command *command);
 bool bench_model(Command *command);
 bool draw_model(Command *command);
+bool convert_model(Command *command);
 bool freeze_model(Command *command);
 bool transform_graph(Command *command);  // Loads no model.
 

@@ -1,14 +1,26 @@
-// beck freeze and beck transform: write a GraphDef.
+// beck convert, beck freeze and beck transform: write a model in another form.
 #include "base/file.h"
 #include "base/memory.h"
 #include "cli/command.h"
 #include "graph/export.h"
+#include "models/export.h"
 #include "models/frozen.h"
 #include "models/transform/transform.h"
 
 static bool check_output(Command *command) {
   return command->arguments.output ||
-         FAIL(&command->error, CODE_INVALID_ARGUMENT, "name the file to write with --output");
+         FAIL(&command->error, CODE_INVALID_ARGUMENT, "name what to write with --output");
+}
+
+bool convert_model(Command *command) {
+  const NamedTrainable serving = {"serving_default", model_network(command->model)};
+  if (!serving.trainable) {
+    return FAIL(&command->error, CODE_INVALID_ARGUMENT,
+                "'%s' is a %s, but only Keras files are converted", command->arguments.model,
+                model_format(command->model));
+  }
+  return check_output(command) &&
+         saved_model_export(&serving, 1, command->arguments.output, &command->error);
 }
 
 // Frees the bytes.

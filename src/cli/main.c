@@ -21,10 +21,11 @@ static const char overview[] =
     "  show       List a model's signatures, ops and weights, or draw its graph\n"
     "  run        Run a model on tables, text, images, sounds, .npy files or JSON\n"
     "  bench      Time a model and find its slowest steps\n"
+    "  convert    Turn a Keras file into a SavedModel\n"
     "  freeze     Turn a SavedModel into one GraphDef file\n"
     "  transform  Strip, fold and rename the nodes of a GraphDef file\n"
     "\n"
-    "MODEL is a SavedModel folder or a frozen GraphDef file.\n"
+    "MODEL is a SavedModel folder, a frozen GraphDef file, or a .keras or .h5 file.\n"
     "\n"
     "Examples:\n"
     "  beck show my_model\n"
@@ -106,6 +107,9 @@ static const Subcommand subcommands[] = {
      "  beck bench my_model\n"
      "  beck bench my_model --batch 32 --threads 1\n"
      "  beck bench my_model --shape images=1,512,512,3 --seconds 10\n"},
+    {"convert", "oh", convert_model, NULL,
+     "Writes a .keras or .h5 file as a SavedModel, which TensorFlow loads too.\n",
+     "  beck convert model.keras --output my_model\n"},
     {"freeze", "soTIOh", freeze_model, NULL,
      "Writes one signature as a GraphDef, with its calls inlined and its variables as constants.\n"
      "The inputs and outputs become nodes with the signature's names.\n",

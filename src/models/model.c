@@ -1,10 +1,11 @@
-// Loads a model of either kind, and answers questions about it.
+// Loads a model of any kind, and answers questions about it.
 #include "models/model.h"
 
-#include "base/macros.h"
 #include "base/memory.h"
 #include "formats/message_text.h"
 #include "graph/import.h"
+#include "models/file_kind.h"
+#include "models/keras/keras.h"
 #include "models/meta_graph.h"
 #include "models/resave.h"
 #include "models/signature.h"
@@ -19,6 +20,7 @@ struct Model {
   Session *session;
   SignatureSet signatures;
   ModelSource source;
+  Trainable *network;  // Of a Keras file.
 };
 
 // Where a model comes from.
@@ -26,39 +28,13 @@ typedef struct {
   Bytes contents;
   const char *folder;
   const FileSet *files;
-  bool is_saved_model;
+  bool is_saved_model, is_keras_folder;
 } Origin;
 
-static bool starts_with(Bytes contents, size_t offset, const char *mark) {
-  const size_t size = strlen(mark);
-  return contents.size >= offset + size && memcmp(contents.data + offset, mark, size) == 0;
-}
-
-// Names the files that people most often give in place of a model.
-static bool check_kind(Bytes contents, Error *error) {
-  static const struct {
-    size_t offset;
-    const char *mark, *description;
-  } others[] = {
-      {0, "PK\3\4", "a zip archive: unzip it or, for a .keras file, call model.export() in Keras"},
-      {0, "\x89HDF", "an HDF5 file: load it in Keras and call model.export()"},
-      {4, "TFL3", "a TensorFlow Lite model: use the SavedModel that it was converted from"},
-      {0, "\x1f\x8b", "a gzip archive: unpack it first"},
-      {0, "version https://git-lfs", "a Git LFS pointer: fetch the real file with git lfs pull"},
-
-      {0, "\x93NUMPY", "a NumPy array"},
-  };
-  if (!contents.size) return FAIL(error, CODE_DATA_LOSS, "the file is empty");
-  for (int i = 0; i < COUNT_OF(others); i++) {
-    if (!starts_with(contents, others[i].offset, others[i].mark)) continue;
-    return FAIL(error, CODE_INVALID_ARGUMENT, "the file is not a SavedModel or GraphDef, but %s",
-                others[i].description);
-  }
-  return true;
-}
-
 // A SavedModel begins with its version, field 1 as an integer. In a GraphDef that field is a node.
-static bool looks_like_saved_model(Bytes contents) { return starts_with(contents, 0, "\x08"); }
+static bool looks_like_saved_model(Bytes contents) {
+  return contents.size && contents.data[0] == 0x08;
+}
 
 static bool keep_tags(Model *model, Names tags) {
   const char **kept = ARENA_NEW(&model->arena, const char *, tags.count);
@@ -83,12 +59,48 @@ static bool load_graph_def(Model *model, Bytes contents, const SessionOptions *o
          (!tables || run_initializer(model->session, tables, NO_VALUES, NULL, error));
 }
 
+// The tensors are named by position, and the ports get the network's names.
+static bool name_ports(Model *model, const TrainablePorts *own, Ports *ports, const char *role) {
+  Port *items = ARENA_NEW(&model->arena, Port, own->count);
+  for (int i = 0; items && i < own->count; i++) {
+    const TrainablePort *port = &own->items[i];
+    items[i] = (Port){port->name, arena_format(&model->arena, "%s_%d:0", role, i), port->type,
+                      port->shape};
+    if (!items[i].tensor_name) return false;
+  }
+  *ports = (Ports){items, own->count};
+  return items;
+}
+
+static bool load_keras(Model *model, const Origin *origin, const ModelOptions *options,
+                       Error *error) {
+  model->format = "Keras";
+  model->network = origin->is_keras_folder ? keras_read_path(origin->folder, error)
+                                           : keras_read(origin->contents, error);
+  if (!model->network) return false;
+  model->session = keras_serve(model->network, &(SessionOptions){.threads = options->threads},
+                               model->graph, NULL, error);
+  if (!model->session) return false;
+  model->signatures = (SignatureSet){&model->arena, model->graph, model->session, {0}};
+  if (options->inputs.count || options->outputs.count) {
+    return signatures_add_default(&model->signatures, options->inputs, options->outputs, error);
+  }
+  Signature signature = {.name = "serving_default"};
+  return name_ports(model, &model->network->inputs, &signature.inputs, "input") &&
+                 name_ports(model, &model->network->outputs, &signature.outputs, "output")
+             ? signatures_add(&model->signatures, &signature, error)
+             : out_of_memory(error);
+}
+
 static bool fill_model(Model *model, const Origin *origin, const ModelOptions *options,
                        Arena *temporary, Error *error) {
   if (origin->files) model->files = *origin->files;
   const SessionOptions session_options = {options->threads, origin->files ? &model->files : NULL};
   model->graph = graph_create(op_find, error);
-  if (!model->graph || !check_kind(origin->contents, error)) return false;
+  if (!model->graph) return false;
+  if (origin->is_keras_folder || looks_like_keras(origin->contents))
+    return load_keras(model, origin, options, error);
+  if (!check_file_kind(origin->contents, error)) return false;
   MetaGraph picked = {0};
   if (origin->is_saved_model) {
     model->format = "SavedModel";
@@ -133,8 +145,9 @@ static Model *load(const Origin *origin, const ModelOptions *options, Error *err
 
 static bool read_origin(const char *path, Arena *arena, Origin *origin, Error *error) {
   if (path_kind(path) == PATH_FOLDER) {
-    *origin = (Origin){.folder = path, .is_saved_model = true};
-    return saved_model_read(NULL, path, arena, &origin->contents, error);
+    *origin =
+        (Origin){.folder = path, .is_saved_model = true, .is_keras_folder = is_keras_folder(path)};
+    return origin->is_keras_folder || saved_model_read(NULL, path, arena, &origin->contents, error);
   }
   *origin = (Origin){.folder = path_folder(arena, path)};
   if (!origin->folder) return out_of_memory(error);
@@ -156,7 +169,8 @@ Model *model_load(const char *path, const ModelOptions *options, Error *error) {
 }
 
 Model *model_load_bytes(Bytes contents, const ModelOptions *options, Error *error) {
-  const Origin origin = {contents, "", &(FileSet){0}, looks_like_saved_model(contents)};
+  const Origin origin = {contents, "", &(FileSet){0},
+                         .is_saved_model = looks_like_saved_model(contents)};
   return load(&origin, options, error);
 }
 
@@ -174,6 +188,7 @@ void model_destroy(Model *model) {
   if (!model) return;
   if (model->session) session_destroy(model->session);
   graph_release(model->graph);
+  object_release((Object *)model->network);
   arena_free(&model->arena);
   mem_free(model);
 }
@@ -183,6 +198,7 @@ Names model_tags(const Model *model) { return model->tags; }
 Graph *model_graph(const Model *model) { return model->graph; }
 Session *model_session(const Model *model) { return model->session; }
 const ModelSource *model_source(const Model *model) { return &model->source; }
+Trainable *model_network(const Model *model) { return model->network; }
 int model_signature_count(const Model *model) { return model->signatures.list.count; }
 
 const Signature *model_signature_at(const Model *model, int index) {

@@ -7,6 +7,7 @@
 #include "ops/variable.h"
 
 typedef struct Model Model;
+typedef struct Trainable Trainable;
 
 // An input or output of a signature.
 typedef struct {
@@ -36,12 +37,12 @@ typedef struct {
   Names inputs, outputs;
 } ModelOptions;
 
-// The path is a SavedModel's folder or its saved_model.pb, or a GraphDef file. `options` may be
-// NULL.
+// The path is a SavedModel's folder or its saved_model.pb, a GraphDef file, or a Keras file.
+// `options` may be NULL.
 Model *model_load(const char *path, const ModelOptions *options, Error *error);
 
-// The contents of a GraphDef file, or of the saved_model.pb of a model without variables. Both
-// functions only borrow the bytes for the call.
+// The contents of a GraphDef or Keras file, or of the saved_model.pb of a model without variables.
+// Both functions only borrow the bytes for the call.
 Model *model_load_bytes(Bytes contents, const ModelOptions *options, Error *error);
 
 // A SavedModel's files: "saved_model.pb", "variables/variables.index" and so on.
@@ -49,10 +50,13 @@ Model *model_load_files(const FileSet *files, const ModelOptions *options, Error
 
 void model_destroy(Model *model);  // Takes NULL.
 
-const char *model_format(const Model *model);  // "SavedModel" or "GraphDef".
+const char *model_format(const Model *model);  // "SavedModel", "GraphDef" or "Keras".
 Names model_tags(const Model *model);
 Graph *model_graph(const Model *model);
 Session *model_session(const Model *model);
+
+// The layers of a Keras file, whose weights the session shares. NULL for other models.
+Trainable *model_network(const Model *model);
 
 // Sorted by name. A frozen graph's one is named "serving_default".
 int model_signature_count(const Model *model);

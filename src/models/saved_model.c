@@ -5,6 +5,8 @@
 #include "formats/message.h"
 #include "formats/message_text.h"
 #include "graph/import.h"
+#include "models/file_kind.h"
+#include "models/keras/keras.h"
 #include "models/meta_graph.h"
 #include "ops/variable.h"
 #include "tensor/string_element.h"
@@ -22,11 +24,7 @@ bool saved_model_read(const FileSet *files, const char *folder, Arena *arena, By
            message_from_text(&pb__saved_model__descriptor, *contents, arena, contents, error);
   }
   if (files) return false;
-  const PathKind kind = path_kind(*folder ? folder : ".");
-  return FAIL(error, CODE_NOT_FOUND, "'%s' is not a SavedModel's folder: %s", folder,
-              kind == PATH_MISSING ? "it does not exist"
-              : kind == PATH_FILE  ? "it is a file"
-                                   : "it has no saved_model.pb");
+  return explain_missing_model(folder, arena, error);
 }
 
 static bool damaged(Error *error) {
@@ -326,8 +324,20 @@ Session *meta_graph_load(const MetaGraph *meta_graph, const char *folder,
   return loader.session;
 }
 
+static Session *load_keras(const char *path, const SessionOptions *options, Graph *graph,
+                           Bytes *meta_graph_def, Error *error) {
+  Trainable *network = keras_read_path(path, error);
+  Session *session = network ? keras_serve(network, options, graph, meta_graph_def, error) : NULL;
+  object_release((Object *)network);
+  if (!session) error_add_context(error, "the Keras file '%s'", path);
+  return session;
+}
+
 Session *saved_model_load(const char *folder, Names tags, const SessionOptions *options,
                           Graph *graph, Bytes *meta_graph_def, Error *error) {
+  if (!(options && options->files) && is_keras_path(folder)) {
+    return load_keras(folder, options, graph, meta_graph_def, error);
+  }
   Arena arena = {0};
   Bytes contents;
   MetaGraph picked;

@@ -19,6 +19,9 @@ typedef struct {
   Array(BoundSignature *) list;  // Sorted by name.
 } SignatureSet;
 
+// Adds one whose name and ports last as the set does, and which sorts after the others.
+bool signatures_add(SignatureSet *set, const Signature *signature, Error *error);
+
 // Adds those that a MetaGraph declares.
 bool signatures_add_declared(SignatureSet *set, const Pb__MetaGraphDef *def, Error *error);
 

@@ -15,16 +15,21 @@ static void sort_ports(PortList *ports) {
   if (ports->count) qsort(ports->items, (size_t)ports->count, sizeof(Port), compare_ports);
 }
 
-static bool add_signature(SignatureSet *set, const char *name, const PortList *inputs,
-                          const PortList *outputs, Error *error) {
+bool signatures_add(SignatureSet *set, const Signature *signature, Error *error) {
   BoundSignature *bound = ARENA_NEW(set->arena, BoundSignature, 1);
-  name = arena_text(set->arena, bytes_of(name));
-  if (!bound || !name || !ARRAY_PUSH(set->arena, &set->list, bound)) return out_of_memory(error);
-  bound->signature =
-      (Signature){name, {inputs->items, inputs->count}, {outputs->items, outputs->count}};
+  if (!bound || !ARRAY_PUSH(set->arena, &set->list, bound)) return out_of_memory(error);
+  bound->signature = *signature;
   bound->graph = set->graph;
   bound->session = set->session;
   return true;
+}
+
+static bool add_signature(SignatureSet *set, const char *name, const PortList *inputs,
+                          const PortList *outputs, Error *error) {
+  const Signature signature = {arena_text(set->arena, bytes_of(name)),
+                               {inputs->items, inputs->count},
+                               {outputs->items, outputs->count}};
+  return signature.name ? signatures_add(set, &signature, error) : out_of_memory(error);
 }
 
 // `port` comes with what is declared, and the graph adds what it knows. A tensor that the graph

@@ -41,6 +41,7 @@ static void record(Predictor *predictor, Error *error) {
   const int count = predictor->trainable->outputs.count;
   stage_open(stage, false, error);
   const Signal *outputs = stage_apply(stage, predictor->trainable);
+  forward_commit(&stage->forward);  // For stateful layers.
   Term *fetches = SHEET_NEW(&stage->sheet, Term, count);
   for (int i = 0; fetches && i < count; i++) fetches[i] = outputs[i].value;
   if (!stage_finish(stage, (Terms){fetches, count}, predictor->threads)) stage_close(stage);

@@ -4,24 +4,37 @@
 #include "graph/resources.h"
 #include "ops/registry.h"
 
-// Weights of different owners may have one name, so a number goes before it.
-static Term declare_weight(Sheet *sheet, Weight *weight) {
-  const int number = recorder_settings(sheet->builder)->canvas->graph->nodes.count;
-  const char *name = arena_format(&sheet->arena, "%d/%s", number, weight->name);
-  if (!sheet_check(sheet, name || out_of_memory(sheet->error))) return &sheet->failure;
+Term stage_declare(Sheet *sheet, const Weight *weight, const char *name) {
   return term_apply(sheet, "VarHandleOp", NO_TERMS,
                     ATTRS(type_attr("dtype", weight->type), shape_attr("shape", &weight->shape),
                           string_attr("shared_name", name)));
 }
 
-void stage_open(Stage *stage, bool is_training, Error *error) {
+// Weights of different owners may have one name, so a number goes before it.
+static Term declare_weight(Sheet *sheet, Weight *weight) {
+  const int number = recorder_settings(sheet->builder)->canvas->graph->nodes.count;
+  const char *name = arena_format(&sheet->arena, "%d/%s", number, weight->name);
+  if (!sheet_check(sheet, name || out_of_memory(sheet->error))) return &sheet->failure;
+  return stage_declare(sheet, weight, name);
+}
+
+// Takes over the reference to the canvas, which is NULL after an error.
+static void open_on(Stage *stage, Canvas *canvas, bool is_training, Error *error) {
   *stage = (Stage){.forward = {&stage->sheet, is_training, .declare = declare_weight}};
-  Canvas *canvas = canvas_create(op_find, 0, error);
   const Recording settings = recording_on(canvas);
   Builder *recorder = canvas ? recorder_create(&settings, error) : NULL;
   object_release((Object *)canvas);
   sheet_open(&stage->sheet, recorder, error);
   sheet_check(&stage->sheet, object_give_to((Object *)recorder, &stage->sheet.arena, error));
+}
+
+void stage_open(Stage *stage, bool is_training, Error *error) {
+  open_on(stage, canvas_create(op_find, 0, error), is_training, error);
+}
+
+void stage_open_in(Stage *stage, Graph *graph, bool is_training, Error *error) {
+  graph_retain(graph);
+  open_on(stage, canvas_around(graph, 0, error), is_training, error);
 }
 
 void stage_close(Stage *stage) {
@@ -55,14 +68,12 @@ static Object *share_variable(const void *weight) {
   return object_retain(&((const Weight *)weight)->variable->object);
 }
 
-bool stage_finish(Stage *stage, Terms fetches, int threads) {
+bool stage_start_session(Stage *stage, const SessionOptions *options) {
   Sheet *sheet = &stage->sheet;
   const Forward *forward = &stage->forward;
-  Value *values = SHEET_NEW(sheet, Value, fetches.count);
-  if (!values) return false;
-  for (int i = 0; i < fetches.count; i++) values[i] = fetches.items[i]->operand.value;
-  stage->session = session_create(recorder_settings(sheet->builder)->canvas->graph,
-                                  &(SessionOptions){.threads = threads}, sheet->error);
+  if (sheet->has_failed) return false;
+  stage->session =
+      session_create(recorder_settings(sheet->builder)->canvas->graph, options, sheet->error);
   if (!stage->session) return false;
   for (int i = 0; i < forward->uses.count; i++) {
     const WeightUse *use = forward->uses.items[i];
@@ -73,6 +84,15 @@ bool stage_finish(Stage *stage, Terms fetches, int threads) {
       return false;
     }
   }
+  return true;
+}
+
+bool stage_finish(Stage *stage, Terms fetches, int threads) {
+  Sheet *sheet = &stage->sheet;
+  const Forward *forward = &stage->forward;
+  Value *values = SHEET_NEW(sheet, Value, fetches.count);
+  if (!values || !stage_start_session(stage, &(SessionOptions){.threads = threads})) return false;
+  for (int i = 0; i < fetches.count; i++) values[i] = fetches.items[i]->operand.value;
   const Endpoints endpoints = {{stage->feeds.items, stage->feeds.count},
                                {values, fetches.count},
                                forward->effects.items,

@@ -6,15 +6,15 @@
 typedef struct {
   const char *letters;
   int count;
-  bool elides_left, elides_right;
+  bool elides_left;
 } Subscripts;
 
 static Subscripts subscripts_read(const char **text) {
   Subscripts part = {.elides_left = **text == '.'};
   part.letters = *text + strspn(*text, ".");
   part.count = (int)strcspn(part.letters, ".,-");
-  part.elides_right = part.letters[part.count] == '.';
-  *text = part.letters + part.count + strspn(part.letters + part.count, ".,->");
+  *text = part.letters + strcspn(part.letters, ",-");
+  *text += strspn(*text, ",->");
   return part;
 }
 
@@ -44,7 +44,7 @@ static Term einsum_dense(LayerCall *call) {
   const Subscripts input = subscripts_read(&next), kernel = subscripts_read(&next);
   const Subscripts output = subscripts_read(&next);
   const Attr *sizes = attrs_find(call->settings, "output_shape");
-  LAYER_REQUIRE(call, output.count && kernel.count <= MAX_RANK,
+  LAYER_REQUIRE(call, kernel.count && kernel.count <= MAX_RANK,
                 "the equation '%s' is not of the form 'ab,bc->ac'", equation);
   Shape shape = {.rank = kernel.count};
   for (int i = 0; i < kernel.count; i++) {

@@ -1,0 +1,91 @@
+// Tells what a file or folder is from its first bytes and its names.
+#include "models/file_kind.h"
+
+#include "base/file.h"
+#include "base/macros.h"
+#include "models/keras/keras.h"
+
+enum { HEAD_SIZE = 32 };
+
+static bool starts_with(Bytes contents, size_t offset, const char *mark) {
+  const size_t size = strlen(mark);
+  return contents.size >= offset + size && memcmp(contents.data + offset, mark, size) == 0;
+}
+
+bool check_file_kind(Bytes contents, Error *error) {
+  static const struct {
+    size_t offset;
+    const char *mark, *description;
+  } others[] = {
+      {4, "TFL3",
+       "a TensorFlow Lite model: use the SavedModel or Keras file that it was converted from"},
+      {0, "\x1f\x8b", "a gzip archive: unpack it first"},
+      {0, "version https://git-lfs", "a Git LFS pointer: fetch the real file with git lfs pull"},
+      {0, "\x93NUMPY", "a NumPy array"},
+  };
+  if (!contents.size) return FAIL(error, CODE_DATA_LOSS, "the file is empty");
+  for (int i = 0; i < COUNT_OF(others); i++) {
+    if (!starts_with(contents, others[i].offset, others[i].mark)) continue;
+    return FAIL(error, CODE_INVALID_ARGUMENT, "the file is not a model that Beck reads, but %s",
+                others[i].description);
+  }
+  // Both begin with a version. A SavedModel's is 1, and ONNX's has been 3 or more since 2017.
+  const bool is_onnx = contents.size > 2 && contents.data[0] == 0x08 && contents.data[1] >= 3 &&
+                       contents.data[1] < 32;
+  return !is_onnx || FAIL(error, CODE_INVALID_ARGUMENT,
+                          "the file is not a model that Beck reads, but an ONNX model: use the "
+                          "SavedModel or Keras file that it was converted from");
+}
+
+// Empty if the file cannot be read.
+static Bytes read_head(const char *path, char *buffer) {
+  File file;
+  Error ignored;
+  if (path_kind(path) != PATH_FILE || !file_open(&file, path, &ignored)) return bytes_of("");
+  const size_t size = (size_t)MIN(file.size, HEAD_SIZE);
+  const bool is_read = file_read_at(&file, 0, buffer, size, &ignored);
+  file_close(&file);
+  return (Bytes){buffer, is_read ? size : 0};
+}
+
+bool is_keras_path(const char *path) {
+  return looks_like_keras(read_head(path, (char[HEAD_SIZE]){0})) || is_keras_folder(path);
+}
+
+static bool holds_model(const char *path, Arena *arena) {
+  const char *saved = path_join(arena, path, "saved_model.pb"),
+             *ending = strrchr(path_name(path), '.');
+  const bool has_ending = ending && (same_text(ending, ".keras") || same_text(ending, ".h5") ||
+                                     same_text(ending, ".hdf5") || same_text(ending, ".pb"));
+  return has_ending || is_keras_folder(path) || (saved && path_kind(saved) == PATH_FILE);
+}
+
+// Of several versions, the latest has the longest name or else the last.
+static const char *find_model_within(const char *folder, Arena *arena) {
+  FolderNames names = {0};
+  const char *best = NULL;
+  if (!folder_list(folder, arena, &names)) return NULL;
+  for (int i = 0; i < names.count; i++) {
+    const char *path = path_join(arena, folder, names.items[i]);
+    if (!path || !holds_model(path, arena)) continue;
+    if (!best ||
+        (strlen(path) == strlen(best) ? strcmp(path, best) > 0 : strlen(path) > strlen(best)))
+      best = path;
+  }
+  return best;
+}
+
+bool explain_missing_model(const char *folder, Arena *arena, Error *error) {
+  const char *path = *folder ? folder : ".";
+  const PathKind kind = path_kind(path);
+  char buffer[HEAD_SIZE];
+  const Bytes head = read_head(path, buffer);
+  if (head.size && !check_file_kind(head, error)) return false;
+  error_set(error, CODE_NOT_FOUND, "'%s' is not a SavedModel's folder: %s", folder,
+            kind == PATH_MISSING ? "it does not exist"
+            : kind == PATH_FILE  ? "it is a file"
+                                 : "it has no saved_model.pb");
+  const char *within = kind == PATH_FOLDER ? find_model_within(path, arena) : NULL;
+  if (within) error_append(error, "; there is a model one level down, so try '%s'", within);
+  return false;
+}

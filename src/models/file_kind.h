@@ -1,0 +1,13 @@
+// Names what people most often give in place of a model, and says what to do.
+#pragma once
+
+#include "base/arena.h"
+
+// Fails for what is known to be something else. The first 32 bytes are enough.
+bool check_file_kind(Bytes contents, Error *error);
+
+// Whether it is a .keras or .h5 file, whatever its name, or a folder with a .keras file's contents.
+bool is_keras_path(const char *path);
+
+// For a path at which no SavedModel was found. Always fails.
+bool explain_missing_model(const char *folder, Arena *arena, Error *error);
