@@ -11,8 +11,9 @@ BECK_API beck_tensor beck_records_load(beck_scope scope, const char *const *path
 BECK_API void beck_records_save(beck_scope scope, beck_tensor records, const char *path);
 
 // One feature of each tf.Example record, with a row of this shape for each. Its type is
-// BECK_FLOAT32, BECK_INT64 or BECK_STRING, as the records have it. A feature that is one string may
-// be read as any other type too: its bytes are then the elements.
+// BECK_FLOAT32, BECK_INT64 or BECK_STRING, as the records have it. For any other type the feature
+// is one string, whose bytes are the elements. The op ParseExampleV2 reads features that vary in
+// length or have defaults.
 BECK_API beck_tensor beck_records_feature(beck_scope scope, beck_tensor records, const char *name,
                                           beck_type type, beck_shape shape);
 

@@ -9,36 +9,43 @@
 #include "train/checkpoint.h"
 #include "train/trainer.h"
 
-typedef bool (*Transfer)(const WeightList *weights, const char *prefix, Error *error);
-
-static void transfer_state(beck_scope scope, beck_trainer trainer, const char *prefix,
-                           Transfer transfer) {
-  CALL(scope);
+static const WeightList *pin_state(Call *call, beck_trainer trainer) {
   const Trainer *pinned = pin_object(call, trainer.id, KIND_TRAINER);
-  if (check_given(call, prefix, "the prefix")) transfer(trainer_state(pinned), prefix, call->error);
+  return pinned ? trainer_state(pinned) : NULL;
+}
+
+static const WeightList *pin_weights(Call *call, beck_network network) {
+  const Trainable *trainable = pin_trainable(call, network);
+  return trainable ? &trainable->weights : NULL;
+}
+
+static void save(Call *call, const WeightList *weights, const char *prefix) {
+  if (check_given(call, prefix, "the prefix")) weights_save(weights, prefix, call->error);
+}
+
+static void restore(Call *call, const WeightList *weights, const char *prefix) {
+  if (check_given(call, prefix, "the prefix"))
+    weights_restore(weights, prefix, call->slot->scope.family->threads, call->error);
 }
 
 void beck_trainer_save(beck_scope scope, beck_trainer trainer, const char *prefix) {
-  transfer_state(scope, trainer, prefix, weights_save);
+  CALL(scope);
+  save(call, pin_state(call, trainer), prefix);
 }
 
 void beck_trainer_restore(beck_scope scope, beck_trainer trainer, const char *prefix) {
-  transfer_state(scope, trainer, prefix, weights_restore);
-}
-
-static void transfer_weights(beck_scope scope, beck_network network, const char *prefix,
-                             Transfer transfer) {
   CALL(scope);
-  const Trainable *trainable = pin_trainable(call, network);
-  if (check_given(call, prefix, "the prefix")) transfer(&trainable->weights, prefix, call->error);
+  restore(call, pin_state(call, trainer), prefix);
 }
 
 void beck_network_save_weights(beck_scope scope, beck_network network, const char *prefix) {
-  transfer_weights(scope, network, prefix, weights_save);
+  CALL(scope);
+  save(call, pin_weights(call, network), prefix);
 }
 
 void beck_network_restore_weights(beck_scope scope, beck_network network, const char *prefix) {
-  transfer_weights(scope, network, prefix, weights_restore);
+  CALL(scope);
+  restore(call, pin_weights(call, network), prefix);
 }
 
 void beck_network_save(beck_scope scope, beck_network network, const char *folder) {

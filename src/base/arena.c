@@ -42,7 +42,8 @@ void arena_free(Arena *arena) {
 static void *alloc_in_new_block(Arena *arena, size_t size) {
   const size_t usual = arena->blocks ? arena->blocks->next_size : FIRST_BLOCK;
   const bool is_large = size > usual / 2;
-  ArenaBlock *block = mem_alloc(sizeof *block + (is_large ? size : usual));
+  ArenaBlock *block = size > LARGEST_BLOCK ? mem_alloc_aligned(sizeof *block + size)
+                                           : mem_alloc(sizeof *block + (is_large ? size : usual));
   if (!block) return NULL;
   *block = (ArenaBlock){arena->blocks, MIN(2 * usual, LARGEST_BLOCK)};
   arena->blocks = block;

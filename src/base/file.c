@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/macros.h"
 
 static Code code_of_errno(int number) {
   switch (number) {
@@ -218,11 +219,14 @@ bool file_writer_open(FileWriter *writer, const char *path, Error *error) {
   return false;
 }
 
+// The disk starts on each large piece while the next is copied, which shortens the commit's wait.
 bool file_writer_append(FileWriter *writer, Bytes bytes, Error *error) {
+  enum { PIECE = 2 << 20 };
   for (size_t done = 0; done < bytes.size;) {
-    const ssize_t put = write(writer->descriptor, bytes.data + done, bytes.size - done);
+    const ssize_t put = write(writer->descriptor, bytes.data + done, MIN(bytes.size - done, PIECE));
     if (put < 0 && errno != EINTR) return cannot("write", writer->path, error);
     if (put > 0) done += (size_t)put;
+    if (put == PIECE) sync_file_range(writer->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
   }
   return true;
 }

@@ -7,6 +7,7 @@
 typedef struct {
   Arena arena;
   const WeightList *weights;
+  int threads;
   CheckpointKey *keys;
   Tensor *values;
 } Transfer;
@@ -53,7 +54,8 @@ static bool check_nothing_left(const WeightList *weights, const char *prefix, Er
 // Assigning only shares what was read, so it cannot fail halfway.
 static bool restore(Transfer *transfer, const char *prefix, Error *error) {
   const WeightList *weights = transfer->weights;
-  if (!checkpoint_read(NULL, prefix, transfer->keys, transfer->values, weights->count, 1, error))
+  if (!checkpoint_read(NULL, prefix, transfer->keys, transfer->values, weights->count,
+                       transfer->threads, error))
     return false;
   for (int i = 0; i < weights->count; i++) {
     if (weight_check_fits(weights->items[i], &transfer->values[i], error)) continue;
@@ -66,14 +68,14 @@ static bool restore(Transfer *transfer, const char *prefix, Error *error) {
   return ok;
 }
 
-static bool with_transfer(const WeightList *weights, const char *prefix,
+static bool with_transfer(const WeightList *weights, const char *prefix, int threads,
                           bool (*action)(Transfer *, const char *, Error *), Error *error) {
   if (!*path_name(prefix)) {
     return FAIL(error, CODE_INVALID_ARGUMENT,
                 "the prefix '%s' lacks the start of the files' names, as in 'checkpoints/last'",
                 prefix);
   }
-  Transfer transfer = {.weights = weights};
+  Transfer transfer = {.weights = weights, .threads = threads};
   transfer.keys = ARENA_NEW(&transfer.arena, CheckpointKey, weights->count);
   transfer.values = ARENA_NEW(&transfer.arena, Tensor, weights->count);
   const int count = transfer.keys && transfer.values ? weights->count : -1;
@@ -85,9 +87,9 @@ static bool with_transfer(const WeightList *weights, const char *prefix,
 }
 
 bool weights_save(const WeightList *weights, const char *prefix, Error *error) {
-  return with_transfer(weights, prefix, save, error);
+  return with_transfer(weights, prefix, 1, save, error);
 }
 
-bool weights_restore(const WeightList *weights, const char *prefix, Error *error) {
-  return with_transfer(weights, prefix, restore, error);
+bool weights_restore(const WeightList *weights, const char *prefix, int threads, Error *error) {
+  return with_transfer(weights, prefix, threads, restore, error);
 }

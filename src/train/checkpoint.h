@@ -7,4 +7,4 @@ bool weights_save(const WeightList *weights, const char *prefix, Error *error);
 
 // The checkpoint must hold exactly these weights, but that a trainer's serves its network too.
 // Otherwise the error names a variable that does not fit. A failure changes nothing.
-bool weights_restore(const WeightList *weights, const char *prefix, Error *error);
+bool weights_restore(const WeightList *weights, const char *prefix, int threads, Error *error);

@@ -277,6 +277,7 @@ int link(const char *from, const char *to) {
   return count_change(), linkat(AT_FDCWD, from, AT_FDCWD, to, 0);
 }
 int unlink(const char *path) { return count_change(), unlinkat(AT_FDCWD, path, 0); }
+int fsync(int descriptor) { return 0; }  // Only a power cut needs it, and it is slow.
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 static void fill_the_disk(int turn) {
