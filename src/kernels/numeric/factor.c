@@ -116,11 +116,33 @@ static void zero_above_diagonal(const Factoring *problem, char *matrix, int n) {
   }
 }
 
+// A nearly singular float32 matrix keeps few digits, and which ones depends on the order of the
+// arithmetic. LAPACK's varies with the processor. This is the order that TensorFlow uses for small
+// matrices: fused sums of products, and true division.
+enum { LARGEST_UNBLOCKED = 31 };
+
+static bool unblocked_cholesky(float *matrix, int64_t n) {
+  for (int64_t k = 0; k < n; k++) {
+    const float *pivot_row = matrix + k * n;
+    for (float *row = matrix + k * n; row < matrix + n * n; row += n) {
+      float sum = 0;
+      for (int64_t j = 0; j < k; j++) sum = fmaf(row[j], pivot_row[j], sum);
+      row[k] = row == pivot_row ? sqrtf(row[k] - sum) : (row[k] - sum) / pivot_row[k];
+    }
+    if (!(pivot_row[k] > 0)) return false;
+  }
+  return true;
+}
+
 bool matrix_cholesky(const Factoring *problem, const void *const *inputs, void *const *outputs) {
   const int n = problem->rows;
   int info;
   memcpy(outputs[0], inputs[0], size_of(problem, (int64_t)n * n));
-  problem->lapack->potrf("U", &n, outputs[0], &n, &info, 1);
+  if (problem->type == DT_FLOAT && n <= LARGEST_UNBLOCKED) {
+    info = !unblocked_cholesky(outputs[0], n);
+  } else {
+    problem->lapack->potrf("U", &n, outputs[0], &n, &info, 1);
+  }
   if (info != 0) fill(problem, outputs[0], (int64_t)n * n, NAN);
   zero_above_diagonal(problem, outputs[0], n);
   return true;
