@@ -162,6 +162,11 @@ static bool read_to_end(const File *file, Arena *arena, Bytes *contents, Error *
   char *data = NULL;
   size_t size = 0, capacity = 0;
   for (;;) {
+    if (size > (size_t)file->size + INT_MAX) {
+      return FAIL(error, CODE_RESOURCE_EXHAUSTED,
+                  "'%s' gives more than the limit of 2 GiB for a stream: use a regular file",
+                  file->path);
+    }
     if (size == capacity) {
       capacity = data ? 2 * capacity + 65536 : (size_t)file->size + 1;
       char *larger = arena_alloc_raw(arena, capacity);

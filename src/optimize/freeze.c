@@ -109,12 +109,14 @@ static WatchedVariable *watch(Freezer *freezer, Variable *variable, Error *error
   return ok || out_of_memory(error) ? entry : NULL;
 }
 
+// A `type` of DT_INVALID takes any.
 static Value emit_contents(Freezer *freezer, Rewriter *rewriter, Value handle, DType type) {
   Variable *variable = as_variable(value_elements(handle));
   if (!variable) return (Value){0};
   const WatchedVariable *entry = find_entry(freezer, variable);
   if (!entry) entry = watch(freezer, variable, rewriter->error);
-  if (!rewriter_check(rewriter, entry) || !entry->value.data || entry->value.type != type) {
+  if (!rewriter_check(rewriter, entry) || !entry->value.data ||
+      (type != DT_INVALID && entry->value.type != type)) {
     return (Value){0};
   }
   return emit_constant(rewriter, &entry->value);
@@ -135,10 +137,15 @@ static Value emit_handle(const Freezer *freezer, Rewriter *rewriter, const Node 
 
 Value emit_frozen(Freezer *freezer, Rewriter *rewriter, const Node *node, Values inputs) {
   if (gives_fixed_handle(node)) return emit_handle(freezer, rewriter, node);
-  const bool gathers = node_is(node, "ResourceGather");
-  if (!gathers && !node_is(node, "ReadVariableOp")) return (Value){0};
-  const Value contents = emit_contents(freezer, rewriter, inputs.items[0], node->outputs[0].type);
-  if (!gathers || !contents.node) return contents;
+  const bool reads = node_is(node, "ReadVariableOp"), measures = node_is(node, "VariableShape");
+  const bool picks = node_is(node, "ResourceGatherNd");
+  if (!reads && !measures && !picks && !node_is(node, "ResourceGather")) return (Value){0};
+  const Value contents = emit_contents(freezer, rewriter, inputs.items[0],
+                                       measures ? DT_INVALID : node->outputs[0].type);
+  if (reads || !contents.node) return contents;
+  if (measures)
+    return emit(rewriter, "Shape", VALUES(contents), ATTRS(*node_attr(node, "out_type")));
+  if (picks) return emit(rewriter, "GatherNd", VALUES(contents, inputs.items[1]), NO_ATTRS);
   const Attr *batch_dims = node_attr(node, "batch_dims");
   const Value axis = emit_scalar(rewriter, DT_INT32, (double)batch_dims->integer);
   return emit(rewriter, "GatherV2", VALUES(contents, inputs.items[1], axis), ATTRS(*batch_dims));

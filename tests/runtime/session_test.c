@@ -115,6 +115,31 @@ static void each_run_sees_the_latest_weights(void **state) {
   }
 }
 
+static void every_kind_of_read_is_frozen(void **state) {
+  Graph *graph = test_graph();
+  const Value x = add_input(graph), variable = add_variable(graph, "VarHandleOp");
+  const Value assign = add_op(graph, "AssignVariableOp", VALUES(variable, x), NO_ATTRS);
+  const Value shape = add_op(graph, "VariableShape", VALUES(variable), NO_ATTRS);
+  const Value place =
+      add_op(graph, "Sub", VALUES(shape, add_constant(graph, INTS(SCALAR, 1))), NO_ATTRS);
+  const Value last = add_op(graph, "ResourceGatherNd", VALUES(variable, place),
+                            ATTRS(type_attr("dtype", DT_FLOAT)));
+  Session *session = open_session(graph);
+  const Tensor *values[] = {FLOATS(SHAPE(2), 5, 6), FLOATS(SHAPE(2, 2), 1, 2, 3, 7)};
+  for (int i = 0; i < 2; i++) {
+    run_target(session, assign, VALUES(x), TENSORS(values[i]));
+    Program *program = session_program(session, &(Endpoints){.fetches = VALUES(last)}, &error);
+    Tensor result = {0};
+    Trace trace = {0};
+    assert_ok(
+        program && program_run(program, NULL, &result, &(RunOptions){.trace = &trace}, &error),
+        &error);
+    assert_tensor_equal(test_adopt(result), FLOATS(SCALAR, 6 + i));
+    assert_int_equal(trace.steps.count, 0);
+    arena_free(&trace.arena);
+  }
+}
+
 static void reads_and_writes_keep_their_order(void **state) {
   Graph *graph = test_graph();
   const Value counter = add_variable(graph, "VariableV2"),
@@ -188,6 +213,7 @@ TEST_MAIN(cmocka_unit_test(shapes_may_change_on_every_run),
           cmocka_unit_test(any_value_can_be_fed_and_fetched),
           cmocka_unit_test(a_result_may_go_into_its_own_feed),
           cmocka_unit_test(each_run_sees_the_latest_weights),
+          cmocka_unit_test(every_kind_of_read_is_frozen),
           cmocka_unit_test(reads_and_writes_keep_their_order),
           cmocka_unit_test(shapes_may_depend_on_data),
           cmocka_unit_test(errors_name_their_cause_and_the_next_run_works))
