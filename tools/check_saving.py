@@ -18,6 +18,7 @@ import numpy as np
 import tensorflow as tf
 
 Array = Any
+Foreign = Any  # A value or a type of ctypes.
 TOLERANCE = 1e-5
 NETWORKS = {
     "dense": ([6], ["Dense(5, 'tanh')", "BatchNormalization", "Dropout(0.3)", "Dense(2)"]),
@@ -26,7 +27,7 @@ NETWORKS = {
 }
 
 
-def structure(name: str, /, **fields: Any) -> Any:
+def structure(name: str, /, **fields: Foreign) -> Foreign:
     return type(name, (ctypes.Structure,), {"_fields_": list(fields.items())})
 
 
@@ -54,7 +55,7 @@ class Beck:
         self.scope = Handle(self.library.beck_scope_open(None))
         self.transit = folder / "transit.npy"
 
-    def __call__(self, name: str, *arguments: Any, result: Any = Handle) -> Any:
+    def __call__(self, name: str, *arguments: Foreign, result: Foreign = Handle) -> Foreign:
         function = getattr(self.library, f"beck_{name}")
         function.restype = result
         given = [str(a).encode() if isinstance(a, str | Path) else a for a in arguments]
@@ -64,15 +65,15 @@ class Beck:
             raise RuntimeError(message.decode())
         return Handle(value) if result is Handle else value
 
-    def tensor(self, array: Array) -> Any:
+    def tensor(self, array: Array) -> Foreign:
         np.save(self.transit, array)
         return self("tensor_load", self.transit)
 
-    def array(self, tensor: Any) -> Array:
+    def array(self, tensor: Foreign) -> Array:
         self("tensor_save", tensor, self.transit)
         return np.load(self.transit)
 
-    def train(self, network: Any, x: Array, logs: Path) -> tuple[Any, Array]:
+    def train(self, network: Foreign, x: Array, logs: Path) -> tuple[Foreign, Array]:
         """Gives the trainer, and the outputs afterwards."""
         inputs = self.tensor(x)
         before = self.array(self("predict", network, inputs))

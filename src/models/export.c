@@ -48,9 +48,9 @@ static Value add_placeholder(Exporter *exporter, const char *name, DType type, c
 }
 
 static char *tensor_name(Sheet *sheet, Value value) {
-  return sheet->has_failed ? NULL
-                           : sheet_need(sheet, arena_format(&sheet->arena, "%s:%d",
-                                                            value.node->name, value.index));
+  return !value.node ? NULL
+                     : sheet_need(sheet, arena_format(&sheet->arena, "%s:%d", value.node->name,
+                                                      value.index));
 }
 
 // The weight's place among all. It gets a variable when it is first met.
@@ -181,7 +181,7 @@ static Pb__SignatureDef *add_call(Exporter *exporter, const ExportedSignature *s
   DType *types = SHEET_NEW(sheet, DType, outputs->count);
   Pb__TensorInfoEntry **entries =
       SHEET_NEW(sheet, Pb__TensorInfoEntry *, inputs->count + outputs->count);
-  if (!entries) return NULL;
+  if (sheet->has_failed) return NULL;
   for (int i = 0; i < inputs->count; i++) {
     const TrainablePort *port = &inputs->items[i];
     const char *name =
@@ -217,13 +217,15 @@ static Pb__MetaGraphDef__SignatureDefEntry *add_signature(Exporter *exporter,
     SHEET_FAIL(sheet, CODE_FAILED_PRECONDITION, "the network of '%s' has no outputs yet",
                named->name);
   int *places = SHEET_NEW(sheet, int, trainable->weights.count);
-  for (int i = 0; places && i < trainable->weights.count; i++)
+  if (!places) return NULL;
+  for (int i = 0; i < trainable->weights.count; i++)
     places[i] = place_weight(exporter, trainable->weights.items[i]);
   *signature = (ExportedSignature){.name = named->name,
                                    .inputs = sorted_ports(sheet, &trainable->inputs, "inputs"),
                                    .outputs = sorted_ports(sheet, &trainable->outputs, "outputs"),
                                    .weights = places,
                                    .weight_count = trainable->weights.count};
+  if (sheet->has_failed) return NULL;
   signature->function_name = add_function(exporter, trainable, signature);
   return NEW_MESSAGE(Pb__MetaGraphDef__SignatureDefEntry, meta_graph_def__signature_def_entry,
                      .key = (char *)named->name, .value = add_call(exporter, signature));

@@ -78,10 +78,8 @@ static bool run_saver(const void *context, const char *prefix, Error *error) {
   return ok;
 }
 
-// The signatures use the originals, so those are what training has changed.
-static bool update_copy(Resaver *resaver, Node *assign) {
-  const Node *original_node = original_copied_by(assign);
-  if (!original_node) return true;
+// Where the signatures use the original, that is what training has changed.
+static bool update_copy(Resaver *resaver, Node *assign, const Node *original_node) {
   Resources *resources = session_resources(model_session(resaver->model));
   const Node *copy_node = assign->inputs[0].node;
   Variable *copy = variable_find(resources, copy_node->name, copy_node->attrs, resaver->error);
@@ -98,14 +96,27 @@ static bool update_copy(Resaver *resaver, Node *assign) {
   return ok;
 }
 
+static bool update_copies(Resaver *resaver, const Graph *graph) {
+  NodeList used;
+  bool *is_used = ARENA_NEW(&resaver->arena, bool, graph->nodes.count);
+  if (!is_used) return out_of_memory(resaver->error);
+  if (!find_used_nodes(resaver->model, &resaver->arena, &used, resaver->error)) return false;
+  for (int i = 0; i < used.count; i++) is_used[used.items[i]->id] = true;
+  for (int i = 0; i < graph->nodes.count; i++) {
+    Node *node = graph->nodes.items[i];
+    const Node *original = original_copied_by(node);
+    if (original && !is_used[node->inputs[0].node->id] && !update_copy(resaver, node, original))
+      return false;
+  }
+  return true;
+}
+
 // The caller holds the graph's lock.
 static bool prepare_saver(Resaver *resaver, const Pb__MetaGraphDef *def) {
   const Graph *graph = model_graph(resaver->model);
   const Pb__SaverDef *saver = def->saver_def;
   if (!saver || !*saver->restore_op_name) return true;
-  for (int i = 0; def->object_graph_def.len && i < graph->nodes.count; i++) {
-    if (!update_copy(resaver, graph->nodes.items[i])) return false;
-  }
+  if (def->object_graph_def.len && !update_copies(resaver, graph)) return false;
   return graph_find_value(graph, saver->filename_tensor_name, &resaver->prefix, resaver->error) &&
          graph_find_value(graph, saver->save_tensor_name, &resaver->saved, resaver->error);
 }

@@ -1,5 +1,6 @@
 // Lists a model's weights, and finds its variables by name.
 #include "models/meta_graph.h"
+#include "models/resave.h"
 #include "models/signature.h"
 
 const char *variable_name(const Node *node) {
@@ -25,7 +26,7 @@ static bool describe_variable(const Model *model, const Node *node, WeightInfo *
   return variable;
 }
 
-static bool find_used_nodes(const Model *model, Arena *arena, NodeList *used, Error *error) {
+bool find_used_nodes(const Model *model, Arena *arena, NodeList *used, Error *error) {
   ValueList results = {0};
   for (int i = 0; i < model_signature_count(model); i++) {
     const Ports outputs = model_signature_at(model, i)->outputs;
