@@ -91,6 +91,18 @@ static void fit_tape_and_graph_agree(void **state) {
   }
 }
 
+// Products of this size pass over zeros in a fit, and not on a tape.
+static void sparse_inputs_train_as_dense_ones_do(void **state) {
+  const beck_scope s = scope_of(state);
+  beck_samples samples = samples_of(s, 32, 150);
+  samples.x = beck_relu(s, beck_sub(s, samples.x, beck_scalar(s, 0.8)));
+  const beck_network fitted = classifier(s, 150, 48, 1), taped = classifier(s, 150, 48, 1);
+  beck_fit(s, trainer_of(s, fitted, "SGD(1)"), samples, NULL);
+  assert_true(distance(s, fitted, taped) > 1);
+  minimize(beck_tape_open(s), taped, beck_optimizer_create(s, "SGD(1)"), samples);
+  assert_true(distance(s, fitted, taped) < 1e-4);
+}
+
 static void a_failed_step_changes_nothing(void **state) {
   const beck_scope s = scope_of(state);
   const beck_network network = classifier(s, 5, 6, 1);
@@ -240,7 +252,7 @@ static void initializers_have_their_variances(void **state) {
 }
 
 TEST_MAIN(SCOPED(the_same_seed_gives_the_same_bits), SCOPED(fit_tape_and_graph_agree),
-          SCOPED(a_failed_step_changes_nothing), SCOPED(mistakes_are_named),
-          SCOPED(layers_are_shared_nested_and_frozen), SCOPED(fits_stop_early),
-          SCOPED(dropout_draws_anew_and_only_in_training),
+          SCOPED(sparse_inputs_train_as_dense_ones_do), SCOPED(a_failed_step_changes_nothing),
+          SCOPED(mistakes_are_named), SCOPED(layers_are_shared_nested_and_frozen),
+          SCOPED(fits_stop_early), SCOPED(dropout_draws_anew_and_only_in_training),
           SCOPED(initializers_have_their_variances))

@@ -9,15 +9,17 @@
 #include "base/parallel.h"
 #include "kernels/dispatch.h"
 #include "kernels/matmul/block.h"
+#include "kernels/matmul/sparse.h"
 
-SIMD_DECLARE(const PooledKernels, pooled_kernels);
+SIMD_DECLARE(FindMaxima, find_maxima);
 
 enum { CHUNK_PIXELS = 64, SLACK = 16 };
 
 // Sizes are in floats.
 typedef struct {
   const PooledConvolution *pooled;
-  const PooledKernels *kernels;
+  FindMaxima *find_maxima;
+  AddRuns *add_runs;
   int64_t shares, filters, run, padded_run, filter_size, line_size, pixels;
   int64_t filters_size, image_size, places_size, lists_size, share_size;
   const PooledOperands *operands;
@@ -40,7 +42,11 @@ static int64_t with_slack(int64_t floats) {
 
 static Job plan(const PooledConvolution *pooled, int threads) {
   const Window *window = &pooled->conv.window;
-  Job job = {pooled, SIMD_SELECT(pooled_kernels), MIN(threads, window->batch), pooled->conv.filters,
+  Job job = {pooled,
+             SIMD_SELECT(find_maxima),
+             add_runs_kernel(),
+             MIN(threads, window->batch),
+             pooled->conv.filters,
              .run = window->width.size * window->channels};
   job.padded_run = packed_columns(job.run);
   job.filter_size = window->height.size * job.padded_run;
@@ -119,8 +125,8 @@ static void add_patches(const Job *job, Share share, const float *gradient, int6
     for (int64_t f = 0; f < job->filters; f++) {
       const WeightedRuns terms = {share.image + row * job->line_size, gradient + f,
                                   share.places + f, pixels, job->filters};
-      job->kernels->add_runs(share.filters + f * job->filter_size + start, length,
-                             is_thin ? job->line_size : lanes, &terms);
+      job->add_runs(share.filters + f * job->filter_size + start, length,
+                    is_thin ? job->line_size : lanes, &terms);
     }
   }
 }
@@ -134,7 +140,7 @@ static void add_to_filters(const Job *job, Share share, int64_t image) {
     const int64_t pixels = MIN(CHUNK_PIXELS, job->pixels - first);
     for (int64_t i = 0; i < pixels; i++) {
       const PoolWindow pool = window_at(job, image, y, x);
-      job->kernels->find_maxima(share.places + i * job->filters, &pool);
+      job->find_maxima(share.places + i * job->filters, &pool);
       if (++x == job->pooled->pool_width.output) x = 0, y++;
     }
     add_patches(job, share, job->operands->gradient + (image * job->pixels + first) * job->filters,
@@ -148,7 +154,7 @@ static void spread_window(const Job *job, Share share, PoolWindow pool, const fl
   numbered.first_place = 0;
   numbered.row_step = (int32_t)pool.columns;
   numbered.column_step = 1;
-  job->kernels->find_maxima(share.places, &numbered);
+  job->find_maxima(share.places, &numbered);
   int64_t counts[MOST_POOL_TAPS] = {0};
   for (int64_t f = 0; f < job->filters; f++) {
     const int64_t tap = share.places[f], entry = tap * job->filters + counts[tap];
@@ -164,7 +170,7 @@ static void spread_window(const Job *job, Share share, PoolWindow pool, const fl
                             share.listed_places + tap * job->filters, counts[tap], 1};
       for (int64_t row = 0; terms.count && row < job->pooled->conv.window.height.size; row++) {
         terms.source = share.filters + row * job->padded_run;
-        job->kernels->add_runs(patch + row * job->line_size, job->padded_run, lanes, &terms);
+        job->add_runs(patch + row * job->line_size, job->padded_run, lanes, &terms);
       }
     }
   }

@@ -25,13 +25,6 @@ size_t pooled_gradient_scratch_size(const PooledConvolution *pooled, int threads
 void pooled_gradient(const PooledConvolution *pooled, const PooledOperands *operands, void *scratch,
                      int threads);
 
-// Term i is factors[i * step] times the vectors that start at source + places[i * step].
-typedef struct {
-  const float *source, *factors;
-  const int32_t *places;
-  int64_t count, step;
-} WeightedRuns;
-
 // One window over all channels. Its tap (y, x) is named first_place + y * row_step + x *
 // column_step.
 typedef struct {
@@ -40,10 +33,5 @@ typedef struct {
   int32_t first_place, row_step, column_step;
 } PoolWindow;
 
-typedef struct {
-  // Names each channel's first maximum. It may write up to a vector past the last.
-  void (*find_maxima)(int32_t *places, const PoolWindow *window);
-  // Adds the terms to `length` floats, which are whole vectors. In the source, each vector starts
-  // `spacing` floats after the one before.
-  void (*add_runs)(float *target, int64_t length, int64_t spacing, const WeightedRuns *terms);
-} PooledKernels;
+// Names each channel's first maximum. It may write up to a vector past the last.
+typedef void FindMaxima(int32_t *places, const PoolWindow *window);
