@@ -17,6 +17,12 @@ Bytes string_bytes(const String *string) {
 }
 
 bool string_set(String *string, Bytes bytes) {
+  if (bytes.size <= STRING_SMALL_CAPACITY && string_kind(string) == STRING_SMALL) {
+    if (bytes.size) memmove(string->small.data, bytes.data, bytes.size);
+    string->small.data[bytes.size] = '\0';
+    string->small.tagged_size = (uint8_t)(bytes.size << KIND_BITS);
+    return true;
+  }
   String fresh = {.large = {0}};
   char *data = fresh.small.data;
   if (bytes.size <= STRING_SMALL_CAPACITY) {

@@ -114,7 +114,13 @@ bool elements_assign(DType type, void *target, const void *source, int64_t count
   }
   for (int64_t i = 0; i < count; i++) {
     if (type == DT_STRING) {
-      if (!string_set((String *)target + i, string_bytes((const String *)source + i))) return false;
+      String *to = (String *)target + i;
+      const String *from = (const String *)source + i;
+      if (string_kind(from) == STRING_SMALL && string_kind(to) == STRING_SMALL) {
+        *to = *from;
+      } else if (!string_set(to, string_bytes(from))) {
+        return false;
+      }
     } else {
       Object *old = ((Object **)target)[i];
       ((Object **)target)[i] = object_retain(((Object *const *)source)[i]);
@@ -143,12 +149,13 @@ bool elements_adopt(DType type, void *elements, int64_t count) {
 }
 
 void elements_free(DType type, void *elements, int64_t count) {
-  for (int64_t i = 0; i < count && !dtype_is_plain(type); i++) {
-    if (type == DT_STRING) {
-      string_free((String *)elements + i);
-    } else {
+  if (dtype_is_plain(type) || !count) return;
+  for (int64_t i = 0; i < count; i++) {
+    if (type != DT_STRING) {
       object_release(((Object **)elements)[i]);
-      ((Object **)elements)[i] = NULL;
+    } else if (string_kind((String *)elements + i) == STRING_LARGE) {
+      string_free((String *)elements + i);
     }
   }
+  memset(elements, 0, (size_t)count * dtype_size(type));
 }

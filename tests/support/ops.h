@@ -12,6 +12,7 @@
               sizeof((double[]){__VA_ARGS__}) / sizeof(double))
 #define FLOATS(shape, ...) TENSOR(DT_FLOAT, shape, __VA_ARGS__)
 #define INTS(shape, ...) TENSOR(DT_INT32, shape, __VA_ARGS__)
+#define LONGS(shape, ...) TENSOR(DT_INT64, shape, __VA_ARGS__)
 #define STRINGS(shape, ...) test_strings(shape, (const char *const[]){__VA_ARGS__})
 
 const Tensor *test_tensor(DType type, Shape shape, const double *values, size_t count);

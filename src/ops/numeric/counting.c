@@ -4,6 +4,7 @@
 #include "ops/array/operands.h"
 #include "ops/family.h"
 #include "ops/reduction/common.h"
+#include "ops/sparse/entries.h"
 
 enum { FLAT, BY_ROW };
 
@@ -38,26 +39,89 @@ static inline void add_to_bin(const Tensor *bins, int64_t bin, const void *weigh
 #undef ADD
 }
 
-static bool run_bincount(OpCall *call) {
-  const Tensor *values = call->inputs[0], *bins = &call->outputs[0];
-  const void *weights = tensor_count(call->inputs[2]) ? call->inputs[2]->data : NULL;
+// Counts values [begin, end) into one row of the output.
+static bool count_values(OpCall *call, const Tensor *values, const Tensor *weights, int64_t begin,
+                         int64_t end, int64_t row) {
+  const Tensor *bins = &call->outputs[0];
+  const void *amounts = tensor_count(weights) ? weights->data : NULL;
   const bool is_binary = *(const bool *)call->params;
-  const int64_t size = bins->shape.dims[bins->shape.rank - 1], count = tensor_count(values);
-  const int64_t width = bins->shape.rank == 2 ? values->shape.dims[1] : count;
-  memset(bins->data, 0, tensor_size(bins));
-  for (int64_t start = 0, first_bin = 0; start < count; start += width, first_bin += size) {
-    for (int64_t i = start; i < start + width; i++) {
-      const int64_t value = index_at(values, i);
-      REQUIRE(call, value >= 0, "the values must not be negative, but one is %" PRId64, value);
-      if (value >= size) continue;
-      if (is_binary) {
-        tensor_set_real(bins, first_bin + value, 1);
-      } else {
-        add_to_bin(bins, first_bin + value, weights, i);
-      }
+  const int64_t size = bins->shape.dims[bins->shape.rank - 1];
+  for (int64_t i = begin; i < end; i++) {
+    const int64_t value = index_at(values, i);
+    REQUIRE(call, value >= 0, "the values must not be negative, but one is %" PRId64, value);
+    if (value >= size) continue;
+    if (is_binary) {
+      tensor_set_real(bins, row * size + value, 1);
+    } else {
+      add_to_bin(bins, row * size + value, amounts, i);
     }
   }
   return true;
+}
+
+static bool run_bincount(OpCall *call) {
+  const Tensor *values = call->inputs[0], *bins = &call->outputs[0];
+  const int64_t count = tensor_count(values);
+  const int64_t width = bins->shape.rank == 2 ? values->shape.dims[1] : count;
+  memset(bins->data, 0, tensor_size(bins));
+  for (int64_t start = 0, row = 0; start < count; start += width, row++) {
+    if (!count_values(call, values, call->inputs[2], start, start + width, row)) return false;
+  }
+  return true;
+}
+
+// For a ragged or sparse tensor. The values are input 1, and the size and weights come last.
+static bool infer_uneven(OpCall *call, int64_t *size) {
+  const int64_t values = shape_count(input_shape(call, 1)),
+                weights = shape_count(input_shape(call, call->input_count - 1));
+  REQUIRE(call, weights <= 0 || dims_compatible(values, weights),
+          "there are %" PRId64 " weights, for %" PRId64 " values", weights, values);
+  *NEW_PARAMS(call, bool) = op_flag(call, "binary_output");
+  return input_as_count(call, call->input_count - 2, size);
+}
+
+static bool infer_ragged_bincount(OpCall *call) {
+  int64_t size, splits;
+  if (!infer_uneven(call, &size) || !operand_of_rank(call, 0, 1, &splits)) return false;
+  REQUIRE(call, splits, "the row splits must not be empty");
+  call->outputs[0].shape = SHAPE(splits == UNKNOWN ? UNKNOWN : splits - 1, size);
+  return true;
+}
+
+static bool run_ragged_bincount(OpCall *call) {
+  const Tensor *splits = call->inputs[0], *values = call->inputs[1], *bins = &call->outputs[0];
+  memset(bins->data, 0, tensor_size(bins));
+  bool ok = check_splits(call, splits, tensor_count(values));
+  for (int64_t row = 0; ok && row < bins->shape.dims[0]; row++) {
+    ok = count_values(call, values, call->inputs[3], index_at(splits, row),
+                      index_at(splits, row + 1), row);
+  }
+  return ok;
+}
+
+static bool infer_sparse_bincount(OpCall *call) {
+  int64_t size;
+  Shape matrix;
+  if (!infer_uneven(call, &size) || !input_sparse(call, 0, 1, 2, &matrix)) return false;
+  REQUIRE(call, matrix.dims[1], "the dense shape must not be empty");
+  if (matrix.dims[1] != UNKNOWN)
+    call->outputs[0].shape = matrix.dims[1] == 1 ? SHAPE(size) : SHAPE(UNKNOWN, size);
+  return true;
+}
+
+static bool run_sparse_bincount(OpCall *call) {
+  const Tensor *indices = call->inputs[0], *bins = &call->outputs[0];
+  const bool has_rows = indices->shape.dims[1] > 1;
+  bool ok = check_indices(call, indices, call->inputs[2]) &&
+            (!has_rows ||
+             output_allocate(call, 0,
+                             &SHAPE(index_at(call->inputs[2], 0), index_at(call->inputs[3], 0))));
+  if (ok) memset(bins->data, 0, tensor_size(bins));
+  for (int64_t i = 0; ok && i < indices->shape.dims[0]; i++) {
+    ok = count_values(call, call->inputs[1], call->inputs[4], i, i + 1,
+                      has_rows ? *index_row(indices, i) : 0);
+  }
+  return ok;
 }
 
 static bool infer_histogram(OpCall *call) {
@@ -121,7 +185,17 @@ static bool run_unravel(OpCall *call) {
 
 #define TYPES "T: {int32, int64, float, double}"
 
+#define UNEVEN_ATTRS \
+  "Tidx: {int32, int64}; T: {int32, int64, float, double}; binary_output: bool = false"
+
 static const Op ops[] = {
+    {"RaggedBincount(splits: int64, values: Tidx, size: Tidx, weights: T) -> (output: T)",
+     UNEVEN_ATTRS, "Counts how often each value occurs in each row of a ragged tensor.",
+     .infer = infer_ragged_bincount, .run = run_ragged_bincount},
+    {"SparseBincount(indices: int64, values: Tidx, dense_shape: int64, size: Tidx, weights: T) -> "
+     "(output: T)",
+     UNEVEN_ATTRS, "Counts how often each value occurs in each row of a sparse tensor.",
+     .infer = infer_sparse_bincount, .run = run_sparse_bincount},
     {"Bincount(arr: int32, size: int32, weights: T) -> (bins: T)", TYPES,
      "Counts how often each integer below `size` occurs, or adds up its weights.",
      .infer = infer_bincount, .run = run_bincount, .flags = OP_ANY_RANK, .variant = FLAT},

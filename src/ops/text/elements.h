@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "ops/array/operands.h"
 #include "ops/family.h"
 #include "tensor/string_element.h"
 
@@ -24,11 +25,6 @@ static inline Bytes element_bytes(const Tensor *tensor, int64_t index) {
 }
 
 // For a tensor of int32 or int64.
-static inline int64_t index_at(const Tensor *tensor, int64_t at) {
-  return tensor->type == DT_INT64 ? ((const int64_t *)tensor->data)[at]
-                                  : ((const int32_t *)tensor->data)[at];
-}
-
 static inline void set_index(const Tensor *tensor, int64_t at, int64_t value) {
   if (tensor->type == DT_INT64) {
     ((int64_t *)tensor->data)[at] = value;
