@@ -114,7 +114,7 @@ Term layer_finish(LayerCall *call, Term y, int64_t channels);
   "bias_regularizer: string = ''; activity_regularizer: string = ''"
 #define KERNEL_AND_BIAS \
   BIAS_AND_ACTIVATION   \
-      "; kernel_initializer: string = 'glorot_uniform'; kernel_regularizer: string = ''"
+  "; kernel_initializer: string = 'glorot_uniform'; kernel_regularizer: string = ''"
 
 // For the kinds that treat masks in another way since Keras 3.
 #define KERAS2_MASKING "keras2_masking: bool = false"

@@ -170,10 +170,10 @@ static bool run_encode_jpeg(OpCall *call) {
 #define DECODER(signature, attrs, summary, outcome) \
   { signature, attrs, summary, infer_decode, run_decode, OP_ANY_RANK | OP_MAKES_OUTPUTS, outcome }
 #define CHANNELS "channels: int = 0"
-#define JPEG_ATTRS                                                                            \
-  CHANNELS                                                                                    \
-      "; ratio: int = 1; fancy_upscaling: bool = true; try_recover_truncated: bool = false; " \
-      "acceptable_fraction: float = 1; dct_method: string = ''"
+#define JPEG_ATTRS                                                                        \
+  CHANNELS                                                                                \
+  "; ratio: int = 1; fancy_upscaling: bool = true; try_recover_truncated: bool = false; " \
+  "acceptable_fraction: float = 1; dct_method: string = ''"
 
 static const Op ops[] = {
     DECODER("DecodePng(contents: string) -> (image: dtype)",

@@ -218,10 +218,10 @@ static const Op ops[] = {
         "iou_threshold: T_threshold, score_threshold: T_threshold) -> (selected_indices: int32)",
         TYPES, DROPS " or score too low"),
     SINGLE_OP("V4" INPUTS "iou_threshold: T_threshold, score_threshold: T_threshold) -> "
-                          "(selected_indices: int32, valid_outputs: int32)",
+              "(selected_indices: int32, valid_outputs: int32)",
               TYPES PADDING, DROPS " or score too low"),
     SINGLE_OP("V5" INPUTS "iou_threshold: T, score_threshold: T, soft_nms_sigma: T) -> "
-                          "(selected_indices: int32, selected_scores: T, valid_outputs: int32)",
+              "(selected_indices: int32, selected_scores: T, valid_outputs: int32)",
               TYPE PADDING, DROPS ", or lowers their scores"),
     {"CombinedNonMaxSuppression(boxes: float, scores: float, max_output_size_per_class: int32, "
      "max_total_size: int32, iou_threshold: float, score_threshold: float) -> (nmsed_boxes: float, "

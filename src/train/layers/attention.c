@@ -242,11 +242,11 @@ static Term single_head_attention(LayerCall *call) {
 #define ATTENTION                                                       \
   "dropout: float = 0; seed: int = -1; use_causal_mask: bool = false; " \
   "return_attention_scores: bool = false"
-#define PROJECTED                                                                \
-  ATTENTION                                                                      \
-      "; use_bias: bool = true; kernel_initializer: string = 'glorot_uniform'; " \
-      "bias_initializer: string = 'zeros'; kernel_regularizer: string = ''; "    \
-      "bias_regularizer: string = ''; activity_regularizer: string = ''; " KERAS2_MASKING
+#define PROJECTED                                                            \
+  ATTENTION                                                                  \
+  "; use_bias: bool = true; kernel_initializer: string = 'glorot_uniform'; " \
+  "bias_initializer: string = 'zeros'; kernel_regularizer: string = ''; "    \
+  "bias_regularizer: string = ''; activity_regularizer: string = ''; " KERAS2_MASKING
 #define FLAGS (LAYER_TAKES_MANY | LAYER_ANY_TYPE)
 
 static const LayerKind kinds[] = {
