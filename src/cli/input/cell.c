@@ -22,10 +22,14 @@ static size_t count_digits(const char *text) {
   return count;
 }
 
-static const char *skip_sign(const char *text) { return text + (*text == '-' || *text == '+'); }
+// Some countries' spreadsheets write Unicode's minus sign.
+static const char *skip_sign(const char *text) {
+  if (strncmp(text, "\xe2\x88\x92", 3) == 0) return text + 3;
+  return text + (*text == '-' || *text == '+');
+}
 
 static bool is_special_float(const char *cell) {
-  const char *word = skip_sign(cell);
+  const char *word = cell + (*cell == '-' || *cell == '+');
   return !strcasecmp(word, "nan") || !strcasecmp(word, "inf") || !strcasecmp(word, "infinity");
 }
 
@@ -34,7 +38,8 @@ bool cell_is_value(const char *cell) {
   for (int i = 0; i < COUNT_OF(words); i++) {
     if (same_name(cell, words[i])) return true;
   }
-  return is_special_float(cell) || isdigit((unsigned char)cell[strspn(cell, "+-.,$('[ ")]);
+  const char *rest = skip_sign(cell);
+  return is_special_float(cell) || isdigit((unsigned char)rest[strspn(rest, "+-.,$('[ ")]);
 }
 
 // The cell's last point or comma, unless that is repeated: then the other. 0 if it has neither.
@@ -49,18 +54,24 @@ static char decimal_mark_of(const char *cell) {
   return (char)(!is_repeated ? last : last == '.' ? ',' : '.');
 }
 
+// The bytes of the mark between thousands that `text` starts with, or 0.
+static size_t group_mark_size(const char *text, char decimal_mark) {
+  const size_t size = strncmp(text, "\xc2\xa0", 2) == 0       ? 2  // No-break spaces.
+                      : strncmp(text, "\xe2\x80\xaf", 3) == 0 ? 3
+                                                              : decimal_mark && *text == (decimal_mark == '.' ? ',' : '.');
+  return count_digits(text + size) == 3 ? size : 0;
+}
+
 // Copies a number as C writes it, without the marks between its thousands. False if it is none.
 static bool respell(const char *cell, char mark, char *plain) {
   const char *next = skip_sign(cell);
-  if (*cell == '-') *plain++ = '-';
-  const size_t leading = count_digits(next);
-  const bool may_group = mark && leading >= 1 && leading <= 3 && *next != '0';
-  size_t digits = leading;
-  for (size_t i = 0; i < leading; i++) *plain++ = *next++;
-  while (may_group && *next == (mark == '.' ? ',' : '.') && count_digits(next + 1) == 3) {
-    memcpy(plain, next + 1, 3);
-    plain += 3;
-    next += 4;
+  if (next > cell && *cell != '+') *plain++ = '-';
+  size_t digits = count_digits(next);
+  const bool may_group = digits >= 1 && digits <= 3 && *next != '0';
+  for (size_t i = 0; i < digits; i++) *plain++ = *next++;
+  while (may_group && group_mark_size(next, mark)) {
+    next += group_mark_size(next, mark);
+    for (int i = 0; i < 3; i++) *plain++ = *next++;
   }
   if (mark && *next == mark) {
     *plain++ = '.';
@@ -69,7 +80,7 @@ static bool respell(const char *cell, char mark, char *plain) {
   memcpy(plain, next, strlen(next) + 1);
   if (*next == 'e' || *next == 'E') {
     const char *exponent = skip_sign(next + 1);
-    if (count_digits(exponent)) next = exponent + count_digits(exponent);
+    if (count_digits(exponent) && exponent <= next + 2) next = exponent + count_digits(exponent);
   }
   return digits && !*next;
 }

@@ -77,9 +77,18 @@ static bool map_by_name(Command *command, const Words *names, Field *field) {
     if (error->code == CODE_NOT_FOUND) error_append(error, "; choose with --columns %s=...", name);
     return false;
   }
-  if (column >= 0) return add_column(command, field, column);
-  fprintf(stderr, "beck: no column for the optional feature '%s'\n", printable(command, name));
-  return true;
+  return column < 0 || add_column(command, field, column);
+}
+
+// The model has defaults for them, but a column's name may be misspelled.
+static void list_absent_features(Command *command, const Fields *fields) {
+  int count = 0;
+  for (const Field *field = fields->items; field < fields->items + fields->count; field++) {
+    if (field->columns.count || !field->feature.is_optional) continue;
+    fprintf(stderr, "%s%s", count++ ? ", " : "beck: these optional features have no column: ",
+            printable(command, field->feature.name));
+  }
+  if (count) fputc('\n', stderr);
 }
 
 // Takes each column that has a name, or all if none has, but for the caption's.
@@ -171,7 +180,6 @@ static bool find_header(Command *command, Rows *rows, const Fields *fields, Head
     if (cells.count > widest.count) widest = cells;
   }
   if (!widest.count) return FAIL(error, CODE_INVALID_ARGUMENT, "the table is empty");
-  // The first field that is missing names the fault.
   error_set(error, CODE_NOT_FOUND, "there is no column '%s'",
             first->chosen.count ? first->chosen.items[0] : first->feature.name);
   if (is_lone && first->feature.type != DT_STRING) error_append(error, ", and no row of numbers");
@@ -185,6 +193,7 @@ bool header_read(Command *command, Rows *rows, Fields *fields, Header *header) {
   bool is_by_name = false;
   if (!find_header(command, rows, fields, header, &is_by_name)) return false;
   rows->is_settled = true;
+  header->is_in_order = !is_by_name;
   header->caption = -1;
   const char *kept = command->arguments.keep;
   if (kept && !require_column(&header->names, kept, &header->caption, error)) return false;
@@ -195,5 +204,6 @@ bool header_read(Command *command, Rows *rows, Fields *fields, Header *header) {
       return false;
     }
   }
+  list_absent_features(command, fields);
   return true;
 }

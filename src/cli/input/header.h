@@ -21,6 +21,7 @@ typedef struct {
   Words names;        // Empty if the table has no header.
   int width;          // Up to the last column that has a name, or a value in the first row.
   int caption;        // The column that --keep names, or -1.
+  bool is_in_order;   // Whether one input takes the columns, whatever their names.
   bool is_at_values;  // Whether the first row of values has been read already.
 } Header;
 

@@ -15,6 +15,7 @@ typedef struct {
   Fields fields;
   Notation notation;
   int64_t first_mark_line;
+  int64_t total_line;  // Of the last row, if that starts with a word such as "Total".
   Text record;
 } Table;
 
@@ -22,6 +23,9 @@ static void free_record(void *record) { text_free(record); }
 
 static bool blame_cell(const Table *table, int column, Error *error) {
   const Words *names = &table->header.names;
+  if (names->count && table->header.is_in_order) {
+    error_append(error, "; if the model does not take this column, choose with --columns");
+  }
   if (names->count) {
     error_add_context(error, "line %" PRId64 ", column '%s'", table->rows->line,
                       names->items[column]);
@@ -110,13 +114,26 @@ static bool fill_feeds(Table *table, Error *error) {
   return true;
 }
 
+static bool looks_like_total(const Rows *rows) {
+  const char *first = rows_cell(rows, 0);
+  return rows->filled_count > 1 && (same_name(first, "total") || same_name(first, "totals") ||
+                                    same_name(first, "grand total") || same_name(first, "sum"));
+}
+
 static bool read_row(Source *source, Error *error) {
   Table *table = (Table *)source;
   Rows *rows = table->rows;
   if (!table->header.is_at_values && !rows_next(rows, error)) return false;
   table->header.is_at_values = false;
   source->has_ended = !rows->filled_count;
-  if (source->has_ended) return true;
+  if (source->has_ended) {
+    return !table->total_line ||
+           FAIL(error, CODE_INVALID_ARGUMENT,
+                "line %" PRId64 " looks like a row of totals: remove it, or move it up if it is a "
+                "sample",
+                table->total_line);
+  }
+  table->total_line = looks_like_total(rows) ? rows->line : 0;
   if (rows->lines->size)
     source->progress = (double)rows->lines->consumed / (double)rows->lines->size;
   if (source->caption_name) source->caption = rows_cell(rows, table->header.caption);
