@@ -14,9 +14,51 @@
 
 enum { MOST_ELEMENTS = 1000, EDGE_ITEMS = 3, LINE_WIDTH = 100, LONGEST_STRING = 1000 };
 
+// As %g writes `significand`, which has `precision` digits, with its first at this power of ten.
+static NumberText spell_digits(bool is_negative, uint32_t significand, int precision,
+                               int exponent) {
+  char digits[9];
+  for (int i = precision - 1; i >= 0; i--, significand /= 10)
+    digits[i] = (char)('0' + significand % 10);
+  const bool is_scientific = exponent < -4 || exponent >= precision;
+  const int units = is_scientific ? 0 : exponent;  // The place of the digit before the point.
+  int count = precision;
+  while (count > MAX(units, 0) + 1 && digits[count - 1] == '0') count--;
+  NumberText number = {"-"};
+  char *next = number.text + is_negative;
+  for (int i = MIN(units, 0); i < count; i++) {
+    if (i == units + 1) *next++ = '.';
+    *next++ = (char)(i < 0 ? '0' : digits[i]);
+  }
+  if (is_scientific) {
+    const char suffix[] = {'e', exponent < 0 ? '-' : '+', (char)('0' + abs(exponent) / 10),
+                           (char)('0' + abs(exponent) % 10)};
+    memcpy(next, suffix, sizeof suffix);
+  }
+  return number;
+}
+
+// A large table of results would spend most of its time in printf. For float32 of ordinary size,
+// exact powers of ten find the same digits.
+static bool spell_ordinary_float(double value, NumberText *number) {
+  const double size = fabs(value);
+  if (!(size >= 1e-13 && size < 1e6)) return false;
+  int exponent = 5;
+  while (size * exact_power_of_ten(5 - exponent) < 1e5) exponent--;
+  for (int precision = 6; precision <= 9; precision++) {
+    const double scale = exact_power_of_ten(precision - 1 - exponent), digits = rint(size * scale);
+    if ((float)(digits / scale) != (float)size) continue;
+    if (digits >= exact_power_of_ten(precision)) return false;
+    *number = spell_digits(value < 0, (uint32_t)digits, precision, exponent);
+    return true;
+  }
+  return false;
+}
+
 static NumberText float_text(DType type, double value) {
   NumberText number;
   if (isnan(value)) return (NumberText){"nan"};
+  if (type == DT_FLOAT && spell_ordinary_float(value, &number)) return number;
   double element;
   const Tensor read_back = {.type = type, .data = &element};
   // With fewer digits than these, %g has dropped only zeros.
