@@ -56,7 +56,7 @@ static Bytes take_word(Reader *reader) {
   peek(reader);
   const char *start = reader->next;
   while (reader->next < reader->end &&
-         (digit_value(*reader->next) < 36 || memchr("_.+-/", *reader->next, 5)))
+         (digit_value(*reader->next) < 36 || (*reader->next && strchr("_.+-/", *reader->next))))
     reader->next++;
   return (Bytes){start, (size_t)(reader->next - start)};
 }

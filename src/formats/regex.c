@@ -67,7 +67,7 @@ static size_t translate_escape(Bytes rest, bool in_class, Text *output) {
   text_append(output, spelling);
   // A hyphen after a set of characters stands for itself.
   if (in_class && size > 1 && size < rest.size && rest.data[size] == '-' &&
-      (is_property || memchr("dDsSwW", rest.data[1], 6))) {
+      (is_property || (rest.data[1] && strchr("dDsSwW", rest.data[1])))) {
     text_append(output, bytes_of("\\-"));
     return size + 1;
   }

@@ -26,7 +26,7 @@ static int64_t int_or_zero(const OpCall *call, const char *name) {
 
 static bool check_order(OpCall *call, const CrossParams *params) {
   int left[] = {params->ragged, params->sparse, params->dense};
-  bool fits = params->order.size == (size_t)(left[0] + left[1] + left[2]);
+  bool fits = (int)params->order.size == left[0] + left[1] + left[2];
   for (size_t i = 0; fits && i < params->order.size; i++) {
     const char kind = params->order.data[i];
     fits = (kind == 'R' || kind == 'S' || kind == 'D') && left[kind == 'R'   ? 0
@@ -138,9 +138,11 @@ static int64_t hash_cross(const OpCall *call, const Column *columns, int count) 
   const bool is_salted = op_variant(call) == SALTED;
   const int64_t buckets =
       is_salted ? index_at(call->inputs[call->input_count - 3], 0) : params->bucket_count;
-  uint64_t hash = is_salted ? columns->hashes[columns->chosen] : (uint64_t)params->key;
-  for (int i = is_salted; i < count; i++)
-    hash = fingerprint_join(hash, columns[i].hashes[columns[i].chosen]);
+  uint64_t hash = (uint64_t)params->key;
+  for (int i = 0; i < count && columns[i].hashes; i++) {
+    const uint64_t own = columns[i].hashes[columns[i].chosen];
+    hash = is_salted && !i ? own : fingerprint_join(hash, own);
+  }
   return (int64_t)(hash % (uint64_t)(buckets > 0 ? buckets : INT64_MAX));
 }
 

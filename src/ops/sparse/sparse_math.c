@@ -114,7 +114,7 @@ static bool infer_reduce(OpCall *call) {
 // The result's dense shape, and where in it each entry belongs.
 static bool project(OpCall *call, Shape *shape, Tensor *places, Arena *arena) {
   const Tensor *indices = call->inputs[0], *axes = call->inputs[3];
-  Shape whole;
+  Shape whole = {0};
   if (!check_indices(call, indices, call->inputs[2])) return false;
   REQUIRE(call, indices->shape.dims[1] <= MAX_RANK, "the rank must be at most %d", MAX_RANK);
   whole.rank = (int)indices->shape.dims[1];

@@ -38,7 +38,7 @@ static bool run_from_base64(OpCall *call) { return map_strings(call, from_base64
 
 // The input's shape, and an axis for the elements in this many bytes.
 static bool raw_shape(OpCall *call, int64_t size, Shape *shape) {
-  const int64_t element = (int64_t)dtype_size(call->outputs[0].type);
+  const int64_t element = MAX(1, (int64_t)dtype_size(call->outputs[0].type));
   REQUIRE(call, size == UNKNOWN || size % element == 0,
           "%" PRId64 " bytes are not a whole number of %s", size,
           dtype_name(call->outputs[0].type));
