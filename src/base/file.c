@@ -47,6 +47,12 @@ PathKind path_kind(const char *path) {
   return S_ISDIR(status.st_mode) ? PATH_FOLDER : PATH_FILE;
 }
 
+bool is_same_file(const char *first, const char *second) {
+  struct stat a, b;
+  return stat(first, &a) == 0 && stat(second, &b) == 0 && S_ISREG(a.st_mode) &&
+         a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 char *path_join(Arena *arena, const char *folder, const char *name) {
   const bool needs_separator = *folder && *name && *path_name(folder);
   return arena_format(arena, "%s%s%s", folder, needs_separator ? "/" : "", name);

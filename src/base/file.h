@@ -9,6 +9,9 @@ typedef enum { PATH_MISSING, PATH_FILE, PATH_FOLDER } PathKind;
 
 PathKind path_kind(const char *path);
 
+// Whether both paths lead to one regular file.
+bool is_same_file(const char *first, const char *second);
+
 // "folder/name", or just one of them if the other is empty. NULL when out of memory.
 char *path_join(Arena *arena, const char *folder, const char *name);
 

@@ -47,6 +47,9 @@ static void quote_unusual_numbers(Bytes json, Text *quoted) {
 static const char *remedy(const json_error_t *problem, Bytes json) {
   if (memchr(json.data, 0, json.size)) return "; this is binary data, but no .npy or .npz file";
   if (json_error_code(problem) == json_error_invalid_utf8) return "; save it as UTF-8";
+  if (json_error_code(problem) == json_error_end_of_input_expected) {
+    return "; put several values in one array, or give --format table for CSV";
+  }
   if (!json.data[strspn(json.data, " \t\r\n")]) return "; the text is empty";
   if (problem->position < 1 || (size_t)problem->position > json.size) return "";
   const char *culprit = json.data + problem->position - 1, *before = culprit;

@@ -111,7 +111,8 @@ static bool run_stream(Run *run) {
 
 // Its name must differ from every output's.
 static bool name_captions(Run *run) {
-  const char *name = run->inputs.is_stream ? run->inputs.caption_name : NULL;
+  const Source *source = run->inputs.captioned;
+  const char *name = run->inputs.is_stream && source ? source->caption_name : NULL;
   while (name && signature_find_output(run->signature, name, &(Error){0}) >= 0) {
     name = arena_format(&run->command->arena, "input_%s", name);
     if (!name) return out_of_memory(&run->command->error);

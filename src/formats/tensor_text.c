@@ -17,7 +17,7 @@ enum { MOST_ELEMENTS = 1000, EDGE_ITEMS = 3, LINE_WIDTH = 100, LONGEST_STRING = 
 // As %g writes `significand`, which has `precision` digits, with its first at this power of ten.
 static NumberText spell_digits(bool is_negative, uint32_t significand, int precision,
                                int exponent) {
-  char digits[9];
+  char digits[9] = {0};
   for (int i = precision - 1; i >= 0; i--, significand /= 10)
     digits[i] = (char)('0' + significand % 10);
   const bool is_scientific = exponent < -4 || exponent >= precision;

@@ -159,6 +159,7 @@ static void long_tables_keep_every_row(void **state) {
   text_format(&table, "oops\r\n");
   write_text("t.csv", table.data);
   text_free(&table);
+  assert_refused("run ids.pb t.csv -o ./t.csv", 1, "would replace the input");
   write_text("kept.csv", "earlier results");
   assert_refused("run ids.pb t.csv -o kept.csv", 1, "line 20002");
   assert_string_equal(read_whole(FOLDER "/kept.csv").data, "earlier results");

@@ -47,18 +47,16 @@ static bool read_samples(Inputs *inputs, Error *error) {
   return true;
 }
 
-#define FOR_EACH_FEED(inputs, source, feed)                                      \
-  for (Source *const *source = (inputs)->sources.items;                          \
-       (source) < (inputs)->sources.items + (inputs)->sources.count; (source)++) \
-    for (const Feed *feed = (*(source))->feeds;                                  \
-         (feed) < (*(source))->feeds + (*(source))->feed_count; (feed)++)
-
 static int64_t choose_capacity(Inputs *inputs) {
   int64_t capacity = ROWS_IN_BATCH, fixed = 0;
-  FOR_EACH_FEED(inputs, source, feed) {
+  for (int i = 0; i < inputs->sources.count; i++) {
+    capacity = MIN(capacity, inputs->sources.items[i]->batch_size);
+  }
+  for (int f = 0; f < inputs->feeds.count; f++) {
+    const Feed *feed = inputs->feeds.items[f];
     const Shape *shape = &inputs->signature->inputs.items[feed->place].shape;
     const int64_t fitting = BYTES_IN_BATCH / MAX((int64_t)tensor_size(feed->sample), 1);
-    capacity = MIN(capacity, MIN(fitting, (*source)->batch_size));
+    capacity = MIN(capacity, fitting);
     inputs->is_unbatched |= feed->is_unbatched;
     if (shape->rank > 0 && shape->dims[0] > 0) fixed = shape->dims[0];
   }
@@ -67,7 +65,8 @@ static int64_t choose_capacity(Inputs *inputs) {
 }
 
 static bool start_batch(Inputs *inputs, int64_t capacity, Error *error) {
-  FOR_EACH_FEED(inputs, source, feed) {
+  for (int f = 0; f < inputs->feeds.count; f++) {
+    const Feed *feed = inputs->feeds.items[f];
     Shape shape = feed->is_unbatched ? (Shape){0} : SHAPE(capacity);
     for (int i = 0; i < feed->sample->shape.rank; i++) {
       if (!shape_append(&shape, feed->sample->shape.dims[i], error)) return false;
@@ -78,12 +77,12 @@ static bool start_batch(Inputs *inputs, int64_t capacity, Error *error) {
     }
   }
   tensor_release(inputs->captions);
-  return !inputs->caption_name ||
-         tensor_create(inputs->captions, DT_STRING, &SHAPE(capacity), error);
+  return !inputs->captioned || tensor_create(inputs->captions, DT_STRING, &SHAPE(capacity), error);
 }
 
 static bool samples_fit_batch(const Inputs *inputs) {
-  FOR_EACH_FEED(inputs, source, feed) {
+  for (int f = 0; f < inputs->feeds.count; f++) {
+    const Feed *feed = inputs->feeds.items[f];
     const Shape *batch = &inputs->tensors[feed->place].shape, *sample = &feed->sample->shape;
     if (batch->rank != sample->rank + 1 ||
         memcmp(batch->dims + 1, sample->dims, (size_t)sample->rank * sizeof(int64_t)) != 0) {
@@ -94,16 +93,16 @@ static bool samples_fit_batch(const Inputs *inputs) {
 }
 
 static bool add_samples(Inputs *inputs) {
-  const char *caption = NULL;
-  FOR_EACH_FEED(inputs, source, feed) {
+  for (int f = 0; f < inputs->feeds.count; f++) {
+    const Feed *feed = inputs->feeds.items[f];
     const Tensor *sample = feed->sample;
     char *batch = inputs->tensors[feed->place].data;
     if (!elements_assign(sample->type, batch + (size_t)inputs->sample_count * tensor_size(sample),
                          sample->data, tensor_count(sample))) {
       return false;
     }
-    if (!caption) caption = (*source)->caption;
   }
+  const char *caption = inputs->captioned ? inputs->captioned->caption : NULL;
   String *captions = inputs->captions->data;
   if (caption && !string_set(&captions[inputs->sample_count], bytes_of(caption))) return false;
   inputs->has_sample = false;
@@ -125,9 +124,13 @@ bool inputs_next_batch(Inputs *inputs) {
     if (!add_samples(inputs)) return out_of_memory(error);
   }
   inputs->captions->shape = SHAPE(inputs->sample_count);
-  FOR_EACH_FEED(inputs, source, feed) {
+  for (int f = 0; f < inputs->feeds.count; f++) {
+    const Feed *feed = inputs->feeds.items[f];
     if (!feed->is_unbatched) inputs->tensors[feed->place].shape.dims[0] = inputs->sample_count;
-    if ((*source)->check && !(*source)->check(*source, error)) return blame_source(*source, error);
+  }
+  for (int i = 0; i < inputs->sources.count; i++) {
+    const Source *source = inputs->sources.items[i];
+    if (source->check && !source->check(source, error)) return blame_source(source, error);
   }
   return true;
 }

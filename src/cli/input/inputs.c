@@ -39,10 +39,20 @@ static Format format_of(const char *path) {
   static const struct {
     const char *extension;
     Format format;
-  } formats[] = {{".csv", FORMAT_TABLE}, {".tsv", FORMAT_TABLE}, {".tab", FORMAT_TABLE},
-                 {".txt", FORMAT_LINES}, {".png", FORMAT_FILE},  {".jpg", FORMAT_FILE},
-                 {".jpeg", FORMAT_FILE}, {".gif", FORMAT_FILE},  {".bmp", FORMAT_FILE},
-                 {".wav", FORMAT_FILE}};
+  } formats[] = {{".csv", FORMAT_TABLE},
+                 {".tsv", FORMAT_TABLE},
+                 {".tab", FORMAT_TABLE},
+                 {".txt", FORMAT_LINES},
+                 {".png", FORMAT_FILE},
+                 {".jpg", FORMAT_FILE},
+                 {".jpeg", FORMAT_FILE},
+                 {".gif", FORMAT_FILE},
+                 {".bmp", FORMAT_FILE},
+                 {".wav", FORMAT_FILE},
+                 // The table reader says how to save these.
+                 {".xlsx", FORMAT_TABLE},
+                 {".xls", FORMAT_TABLE},
+                 {".ods", FORMAT_TABLE}};
   const char *extension = strrchr(path_name(path), '.');
   for (int i = 0; extension && i < COUNT_OF(formats); i++) {
     if (strcasecmp(extension, formats[i].extension) == 0) return formats[i].format;
@@ -60,6 +70,11 @@ static bool parse_operand(const Inputs *inputs, const char *word, Operand *opera
   if (has_name(word)) {
     place = find_named_input(inputs->command, signature, word, &word);
     if (place < 0) return false;
+  }
+  const char *output = inputs->command->arguments.output;
+  if (output && is_same_file(word, output)) {
+    return FAIL(&inputs->command->error, CODE_INVALID_ARGUMENT,
+                "the results would replace the input %s: name another --output", word);
   }
   if (same_text(word, "-")) word = "/dev/stdin";
   Format format = is_literal(word) ? FORMAT_TENSORS : format_of(word);
@@ -96,7 +111,12 @@ static bool read_tensors(const Inputs *inputs, const Operand *operand) {
 static bool add_source(Inputs *inputs, Source *source) {
   Command *command = inputs->command;
   if (!source) return false;
-  if (!inputs->caption_name) inputs->caption_name = source->caption_name;
+  if (!inputs->captioned && source->caption_name) inputs->captioned = source;
+  for (int i = 0; i < source->feed_count; i++) {
+    if (!ARRAY_PUSH(&command->arena, &inputs->feeds, &source->feeds[i])) {
+      return out_of_memory(&command->error);
+    }
+  }
   return ARRAY_PUSH(&command->arena, &inputs->sources, source) || out_of_memory(&command->error);
 }
 
@@ -146,8 +166,14 @@ bool inputs_open(Command *command, const Signature *signature, Inputs *inputs) {
                      .captions = command_tensors(command, 1)};
   Operand *operands = ARENA_NEW(&command->arena, Operand, words->count);
   if (!inputs->tensors || !inputs->captions || !operands) return out_of_memory(&command->error);
+  bool has_table = false;
   for (int i = 0; i < words->count; i++) {
     if (!parse_operand(inputs, words->items[i], &operands[i])) return false;
+    has_table |= operands[i].format == FORMAT_TABLE;
+  }
+  if (!has_table && (command->arguments.keep || command->arguments.columns.count)) {
+    return FAIL(&command->error, CODE_INVALID_ARGUMENT,
+                "--keep and --columns need a table: a .csv or .tsv file, or --format table");
   }
   for (int i = 0; i < words->count; i++) {
     Operand *operand = &operands[i];

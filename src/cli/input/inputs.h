@@ -8,13 +8,14 @@ typedef struct {
   const Signature *signature;
   Tensor *tensors;  // One for each input. Those that were not given have no data.
   Array(Source *) sources;
-  bool is_stream;  // Whether they may give several samples.
+  Array(const Feed *) feeds;  // Of all the sources.
+  const Source *captioned;    // The first that has captions, or NULL.
+  bool is_stream;             // Whether the sources may give several samples.
 
   // The batch that inputs_next_batch has put among the tensors.
   int sample_count;  // 0 after the last.
   bool is_unbatched;
-  Tensor *captions;  // A string for each sample, if `caption_name` is not NULL.
-  const char *caption_name;
+  Tensor *captions;  // A string for each sample, if a source has them.
 
   int64_t total;    // Of the samples in all batches so far.
   bool has_sample;  // Whether the sources hold one that is in no batch yet.

@@ -17,11 +17,8 @@ int only_input(const Signature *signature, Error *error) {
 }
 
 bool is_given(const Inputs *inputs, int place) {
-  for (int i = 0; i < inputs->sources.count; i++) {
-    const Source *source = inputs->sources.items[i];
-    for (int j = 0; j < source->feed_count; j++) {
-      if (source->feeds[j].place == place) return true;
-    }
+  for (int i = 0; i < inputs->feeds.count; i++) {
+    if (inputs->feeds.items[i]->place == place) return true;
   }
   return inputs->tensors[place].data != NULL;
 }
