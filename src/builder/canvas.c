@@ -118,7 +118,7 @@ bool canvas_value(Canvas *canvas, const Operand *operand, const char *prefix, Va
     return canvas_check_owns(canvas, value->node, error);
   }
   Node *node;
-  if (!value->node && !dtype_in(operand->tensor.type, DTYPES_OBJECT)) {
+  if (!value->node && (canvas->is_private || !dtype_in(operand->tensor.type, DTYPES_OBJECT))) {
     const char *name = unique_name(canvas->graph, prefix, "Const", error);
     node = name ? graph_add_constant(canvas->graph, name, &operand->tensor, error) : NULL;
   } else if (canvas->depth) {

@@ -15,6 +15,7 @@ typedef struct {
   Object object;
   Graph *graph;
   atomic_bool is_final;
+  bool is_private;  // It is never exported, so its constants may be tables and other resources.
   Map name_scopes;  // To the next suffix to try.
   Map barred;       // See canvas_bar.
 

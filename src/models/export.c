@@ -189,8 +189,9 @@ static Pb__SignatureDef *add_call(Exporter *exporter, const ExportedSignature *s
     arguments[i] = add_placeholder(exporter, name, port->type, &port->shape);
     entries[i] = describe_port(sheet, port, arguments[i]);
   }
-  for (int i = 0; i < signature->weight_count; i++)
-    arguments[inputs->count + i] = exporter->handles.items[signature->weights[i]];
+  const Value *handles = exporter->handles.items;
+  for (int i = 0; handles && i < signature->weight_count; i++)
+    arguments[inputs->count + i] = handles[signature->weights[i]];
   for (int i = 0; i < outputs->count; i++) types[i] = outputs->items[i].type;
   const Value call = add_node(
       exporter,

@@ -29,7 +29,9 @@ static void open_on(Stage *stage, Canvas *canvas, bool is_training, Error *error
 }
 
 void stage_open(Stage *stage, bool is_training, Error *error) {
-  open_on(stage, canvas_create(op_find, 0, error), is_training, error);
+  Canvas *canvas = canvas_create(op_find, 0, error);
+  if (canvas) canvas->is_private = true;
+  open_on(stage, canvas, is_training, error);
 }
 
 void stage_open_in(Stage *stage, Graph *graph, bool is_training, Error *error) {

@@ -248,6 +248,34 @@ static void a_loaded_model_keeps_its_signatures_counters_and_assets(void **state
   assert_true(dense_is_right(s, beck_model_load(s, scratch_path("frozen"), NULL), 4, 2));
 }
 
+static void a_model_with_a_table_can_be_trained_on(void **state) {
+  const beck_scope s = scope_of(state);
+  const beck_graph graph = beck_graph_create(s);
+  const beck_scope g = beck_graph_scope(s, graph);
+  const beck_tensor table = beck_hash_table(g, BECK_STRING, BECK_FLOAT32);
+  const beck_tensor words =
+      beck_tensor_from_texts(s, BECK_SHAPE(2), (const char *[]){"up", "down"}, 2);
+  const beck_tensor signs = BECK_TENSOR(s, BECK_FLOAT32, BECK_SHAPE(2), 1, -1);
+  beck_lookup_table_import(beck_named(g, "init_all_tables"), table, words, signs);
+  beck_expand_dims(
+      g,
+      beck_lookup_table_find(g, table, beck_input(g, "word", BECK_STRING, BECK_SHAPE(-1)),
+                             beck_scalar(g, 0)),
+      1);
+
+  const beck_layer base =
+      beck_layer_from_network(s, beck_model_network(s, model_of(s, graph, 1)), NULL);
+  const beck_network network = beck_network_create(s, 1);
+  const beck_link word = beck_network_input(s, network, NULL, BECK_STRING, BECK_SHAPE(-1));
+  beck_network_set_outputs(
+      s, BECK_LINKS(beck_connect(s, beck_layer_dense(s, 1, NULL), beck_connect(s, base, word))));
+  const beck_tensor y = BECK_TENSOR(s, BECK_FLOAT32, BECK_SHAPE(2, 1), 5, 1);
+  fit(s, make_trainer(s, network, "SGD(0.25)", 0), (beck_samples){.x = words, .y = y}, 30);
+  assert_true(distance(s, beck_predict(s, network, words), y) < 1e-5);
+  beck_network_save(s, network, scratch_path("table"));
+  assert_error(s, BECK_UNIMPLEMENTED, "uses a table");
+}
+
 static void replacing_a_model_keeps_the_other_files_in_its_folder(void **state) {
   const beck_scope s = scope_of(state);
   const char *folder = scratch_path("parent/model/");
@@ -347,6 +375,7 @@ TEST_MAIN(SCOPED(training_resumes_bit_for_bit_in_another_process),
           SCOPED(signatures_share_weights_and_keep_their_ports),
           SCOPED(a_model_without_a_training_signature_is_tuned_and_saved),
           SCOPED(a_loaded_model_keeps_its_signatures_counters_and_assets),
+          SCOPED(a_model_with_a_table_can_be_trained_on),
           SCOPED(replacing_a_model_keeps_the_other_files_in_its_folder),
           SCOPED(a_full_disk_leaves_a_whole_save),
           SCOPED(a_crash_at_any_moment_leaves_a_whole_save))
