@@ -7,6 +7,8 @@
 
 enum { HEAD_SIZE = 32 };
 
+#define PICKLE "a Python pickle: if it holds a Keras model, unpickle it and call save()"
+
 static bool starts_with(Bytes contents, size_t offset, const char *mark) {
   const size_t size = strlen(mark);
   return contents.size >= offset + size && memcmp(contents.data + offset, mark, size) == 0;
@@ -21,6 +23,11 @@ bool check_file_kind(Bytes contents, Error *error) {
        "a TensorFlow Lite model: use the SavedModel or Keras file that it was converted from"},
       {0, "\x1f\x8b", "a gzip archive: unpack it first"},
       {0, "version https://git-lfs", "a Git LFS pointer: fetch the real file with git lfs pull"},
+      {0, "\x80\x02", PICKLE},
+      {0, "\x80\x03", PICKLE},
+      {0, "\x80\x04", PICKLE},
+      {0, "\x80\x05", PICKLE},
+      {0, "<!DOCTYPE html", "a web page: download the raw file"},
       {0, "\x93NUMPY", "a NumPy array"},
   };
   if (!contents.size) return FAIL(error, CODE_DATA_LOSS, "the file is empty");

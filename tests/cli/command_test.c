@@ -119,9 +119,18 @@ static void graphs_are_frozen_transformed_and_drawn(void **state) {
   assert_contains(output, "n1 -> n2 [label=\" [?,?]\"]");
 }
 
+static void convert_saves_a_keras_file(void **state) {
+  assert_succeeds("convert " SOURCE_DIR "/tests/fixtures/keras_files/convnet_3.h5 -o converted");
+  assert_succeeds("show converted");
+  assert_contains(output, "SavedModel");
+  assert_contains(output, "head");
+  assert_refused("convert converted -o again", 1, "only Keras files");
+}
+
 #define WITH_MODELS(test) cmocka_unit_test_setup(test, save_models)
 
-TEST_MAIN(WITH_MODELS(help_version_and_usage), WITH_MODELS(show_lists_ports_ops_and_weights),
+TEST_MAIN(WITH_MODELS(convert_saves_a_keras_file), WITH_MODELS(help_version_and_usage),
+          WITH_MODELS(show_lists_ports_ops_and_weights),
           WITH_MODELS(run_takes_inputs_in_every_form), WITH_MODELS(run_names_what_is_wrong),
           WITH_MODELS(run_saves_results_inside_their_folder),
           WITH_MODELS(bench_reports_latency_and_steps),

@@ -218,6 +218,30 @@ static void a_saved_model_loads_after_failed_attempts(void **state) {
   TF_DeleteSessionOptions(options);
 }
 
+static void a_keras_file_loads_as_a_saved_model(void **state) {
+  TF_SessionOptions *options = TF_NewSessionOptions();
+  TF_Graph *graph = TF_NewGraph();
+  TF_Buffer *meta_graph = TF_NewBuffer();
+  const char *serve = "serve", *path = SOURCE_DIR "/tests/fixtures/keras_files/convnet_3.keras";
+  TF_Session *session =
+      TF_LoadSessionFromSavedModel(options, NULL, path, &serve, 1, graph, meta_graph, status);
+  assert_code(CODE_OK);
+  assert_true(buffer_has(meta_graph, "serving_default") && buffer_has(meta_graph, "output_0:0"));
+  const TF_Output input = {TF_GraphOperationByName(graph, "input_0"), 0};
+  const TF_Output output = {TF_GraphOperationByName(graph, "output_0"), 0};
+  TF_Tensor *x = TF_AllocateTensor(DT_FLOAT, (const int64_t[]){3, 6, 4}, 3, 72 * sizeof(float)), *y;
+  memset(TF_TensorData(x), 0, 72 * sizeof(float));
+  TF_SessionRun(session, NULL, &input, &x, 1, &output, &y, 1, NULL, 0, NULL, status);
+  assert_code(CODE_OK);
+  assert_int_equal(TF_TensorElementCount(y), 3 * 2);
+  TF_DeleteTensor(x);
+  TF_DeleteTensor(y);
+  TF_DeleteGraph(graph);
+  TF_DeleteSession(session, status);
+  TF_DeleteBuffer(meta_graph);
+  TF_DeleteSessionOptions(options);
+}
+
 static void a_checkpoint_lists_what_it_gives(void **state) {
   TF_CheckpointReader *reader = TF_NewCheckpointReader(DIGITS "/variables/variables", status);
   assert_code(CODE_OK);
@@ -236,7 +260,8 @@ static void a_checkpoint_lists_what_it_gives(void **state) {
   TF_DeleteCheckpointReader(reader);
 }
 
-TEST_MAIN(cmocka_unit_test(wrapped_memory_is_given_back_once),
+TEST_MAIN(cmocka_unit_test(a_keras_file_loads_as_a_saved_model),
+          cmocka_unit_test(wrapped_memory_is_given_back_once),
           cmocka_unit_test(strings_pass_through_a_run),
           cmocka_unit_test(a_session_follows_its_graph_and_outlives_it),
           cmocka_unit_test(many_results_come_back),

@@ -224,8 +224,7 @@ static void names_what_is_wrong_with_the_files(void **state) {
                  CODE_DATA_LOSS, "truncated");
   }
   assert_refused(write_whole(scratch_path("empty.pb"), bytes_of("")), CODE_DATA_LOSS, "empty");
-  assert_refused(write_whole(scratch_path("m.keras"), bytes_of("PK\3\4")), CODE_INVALID_ARGUMENT,
-                 "model.export()");
+  assert_refused(write_whole(scratch_path("m.keras"), bytes_of("PK\3\4")), CODE_DATA_LOSS, "zip");
   assert_refused(write_whole(scratch_path("lfs.pb"), bytes_of("version https://git-lfs")),
                  CODE_INVALID_ARGUMENT, "git lfs pull");
 }

@@ -1,5 +1,5 @@
 // Every kind of layer: its output's shape, its number of weights, and its gradients in training.
-// tests/models/keras_test.c has the values that Keras gives.
+// tests/api/keras_files_test.c has the values that Keras gives.
 #include "support/test.h"
 
 #include <math.h>

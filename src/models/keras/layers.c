@@ -245,9 +245,12 @@ static const LayerKind *find_kind(const Import *import, const char *name) {
 
 // What Keras 2 did where its files say nothing.
 static bool add_keras2_defaults(Translation *job) {
-  return !job->import->is_keras2 ||
-         ((!find_declared(job, "reset_after") || put(job, bool_attr("reset_after", false))) &&
-          (!find_declared(job, "keras2_masking") || put(job, bool_attr("keras2_masking", true))));
+  const Attr defaults[] = {bool_attr("reset_after", false), bool_attr("keras2_masking", true),
+                           bool_attr("gives_int64", true)};
+  for (int i = 0; job->import->is_keras2 && i < COUNT_OF(defaults); i++) {
+    if (find_declared(job, defaults[i].name) && !put(job, defaults[i])) return false;
+  }
+  return true;
 }
 
 Layer *import_layer(Import *import, const Config *entry, const Config *arguments) {

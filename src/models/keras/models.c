@@ -1,110 +1,8 @@
 // Builds networks from the configs of Sequential and Functional models.
 #include "base/macros.h"
-#include "models/keras/import.h"
+#include "models/keras/calls.h"
 
 enum { DEEPEST_NESTING = 32 };
-
-// Where a tensor comes from: an output of one call of a layer.
-typedef struct {
-  const char *layer;
-  int64_t call, output;
-} Reference;
-
-typedef struct {
-  Link links[MOST_LAYER_OUTPUTS];
-  int count;
-} Outputs;
-
-// A part's place in one model.
-typedef struct {
-  const Config *entry, *calls;  // The calls are its "inbound_nodes".
-  Part *part;
-  Array(Outputs) results;  // Of the calls that have been made.
-  int64_t first_call;      // The number that references give the first of them.
-} Member;
-
-typedef struct {
-  Import *import;
-  Network *network;
-  Map members;  // By name.
-  int depth;
-} Scope;
-
-// The tensors of a nest, in the order that Keras flattens them in.
-typedef struct {
-  Array(Config *) sources;
-  Array(Link) links;
-  Array(Link *) origins;  // Where the scope keeps each. NULL for one that has not been made.
-  bool is_waiting;        // Some have not been made yet.
-  bool has_constant;
-} Tensors;
-
-static bool is_model(const char *class_name) {
-  return is_among(class_name, "Sequential Functional Model");
-}
-
-static bool malformed(const Scope *scope, const char *what) {
-  return FAIL(scope->import->error, CODE_DATA_LOSS, "the model's description is damaged: %s", what);
-}
-
-static bool as_reference(const Config *config, Reference *reference) {
-  if (same_text(config_text(config, "class_name"), "__keras_tensor__")) {
-    config = config_get(config_get(config, "config"), "keras_history");
-  }
-  const Config *name = config_at(config, 0), *call = config_at(config, 1);
-  *reference = (Reference){name->text, call->integer, config_at(config, 2)->integer};
-  return name->kind == CONFIG_TEXT && call->kind == CONFIG_INTEGER && call->integer >= 0 &&
-         config_at(config, 2)->kind == CONFIG_INTEGER;
-}
-
-// A model's own inputs and outputs count as its first call in some references and not in others,
-// depending on the version. `skips_own` is for the lists of outputs, where they do in Keras 3.
-static int64_t call_index(const Member *member, int64_t number, bool skips_own) {
-  if (!is_model(member->part->class_name)) return number;
-  if (member->calls->count == 1) return 0;
-  return number - member->first_call -
-         (skips_own && !same_text(member->part->class_name, "Sequential"));
-}
-
-static bool collect(Scope *scope, const Config *nest, bool are_outputs, Tensors *tensors) {
-  Reference from;
-  if (!as_reference(nest, &from)) {
-    tensors->has_constant |= nest->kind && nest->kind < CONFIG_LIST;
-    for (int i = 0; i < nest->count; i++) {
-      if (!collect(scope, &nest->items[i], are_outputs, tensors)) return false;
-    }
-    return true;
-  }
-  const Member *member = map_get(&scope->members, bytes_of(from.layer));
-  if (!member) return malformed(scope, "it refers to a layer that it lacks");
-  const int64_t call = call_index(member, from.call, are_outputs && !scope->import->is_keras2);
-  Outputs *made = call >= 0 && call < member->results.count ? &member->results.items[call] : NULL;
-  tensors->is_waiting |= !made;
-  if (made && (from.output < 0 || from.output >= made->count)) {
-    return malformed(scope, "it refers to an output that a layer lacks");
-  }
-  Arena *arena = scope->import->arena;
-  return (ARRAY_PUSH(arena, &tensors->sources, (Config *)nest) &&
-          ARRAY_PUSH(arena, &tensors->origins, made ? &made->links[from.output] : NULL) &&
-          ARRAY_PUSH(arena, &tensors->links, made ? made->links[from.output] : -1)) ||
-         out_of_memory(scope->import->error);
-}
-
-// The least number that a reference gives a call of this layer.
-static int64_t least_call(const Config *nest, const char *layer) {
-  Reference from;
-  int64_t least = as_reference(nest, &from) && same_text(from.layer, layer) ? from.call : INT32_MAX;
-  for (int i = 0; i < nest->count; i++) {
-    const Config *item = &nest->items[i];
-    const int64_t own =
-        least_call(config_get(item, "class_name")->kind && config_get(item, "inbound_nodes")->kind
-                       ? config_get(item, "inbound_nodes")
-                       : item,
-                   layer);
-    least = MIN(least, own);
-  }
-  return least;
-}
 
 // A layer that several models share is described in each, with an id in all but perhaps the first.
 // Gives that first entry, or NULL.
@@ -211,98 +109,11 @@ static bool build_layer(Import *import, Part *part, const Config *arguments, con
   return build_wrapped(import, part, input, depth);
 }
 
-static bool connect(Scope *scope, Layer *layer, const Link *inputs, int count, Outputs *outputs) {
-  outputs->count = layer ? network_connect(scope->network, layer, inputs, count, outputs->links,
-                                           scope->import->error)
-                         : 0;
-  return outputs->count;
-}
-
-static Term attach_mask(LayerCall *call) {
-  call->outputs[0].mask = term_cast(call->inputs.items[1].value, DT_BOOL);
-  return call->x;
-}
-
-static Term to_bools(LayerCall *call) { return term_cast(call->x, DT_BOOL); }
-
-static Term drop_mask(LayerCall *call) { return call->x; }
-
-typedef enum { TO_BOOLS, ATTACH_MASK, DROP_MASK } Adapter;
-
-// Passes `*link` through a layer that the file only implies. `other` may be NULL.
-static bool adapt(Scope *scope, Adapter adapter, Link *link, const Link *other) {
-  static const LayerKind kinds[] = {
-      [TO_BOOLS] = {{"MaskFrom", ""}, to_bools, .flags = LAYER_ANY_TYPE},
-      [ATTACH_MASK] = {{"WithMask", ""}, attach_mask, .flags = LAYER_ANY_TYPE | LAYER_TAKES_MANY},
-      [DROP_MASK] = {{"WithoutMask", ""}, drop_mask, .flags = LAYER_ANY_TYPE}};
-  Layer *layer = layer_create_of(&kinds[adapter], NO_ATTRS, scope->import->error);
-  Outputs outputs;
-  const bool ok =
-      connect(scope, layer, (const Link[]){*link, other ? *other : 0}, other ? 2 : 1, &outputs);
-  object_release((Object *)layer);
-  if (ok) *link = outputs.links[0];
-  return ok;
-}
-
-// `given` is one mask, or a list with one or null for each input from `first` on.
-static bool attach_masks(Scope *scope, const Config *given, int first, Tensors *inputs) {
-  Reference from;
-  const bool is_list = given->kind == CONFIG_LIST && !as_reference(given, &from);
-  for (int i = 0; i < (is_list ? given->count : 1); i++) {
-    Tensors masks = {0};
-    if (!collect(scope, is_list ? &given->items[i] : given, false, &masks)) return false;
-    if (masks.has_constant || masks.links.count > (first + i < inputs->links.count)) {
-      return FAIL(scope->import->error, CODE_UNIMPLEMENTED, "its '%s' is not supported: " WAY_OUT,
-                  given->key);
-    }
-    if (masks.links.count &&
-        !adapt(scope, ATTACH_MASK, &inputs->links.items[first + i], masks.links.items)) {
-      return false;
-    }
-  }
-  return true;
-}
-
-static bool collect_layer_inputs(Scope *scope, const Config *positional, const Config *named,
-                                 Tensors *inputs) {
-  static const char *const keys[] = {"inputs", "x",   "sequences",    "query",
-                                     "value",  "key", "initial_state"};
-  static const char *const mask_keys[] = {"query_mask", "value_mask", "key_mask"};
-  bool ok = collect(scope, positional, false, inputs);
-  for (int i = 0; ok && i < COUNT_OF(keys); i++)
-    ok = collect(scope, config_get(named, keys[i]), false, inputs);
-  ok = ok && attach_masks(scope, config_get(named, "mask"), 0, inputs);
-  for (int i = 0; ok && i < COUNT_OF(mask_keys); i++) {
-    ok = attach_masks(scope, config_get(named, mask_keys[i]), i, inputs);
-  }
-  const int count = inputs->links.count;
-  ok = ok && collect(scope, config_get(named, "attention_mask"), false, inputs) &&
-       (inputs->links.count == count || adapt(scope, TO_BOOLS, &inputs->links.items[count], NULL));
-  return ok && ((count && !inputs->has_constant) || FAIL(scope->import->error, CODE_UNIMPLEMENTED,
-                                                         "it is called on a constant: " WAY_OUT));
-}
-
-// In Keras 2 a call is a nest of references, each of which has the named arguments as a fourth
-// item. An operation's is one reference, or else a constant in the same form.
-static void split_call(const Config *call, Config *positional, const Config **named) {
-  if (config_get(call, "args")->kind) {
-    *positional = *config_get(call, "args");
-    *named = config_get(call, "kwargs");
-    return;
-  }
-  const Config *first = call;
-  while (first->count && config_at(first, 0)->kind != CONFIG_TEXT) first = first->items;
-  const bool is_constant = same_text(config_at(call, 0)->text, "_CONSTANT_VALUE");
-  *positional = (Config){CONFIG_LIST, 1,  (Config *)(is_constant ? config_at(call, 2) : call),
-                         "",          "", .input = 0};
-  *named = config_at(first, 3);
-}
-
 static bool apply_layer(Scope *scope, Part *part, const Config *named, const Link *inputs,
                         int count, Outputs *outputs) {
   return build_layer(scope->import, part, named, network_link_tensor(scope->network, inputs[0]),
                      scope->depth) &&
-         connect(scope, part->layer, inputs, count, outputs);
+         scope_connect(scope, part->layer, inputs, count, outputs);
 }
 
 static bool name_culprit(const Scope *scope, const Part *part) {
@@ -313,41 +124,37 @@ static bool name_culprit(const Scope *scope, const Part *part) {
   return false;
 }
 
-// Keras 3's MultiHeadAttention takes the masks off the very tensors that it is given, so that the
-// layers that read them later find none. Models are trained that way.
-static bool use_up_masks(Scope *scope, const Part *part, const Tensors *inputs) {
-  bool ok = true;
-  if (scope->import->is_keras2 || !same_text(part->class_name, "MultiHeadAttention")) return ok;
-  for (int i = 0; ok && i < inputs->origins.count; i++)
-    ok = adapt(scope, DROP_MASK, inputs->origins.items[i], NULL);
-  return ok;
+static bool collect_arguments(Scope *scope, const Arguments *arguments, Tensors *all) {
+  return tensors_collect(scope, &arguments->positional, false, all) &&
+         tensors_collect(scope, arguments->named, false, all);
 }
 
-// Makes the member's next call if all its inputs are there.
-static bool try_call(Scope *scope, Member *member, bool *is_made) {
-  Config positional;
-  const Config *named;
-  split_call(config_at(member->calls, member->results.count), &positional, &named);
-  Tensors all = {0}, inputs = {0};
-  if (!collect(scope, &positional, false, &all) || !collect(scope, named, false, &all))
-    return false;
-  if (all.is_waiting) return true;
-  Outputs outputs;
-  bool ok;
-  if (is_operation(member->entry, &positional)) {
-    for (int i = 0; i < all.sources.count; i++) all.sources.items[i]->input = i + 1;
-    ok = connect(scope, import_operation(scope->import, member->entry, &positional, named),
-                 all.links.items, all.links.count, &outputs);
-  } else {
-    ok =
-        collect_layer_inputs(scope, &positional, named, &inputs) &&
-        apply_layer(scope, member->part, named, inputs.links.items, inputs.links.count, &outputs) &&
-        use_up_masks(scope, member->part, &inputs);
-  }
-  *is_made = true;
-  return (ok || name_culprit(scope, member->part)) &&
-         (ARRAY_PUSH(scope->import->arena, &member->results, outputs) ||
-          out_of_memory(scope->import->error));
+static bool call_operation(Scope *scope, const Member *member, const Arguments *arguments,
+                           Outputs *outputs) {
+  Tensors all = {0};
+  if (!collect_arguments(scope, arguments, &all) || !tensors_link(scope, &all)) return false;
+  for (int i = 0; i < all.sources.count; i++) all.sources.items[i].config->input = i + 1;
+  Layer *layer =
+      import_operation(scope->import, member->entry, &arguments->positional, arguments->named);
+  return scope_connect(scope, layer, all.links.items, all.links.count, outputs);
+}
+
+static bool make_call(Scope *scope, const Member *member, int call) {
+  const Arguments arguments = arguments_of(config_at(member->calls, call - member->first_call));
+  Outputs *outputs = &scope->results[call];
+  if (is_operation(member->entry, &arguments.positional))
+    return call_operation(scope, member, &arguments, outputs);
+  Tensors inputs = {0};
+  if (!tensors_for_layer(scope, &arguments, &inputs)) return false;
+  const char *class_name = scope->import->is_keras2 ? "" : member->part->class_name;
+  const bool hides_mask = is_among(class_name, "RNN SimpleRNN GRU LSTM Bidirectional") &&
+                          inputs.links.count > 1 && !config_get(arguments.named, "mask")->kind;
+  const Link first = inputs.links.items[0];
+  return (!hides_mask || tensors_hide_mask(scope, &inputs)) &&
+         apply_layer(scope, member->part, arguments.named, inputs.links.items, inputs.links.count,
+                     outputs) &&
+         (!hides_mask || tensors_pass_mask(scope, first, outputs->links)) &&
+         (!same_text(class_name, "MultiHeadAttention") || tensors_lose_masks(scope, &inputs));
 }
 
 // Gives a tensor without a type unless the config has a shape.
@@ -371,66 +178,94 @@ static bool read_input(const Config *config, const Config *dims, Tensor *input, 
 static bool add_inputs(Scope *scope, const Config *nest) {
   Error *error = scope->import->error;
   Tensors listed = {0};
-  if (!collect(scope, nest, false, &listed)) return false;
+  if (!tensors_collect(scope, nest, false, &listed)) return false;
   for (int i = 0; i < listed.sources.count; i++) {
-    Reference from;
-    as_reference(listed.sources.items[i], &from);
-    Member *member = map_get(&scope->members, bytes_of(from.layer));
+    const Member *member = listed.sources.items[i].member;
     const Config *config = config_get(member->entry, "config");
+    Outputs *outputs = &scope->results[listed.calls.items[i]];
     Tensor input;
-    Outputs outputs = {.count = 1};
+    outputs->count = 1;
     if (!read_input(config, config_get(config, ""), &input, error) ||
-        !network_add_input(scope->network, from.layer, input.type, &input.shape, outputs.links,
-                           error)) {
+        !network_add_input(scope->network, member->part->name, input.type, &input.shape,
+                           outputs->links, error)) {
       return false;
     }
-    if (!ARRAY_PUSH(scope->import->arena, &member->results, outputs)) return out_of_memory(error);
   }
   return true;
 }
 
-static bool add_outputs(Scope *scope, const Config *nest) {
-  Tensors outputs = {0};
-  if (!collect(scope, nest, true, &outputs)) return false;
-  if (outputs.is_waiting) return malformed(scope, "an output does not come from its inputs");
-  const char **names = ARENA_NEW(scope->import->arena, const char *, outputs.links.count);
+// Outputs are named by their keys, or else after their layers.
+static bool add_outputs(Scope *scope, const Config *nest, Tensors *outputs) {
+  if (!tensors_link(scope, outputs)) return false;
+  const char **names = ARENA_NEW(scope->import->arena, const char *, outputs->links.count);
   if (!names) return out_of_memory(scope->import->error);
-  for (int i = 0; i < outputs.links.count; i++) {
-    Reference from;
-    as_reference(outputs.sources.items[i], &from);
-    const char *key = outputs.sources.items[i]->key;
-    names[i] = outputs.sources.items[i] != nest && *key ? key : from.layer;
+  for (int i = 0; i < outputs->links.count; i++) {
+    const Source *source = &outputs->sources.items[i];
+    names[i] = source->config != nest && *source->config->key ? source->config->key
+                                                              : source->member->part->name;
   }
-  return network_finish(scope->network, outputs.links.items, names, outputs.links.count,
+  return network_finish(scope->network, outputs->links.items, names, outputs->links.count,
                         scope->import->error);
 }
 
-static bool build_functional(Scope *scope, Part *model, const Config *config) {
+typedef Array(const Member *) Callers;
+
+// Lists the member that makes each call.
+static bool add_members(Scope *scope, Part *model, const Config *config, Callers *callers) {
   Import *import = scope->import;
   const Config *entries = config_get(config, "layers");
-  Member *members = ARENA_NEW(import->arena, Member, entries->count);
-  if (!members) return out_of_memory(import->error);
   for (int i = 0; i < entries->count; i++) {
-    const Config *entry = &entries->items[i];
+    const Config *entry = &entries->items[i], *calls = config_get(entry, "inbound_nodes");
     Part *part = add_child(import, model, entry);
     if (!part) return false;
-    members[i] = (Member){entry, config_get(entry, "inbound_nodes"), part, .first_call = 0};
-    if (import->is_keras2 && is_model(part->class_name))
-      members[i].first_call = least_call(config, part->name);
-    if (!map_put(&scope->members, import->arena, bytes_of(part->name), &members[i])) {
-      return out_of_memory(import->error);
+    Member *member = ARENA_NEW(import->arena, Member, 1);
+    bool ok = member && map_put(&scope->members, import->arena, bytes_of(part->name), member);
+    for (int call = 0; ok && call < MAX(calls->count, 1); call++)
+      ok = ARRAY_PUSH(import->arena, callers, member);
+    if (!ok) return out_of_memory(import->error);
+    const bool is_shifted = import->is_keras2 && is_model(part->class_name);
+    *member = (Member){entry,
+                       calls,
+                       part,
+                       callers->count - MAX(calls->count, 1),
+                       MAX(calls->count, 1),
+                       is_shifted ? least_reference(config, part->name) : 0};
+  }
+  scope->results = ARENA_NEW(import->arena, Outputs, callers->count);
+  return scope->results || out_of_memory(import->error);
+}
+
+static bool make_calls(Scope *scope, const Callers *callers, const Tensors *outputs) {
+  Arena *arena = scope->import->arena;
+  CallFacts *facts = ARENA_NEW(arena, CallFacts, callers->count);
+  for (int call = 0; facts && call < callers->count; call++) {
+    const Member *member = callers->items[call];
+    const Arguments arguments = arguments_of(config_at(member->calls, call - member->first_call));
+    Tensors all = {0};
+    if (!collect_arguments(scope, &arguments, &all)) return false;
+    facts[call] = (CallFacts){all.calls, member->first_call};
+  }
+  CallNumbers order = {0};
+  if (!facts || !schedule_calls(facts, callers->count, &outputs->calls, arena, &order)) {
+    return out_of_memory(scope->import->error);
+  }
+  for (int i = 0; i < order.count; i++) {
+    const int call = order.items[i];
+    if (!scope->results[call].count && !make_call(scope, callers->items[call], call)) {
+      return name_culprit(scope, callers->items[call]->part);
     }
   }
-  if (!add_inputs(scope, config_get(config, "input_layers"))) return false;
-  for (bool has_moved = true; has_moved;) {
-    has_moved = false;
-    for (Member *member = members; member < members + entries->count; member++) {
-      if (member->results.count < member->calls->count && !try_call(scope, member, &has_moved)) {
-        return false;
-      }
-    }
-  }
-  return add_outputs(scope, config_get(config, "output_layers"));
+  return true;
+}
+
+static bool build_functional(Scope *scope, Part *model, const Config *config) {
+  const Config *listed = config_get(config, "output_layers");
+  Callers callers = {0};
+  Tensors outputs = {0};
+  return add_members(scope, model, config, &callers) &&
+         add_inputs(scope, config_get(config, "input_layers")) &&
+         tensors_collect(scope, listed, true, &outputs) && make_calls(scope, &callers, &outputs) &&
+         add_outputs(scope, listed, &outputs);
 }
 
 // Keras 2.0 to 2.2 have the list in place of the config.

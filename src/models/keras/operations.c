@@ -311,10 +311,11 @@ static Term call_operation(LayerCall *call) {
 static bool bind_named(Operation *operation, const Config *named, Error *error) {
   for (int i = 0; i < named->count; i++) {
     const Config *item = &named->items[i];
-    bool is_known = !item->kind || (item->kind == CONFIG_FLAG && !item->integer) ||
-                    is_among(item->key, "name trainable function") ||
-                    is_among(item->text, "float32 constant CONSTANT NHWC") ||
-                    config_get(item, "module")->kind;
+    bool is_known =
+        !item->kind || (item->kind == CONFIG_FLAG && !item->integer) ||
+        is_among(item->key, "name trainable function") ||
+        (same_text(item->key, "constant_values") && config_is_number(item) && item->real == 0) ||
+        is_among(item->text, "float32 constant CONSTANT NHWC") || config_get(item, "module")->kind;
     for (int p = 0; p < MOST_PARAMETERS && operation->function->parameters[p]; p++) {
       if (!is_among(item->key, operation->function->parameters[p])) continue;
       is_known = true;
@@ -375,8 +376,7 @@ Layer *import_operation(Import *import, const Config *entry, const Config *posit
   if (!*name) name = config_text(entry, "class_name");
   Operation *operation = ARENA_NEW(&import->document->arena, Operation, 1);
   if (!operation) return out_of_memory(error), NULL;
-  const unsigned flags =
-      LAYER_TAKES_MANY | LAYER_ANY_TYPE | (import->is_keras2 ? LAYER_KEEPS_MASK : 0);
+  const unsigned flags = LAYER_TAKES_MANY | LAYER_ANY_TYPE;
   *operation = (Operation){{{"Operation", ""}, call_operation, .flags = flags},
                            find_function(name),
                            .is_tensorflow = import->is_keras2};

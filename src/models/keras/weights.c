@@ -4,10 +4,9 @@
 typedef struct {
   Import *import;
   Hdf5File *file;
-  Map paths;  // From their plain forms.
-  // Keras 2.13 skips numbers when it names the layers of one class.
-  const char *container;
-  bool skips_numbers;
+  Map paths;              // From their plain forms.
+  const char *container;  // The name of the group that holds a model's layers.
+  bool counts_twice;
 } Store;
 
 // Keras on Windows wrote backslashes, and versions differ in the underscores before names.
@@ -29,7 +28,7 @@ static bool store_open(Store *store, Import *import, Hdf5File *file, bool are_pl
       return out_of_memory(import->error);
     }
     static const char old[] = "layer_checkpoint_dependencies";
-    if (strncmp(key, old, sizeof old - 1) == 0) store->container = old, store->skips_numbers = true;
+    if (strncmp(key, old, sizeof old - 1) == 0) store->container = old, store->counts_twice = true;
   }
   return true;
 }
@@ -94,21 +93,31 @@ static bool fill_layer(Store *store, const Part *part, const char *base) {
   return check_no_more(store, part, group, count);
 }
 
-// The group of a model's next layer of this class: "dense", then "dense_1" and so on.
-static const char *next_group(Store *store, const char *base, const char *class_name, Map *counts) {
+static bool has_values(const Layer *layer) {
+  for (int i = 0; i < layer->weights.count; i++) {
+    if (layer->weights.items[i]->role != WEIGHT_STATE) return true;
+  }
+  return false;
+}
+
+// The group of a model's next layer of its class: "dense", then "dense_1" and so on. NULL when out
+// of memory.
+static const char *next_group(Store *store, const char *base, const Part *part, Map *counts) {
   Arena *arena = store->import->arena;
-  const char *name = layer_snake_case(class_name, arena);
+  const bool is_renamed = same_text(part->class_name, "GroupQueryAttention");
+  const char *name =
+      layer_snake_case(is_renamed ? part->layer->kind->head.name : part->class_name, arena);
   int *count = name ? map_get(counts, bytes_of(name)) : NULL;
   if (name && !count) count = ARENA_NEW(arena, int, 1);
   if (!count || !map_put(counts, arena, bytes_of(name), count)) return NULL;
+  const int number = *count;
+  // Keras 2.13 counts a layer with weights twice. Later, Keras 2 counts a shared one only where it
+  // is first met.
+  *count += store->counts_twice ? 1 + has_values(part->layer)
+                                : !(part->is_filled && store->import->is_keras2);
   const char *stem =
       arena_format(arena, "%s%s%s/%s", base, *base ? "/" : "", store->container, name);
-  for (int tries = 0; stem; tries++) {
-    const char *group = *count ? arena_format(arena, "%s_%d", stem, *count) : stem;
-    ++*count;
-    if (!group || !store->skips_numbers || find(store, group) || tries == 1) return group;
-  }
-  return NULL;
+  return stem && number ? arena_format(arena, "%s_%d", stem, number) : stem;
 }
 
 static bool fill_part(Store *store, Part *part, const char *base) {
@@ -123,11 +132,8 @@ static bool fill_part(Store *store, Part *part, const char *base) {
   Map counts = {0};
   for (int i = 0; i < part->children.count; i++) {
     Part *child = part->children.items[i];
-    // A layer that an earlier model shares has no group here, and in Keras 2 no number either.
-    if (!child->layer || (child->is_filled && store->import->is_keras2)) continue;
-    const bool is_renamed = same_text(child->class_name, "GroupQueryAttention");
-    const char *class_name = is_renamed ? child->layer->kind->head.name : child->class_name;
-    if (!fill_part(store, child, next_group(store, base, class_name, &counts))) return false;
+    if (child->layer && !fill_part(store, child, next_group(store, base, child, &counts)))
+      return false;
   }
   return true;
 }

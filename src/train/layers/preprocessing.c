@@ -100,8 +100,9 @@ static Term discretization(LayerCall *call) {
   const Attr *edges = attrs_find(call->settings, "bin_boundaries");
   const Term bins =
       OP_WITH("Bucketize", ATTRS(floats_attr("boundaries", edges->reals, edges->count)), call->x);
-  return setting_is(call->settings, "output_mode", "int") ? term_cast(bins, DT_INT64)
-                                                          : encode(call, bins, edges->count + 1);
+  return setting_is(call->settings, "output_mode", "int")
+             ? term_cast(bins, setting_flag(call->settings, "gives_int64") ? DT_INT64 : DT_INT32)
+             : encode(call, bins, edges->count + 1);
 }
 
 #define SIZE "height: int >= 1; width: int >= 1; " DATA_FORMAT
@@ -123,7 +124,8 @@ static const LayerKind kinds[] = {
     {{"CategoryEncoding", "num_tokens: int >= 1; output_mode: {" ENCODINGS "} = 'multi_hot'"},
      category_encoding,
      .flags = LAYER_ANY_TYPE},
-    {{"Discretization", "bin_boundaries: list(float); output_mode: {'int', " ENCODINGS "} = 'int'"},
+    {{"Discretization", "bin_boundaries: list(float); output_mode: {'int', " ENCODINGS
+                        "} = 'int'; gives_int64: bool = false"},
      .call = discretization},
 };
 LAYER_FAMILY(preprocessing, kinds);
