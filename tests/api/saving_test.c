@@ -1,4 +1,4 @@
-// Checkpoints and SavedModels of what is trained: scenarios 33 and 34.
+// Checkpoints and SavedModels of what is trained.
 #include "api/checks.h"
 
 #include <dirent.h>
