@@ -4,12 +4,13 @@
 #include "tensor/string_element.h"
 
 static bool visit_entry(Bytes entry, EntryVisitor visit, void *context) {
-  Bytes parts[2] = {{"", 0}, {"", 0}};
+  Bytes name = {"", 0}, message = {"", 0};
   for (Record part; entry.size;) {
     if (!take_record(&entry, &part)) return false;
-    if (part.number <= 2 && part.contents.data) parts[part.number - 1] = part.contents;
+    if (part.number == 1 && part.contents.data) name = part.contents;
+    if (part.number == 2 && part.contents.data) message = part.contents;
   }
-  return visit(context, parts[0], parts[1]);
+  return visit(context, name, message);
 }
 
 bool record_visit(Bytes record, uint32_t field, EntryVisitor visit, void *context) {

@@ -3,6 +3,7 @@
 
 #include "base/shared_library.h"
 #include "base/sync.h"
+#include "formats/varint.h"
 
 #define MURMUR_FACTOR UINT64_C(0xc6a4a7935bd1e995)
 
@@ -24,7 +25,14 @@ static inline uint64_t word_at(Bytes bytes, size_t start) {
     memcpy(&word, bytes.data + start, sizeof word);
     return word;
   }
-  for (size_t at = bytes.size; at > start; at--) word = word << 8 | (uint8_t)bytes.data[at - 1];
+  // Reads that overlap spare a loop, whose length a processor cannot guess.
+  const char *tail = bytes.data + start;
+  const size_t size = bytes.size - start;
+  if (size >= 4) return fixed32_at(tail) | (uint64_t)fixed32_at(tail + size - 4) << 8 * (size - 4);
+  for (size_t i = 0; size && i < 3; i++) {
+    const size_t at = MIN(i, size - 1);
+    word |= (uint64_t)(uint8_t)tail[at] << 8 * at;
+  }
   return word;
 }
 

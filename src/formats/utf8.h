@@ -17,12 +17,14 @@ static inline bool is_unicode_scalar(int64_t code) {
 // that could have been valid, as Unicode recommends.
 static inline int32_t take_utf8(Bytes *rest) {
   const uint8_t *bytes = (const uint8_t *)rest->data, lead = bytes[0];
-  const size_t length = lead < 0x80                  ? 1
-                        : lead < 0xc2 || lead > 0xf4 ? 0
-                                                     : 2U + (lead >= 0xe0) + (lead >= 0xf0);
+  if (lead < 0x80) {
+    *rest = (Bytes){rest->data + 1, rest->size - 1};
+    return lead;
+  }
+  const size_t length = lead < 0xc2 || lead > 0xf4 ? 0 : 2U + (lead >= 0xe0) + (lead >= 0xf0);
   int low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
   int high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-  int32_t code = length > 1 ? lead & 0x7f >> length : lead;
+  int32_t code = lead & 0x7f >> length;
   size_t taken = 1;
   for (; taken < length && taken < rest->size && bytes[taken] >= low && bytes[taken] <= high;
        taken++) {
@@ -35,6 +37,10 @@ static inline int32_t take_utf8(Bytes *rest) {
 }
 
 static inline void put_utf8(Text *text, int32_t code) {
+  if (code < 0x80 && text->size + 1 < text->capacity) {
+    memcpy(text->data + text->size++, (char[]){(char)code, '\0'}, 2);
+    return;
+  }
   const size_t size = 1U + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
   char bytes[4];
   for (size_t i = size - 1; i > 0; i--, code >>= 6) bytes[i] = (char)(0x80 | (code & 0x3f));

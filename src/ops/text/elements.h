@@ -12,7 +12,10 @@
 #define QUOTED(bytes) (int)MIN((bytes).size, 200), (bytes).data
 
 static inline Bytes string_at(const Tensor *tensor, int64_t index) {
-  return string_bytes((const String *)tensor->data + index);
+  const String *string = (const String *)tensor->data + index;
+  return string_kind(string) == STRING_SMALL
+             ? (Bytes){string->small.data, string->small.tagged_size >> 2}
+             : string_bytes(string);
 }
 
 static inline void *element_at(const Tensor *tensor, int64_t index) {
@@ -55,7 +58,9 @@ bool map_strings(OpCall *call, StringRewrite rewrite, void *context);
 // Without ASCII white space at its ends.
 Bytes strip_spaces(Bytes text);
 
-static inline bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+static inline bool is_space(char byte) {
+  return byte <= ' ' && (byte == ' ' || (byte >= '\t' && byte <= '\r'));
+}
 
 // Takes what comes before the first separator, which is not empty, and drops that too. Without one
 // it takes all, and is false.

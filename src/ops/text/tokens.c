@@ -1,4 +1,5 @@
 // The ops that split strings into tokens, and make n-grams of tokens.
+#include "base/array.h"
 #include "ops/text/elements.h"
 
 typedef struct {
@@ -10,24 +11,19 @@ typedef struct {
   SplitParams rules;
   Bytes separator;
   bool is_delimiter[256];
-  OpCall *call;
-  int64_t row, row_start, count;
-  bool stores, failed;  // A first pass only counts.
+  Arena arena;
+  Array(Bytes) tokens;
+  int row_start;
+  bool failed;
 } Splitter;
 
 static inline void add_token(Splitter *splitter, Bytes token) {
-  const int64_t at = splitter->count++;
-  if (!splitter->stores) return;
-  const Tensor *outputs = splitter->call->outputs;
-  int64_t *index = (int64_t *)outputs[0].data + 2 * at;
-  index[0] = splitter->row;
-  index[1] = at - splitter->row_start;
-  splitter->failed |= !set_string(&outputs[1], at, token, splitter->call->error);
+  splitter->failed |= !ARRAY_PUSH(&splitter->arena, &splitter->tokens, token);
 }
 
 static bool may_split(const Splitter *splitter) {
   return splitter->rules.most_splits < 0 ||
-         splitter->count - splitter->row_start < splitter->rules.most_splits;
+         splitter->tokens.count - splitter->row_start < splitter->rules.most_splits;
 }
 
 static void split_bytes(Splitter *splitter, Bytes text) {
@@ -75,9 +71,27 @@ static bool infer_split(OpCall *call) {
   return require_rank(call, 0, 1) && require_rank(call, 1, 0);
 }
 
+// `ends` has the number of tokens up to the end of each row.
+static bool output_tokens(OpCall *call, const Splitter *splitter, const int *ends) {
+  if (!allocate_entries(call, 0, 1, splitter->tokens.count, 2)) return false;
+  int64_t *shape = call->outputs[2].data, *index = call->outputs[0].data;
+  shape[0] = tensor_count(call->inputs[0]);
+  shape[1] = 0;
+  for (int64_t row = 0, at = 0; row < shape[0]; row++) {
+    shape[1] = MAX(shape[1], ends[row] - at);
+    for (int64_t column = 0; at < ends[row]; at++) {
+      *index++ = row;
+      *index++ = column++;
+      if (!set_string(&call->outputs[1], at, splitter->tokens.items[at], call->error)) return false;
+    }
+  }
+  return true;
+}
+
 static bool run_split(OpCall *call) {
+  int64_t buffer[512];
   Splitter splitter = {*(const SplitParams *)call->params, string_at(call->inputs[1], 0),
-                       .call = call};
+                       .arena = arena_over(buffer, sizeof buffer)};
   const bool is_given = splitter.separator.size > 0;
   void (*const split)(Splitter *, Bytes) = op_variant(call) == AT_ANY_BYTE
                                                ? (is_given ? split_at_delimiters : split_bytes)
@@ -85,19 +99,16 @@ static bool run_split(OpCall *call) {
   const Bytes delimiters = splitter.separator;
   for (size_t i = 0; i < delimiters.size; i++)
     splitter.is_delimiter[(uint8_t)delimiters.data[i]] = true;
-  int64_t *shape = call->outputs[2].data;
-  shape[0] = tensor_count(call->inputs[0]);
-  shape[1] = 0;
-  for (int pass = 0; pass < 2; pass++) {
-    splitter.stores = pass;
-    if (pass && !allocate_entries(call, 0, 1, splitter.count, 2)) return false;
-    for (splitter.count = splitter.row = 0; splitter.row < shape[0]; splitter.row++) {
-      splitter.row_start = splitter.count;
-      split(&splitter, string_at(call->inputs[0], splitter.row));
-      shape[1] = MAX(shape[1], splitter.count - splitter.row_start);
-    }
+  const int64_t rows = tensor_count(call->inputs[0]);
+  int *ends = ARENA_NEW(&splitter.arena, int, rows);
+  for (int64_t row = 0; ends && !splitter.failed && row < rows; row++) {
+    split(&splitter, string_at(call->inputs[0], row));
+    ends[row] = splitter.row_start = splitter.tokens.count;
   }
-  return !splitter.failed;
+  const bool ok =
+      ends && !splitter.failed ? output_tokens(call, &splitter, ends) : out_of_memory(call->error);
+  arena_free(&splitter.arena);
+  return ok;
 }
 
 typedef struct {
