@@ -476,11 +476,12 @@ static void check_result(int seed, const Tensor *actual, Known expected) {
 
 // The second run writes into the results of the first, and shows whether that one spoilt anything.
 static void check_graph(int seed, Trace *trace) {
-  Known expected[MOST_FETCHES] = {make_graph(seed)};
-  Value fetches[MOST_FETCHES] = {expected[0].value};
+  const Known last = make_graph(seed);
+  Known expected[MOST_FETCHES];
+  Value fetches[MOST_FETCHES];
   const int count = one_in(2) ? 1 : 1 + below(MOST_FETCHES);
-  for (int i = 1; i < count; i++) {
-    expected[i] = any_computed();
+  for (int i = 0; i < MOST_FETCHES; i++) {
+    expected[i] = i == 0 ? last : any_computed();
     fetches[i] = expected[i].value;
   }
   Error error;
