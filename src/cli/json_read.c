@@ -62,7 +62,10 @@ static const char *remedy(const json_error_t *problem, Bytes json) {
     case '\'': return "; strings need double quotes";
     case ']':
     case '}': return *before == ',' ? "; remove the comma before it" : "";
-    default: return "";
+    default:
+      return problem->line == 1 && !strpbrk(json.data, "[{")
+                 ? "; if this is not JSON, give --format table or lines"
+                 : "";
   }
 }
 

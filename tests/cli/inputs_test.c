@@ -136,6 +136,10 @@ static void columns_become_example_records(void **state) {
   write_text("t.csv", "City,Age,At\nOslo,-5,\"[1, 2.5]\"\n,,\"[3, 4]\"\n");
   assert_succeeds("run parse.pb t.csv --output-node p:0 --output-node p:1 --output-node p:2");
   assert_contains(output, "\n1,2.5,-5,\"Oslo\"\n3,4,30,\"none\"\n");
+  write_text("t.csv", "at\n\"[1, 2]\"\n");
+  assert_int_equal(beck("run parse.pb t.csv --output-node p:1"), 0);
+  assert_contains(output, "\n30\n");
+  assert_contains(errors, "optional features have no column: age, city");
   write_text("t.csv", "age,city\n1,Oslo\n");
   assert_refused("run parse.pb t.csv --output-node p:0", 1, "no column 'at'");
 }
@@ -166,7 +170,7 @@ static void long_tables_keep_every_row(void **state) {
 }
 
 static void text_stays_text(void **state) {
-  write_text("t.txt", "\xef\xbb\xbf=1+1\r\n\r\nsay \"hi\", all\n007\n-1.5\n@x\n3/4");
+  write_text("t.txt", "\xef\xbb\xbf=1+1\r\n\r\n say \"hi\", all \n007\n-1.5\n@x\n3/4");
   assert_succeeds("run text.pb t.txt -o out.tsv");
   assert_string_equal(read_whole(FOLDER "/out.tsv").data,
                       "\xef\xbb\xbf\"text\"\t\"y\"\n\"'=1+1\"\t\"'=1+1\"\n"
@@ -227,6 +231,14 @@ static void sounds_keep_their_rate(void **state) {
   assert_refused("run pairs.pb a.wav", 1, "--rate 8000");
   assert_refused("run pairs.pb a.wav --rate 16000", 1, "resample it to 16000");
   assert_prints("run pairs.pb a.wav --rate 8000 --json", "{\n  \"y\": [[0.5, -0.25]]\n}\n");
+
+  Graph *graph = test_graph();
+  const Attrs attrs = ATTRS(type_attr("dtype", DT_STRING));
+  const Value file = add_named(graph, (NodeSpec){"Placeholder", .name = "x", .attrs = attrs});
+  add_named(graph, (NodeSpec){"DecodeWav", .name = "sound", .inputs = VALUES(file)});
+  save_graph(graph, FOLDER "/decode.pb");
+  assert_succeeds("run decode.pb a.wav a.wav --output-node sound:1");
+  assert_contains(output, "\n\"a.wav\",8000\n\"a.wav\",8000\n");
 }
 
 static void archives_and_objects_name_their_inputs(void **state) {

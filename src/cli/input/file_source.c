@@ -1,11 +1,12 @@
 // Files as samples: images, sounds, and the bytes of anything.
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
+#include "base/macros.h"
 #include "cli/input/source.h"
 #include "formats/image.h"
 #include "formats/wav.h"
+#include "graph/uses.h"
 #include "tensor/number.h"
 #include "tensor/string_element.h"
 
@@ -134,13 +135,30 @@ static bool read_sound(FileSource *files, Bytes contents, Tensor *audio, Error *
               "it has %" PRId64 " channels, but input '%s' takes mono", channels, port->name);
 }
 
+// Old graphs leave an input's shape open, even where it goes to a decoder that takes one file.
+static bool goes_to_decoder(const Model *model, const Port *port, bool *is_decoded, Error *error) {
+  Value value;
+  Uses uses;
+  if (!graph_find_value(model_graph(model), port->tensor_name, &value, error)) return false;
+  if (!node_uses(value.node, &uses)) return out_of_memory(error);
+  static const char *const decoders[] = {"DecodeWav",        "DecodeImage", "DecodeJpeg",
+                                         "DecodePng",        "DecodeGif",   "DecodeBmp",
+                                         "DecodeAndCropJpeg"};
+  for (int i = 0; i < uses.count; i++) {
+    for (int j = 0; j < COUNT_OF(decoders); j++)
+      *is_decoded |= node_is(uses.items[i].user, decoders[j]);
+  }
+  return true;
+}
+
 static bool read_contents(FileSource *files, Bytes contents, Error *error) {
   Tensor *sample = files->feed.sample;
   tensor_release(sample);
   if (files->port->type == DT_STRING) {
     if (!tensor_create(sample, DT_STRING, &SHAPE(1), error)) return false;
     feed_fit(&files->feed, files->port);
-    return string_set(sample->data, contents) || out_of_memory(error);
+    return (string_set(sample->data, contents) || out_of_memory(error)) &&
+           goes_to_decoder(files->command->model, files->port, &files->feed.is_unbatched, error);
   }
   Tensor decoded = {0};
   const bool is_read =

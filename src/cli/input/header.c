@@ -167,7 +167,7 @@ static bool find_header(Command *command, Rows *rows, const Fields *fields, Head
     if (arguments->header == HEADER_NO && is_lone) {
       return start_at_values(rows, &cells, arguments, header, error);
     }
-    *is_by_name = names_a_field(&cells, fields) && (rows->filled_count > 1 || fields->count == 1);
+    *is_by_name = names_a_field(&cells, fields);
     if (*is_by_name || arguments->header == HEADER_YES) {
       *is_by_name |= !is_lone;
       *header = (Header){.names = cells, .width = filled_width(&cells)};

@@ -103,7 +103,10 @@ bool lines_next_text(Lines *lines, Bytes *line, Error *error) {
   do {
     if (!lines_next(lines, line, error)) return false;
   } while (line->data && !line->data[strspn(line->data, " \t")]);
-  if (!line->data || check_utf8(*line, error)) return true;
+  if (!line->data) return true;
+  for (char *end = lines->line.data + line->size; strchr(" \t", *--end);) *end = '\0';
+  *line = bytes_of(line->data + strspn(line->data, " \t"));
+  if (check_utf8(*line, error)) return true;
   error_add_context(error, "line %" PRId64, lines->number);
   return false;
 }

@@ -22,11 +22,11 @@ typedef struct {
 // The file is closed when the arena is freed.
 Lines *lines_open(const char *path, Arena *arena, Error *error);
 
-// Gives the next line that may be blank, without its LF, CRLF or CR and with a NUL after it. It
+// Gives the next line, without its LF, CRLF or CR and with a NUL after it. It
 // lasts until the next call. At the end, its data is NULL.
 bool lines_next(Lines *lines, Bytes *line, Error *error);
 
-// The same, passing over blank lines and refusing what is not UTF-8.
+// The same, without blank lines and the spaces around a line, and refusing what is not UTF-8.
 bool lines_next_text(Lines *lines, Bytes *line, Error *error);
 
 // Drops a UTF-8 byte-order mark, and refuses that of UTF-16.

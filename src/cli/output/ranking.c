@@ -15,8 +15,6 @@ static bool read_labels(Command *command, Lines *lines, Tensor *labels) {
     Bytes line;
     if (!lines_next_text(lines, &line, error)) return false;
     if (!line.data) break;
-    while (strchr(" \t", *line.data)) line = (Bytes){line.data + 1, line.size - 1};
-    while (strchr(" \t", line.data[line.size - 1])) line.size--;
     const char *word = arena_text(&command->arena, line);
     if (!word || !ARRAY_PUSH(&command->arena, &words, word)) return out_of_memory(error);
   }
