@@ -56,7 +56,7 @@ beck_node beck_optimizer_apply(beck_scope scope, beck_optimizer optimizer,
   for (int i = 0; given && i < count && call_ok(call); i++) {
     const Slot *slot = pin(call, variables[i].id, KIND_VARIABLE);
     weights[i] = slot ? weight_for(call, pinned, slot) : NULL;
-    if (!object_give_to((Object *)weights[i], &call->arena, call->error)) break;
+    if (!weights[i] || !object_give_to((Object *)weights[i], &call->arena, call->error)) break;
     forward_bind(&forward, weights[i], term_of(forward.sheet, &slot->operand));
     const Operand *indices = rows && rows[i].id ? pin_operand(call, rows[i]) : NULL;
     given[i].indices = indices ? term_of(forward.sheet, indices) : NULL;

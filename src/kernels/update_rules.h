@@ -14,7 +14,7 @@ typedef struct {
 #define K(name) k[COEFFICIENT_##name]
 
 ALWAYS_INLINE Real root(Real x) { return REAL_MATH(sqrt)(x); }
-ALWAYS_INLINE Real sign(Real x) { return x > 0 ? 1 : x < 0 ? -1 : 0; }
+ALWAYS_INLINE Real sign(Real x) { return x > 0 ? (Real)1 : x < 0 ? (Real)-1 : (Real)0; }
 ALWAYS_INLINE Real toward_zero(Real x, Real by) { return x - MIN(MAX(x, -by), by); }
 
 ALWAYS_INLINE Real follow_square(Real mean, Real value, const Real *k) {

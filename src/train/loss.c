@@ -87,6 +87,14 @@ static const LossKind kinds[] = {
      .takes_class_numbers = true},
 };
 
+bool loss_check(const char *text, Error *error) {
+  Arena arena = {0};
+  Attrs settings;
+  const bool is_valid = KIND_READ(kinds, "loss", text, &settings, &arena, error);
+  arena_free(&arena);
+  return is_valid;
+}
+
 bool loss_exists(const char *name) {
   Error absent;
   return KIND_FIND(kinds, "loss", name, &absent);

@@ -7,6 +7,9 @@
 // settings_parse: "mse", "sparse_categorical_crossentropy(from_logits=true)".
 Term loss_of_samples(const char *text, Term truth, Term prediction);
 
+// Whether loss_of_samples would take the text.
+bool loss_check(const char *text, Error *error);
+
 // Whether `name` is that of a loss.
 bool loss_exists(const char *name);
 

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "kernels/random.h"
 #include "train/batches.h"
+#include "train/loss.h"
 #include "train/step.h"
 
 // The elements of "trainer/shuffle".
@@ -61,6 +62,7 @@ static bool read_objective(Objective *objective, const TrainerOptions *options, 
     objective->losses[i] = arena_text(arena, bytes_of(options->losses[i % options->loss_count]));
     objective->loss_weights[i] = options->loss_weight_count ? options->loss_weights[i] : 1;
     if (!objective->losses[i]) return out_of_memory(error);
+    if (!loss_check(objective->losses[i], error)) return false;
   }
   for (int i = 0; i < options->metric_count; i++) {
     if (!metric_read(options->metrics[i], &objective->metrics[i], arena, error)) return false;

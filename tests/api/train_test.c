@@ -133,6 +133,8 @@ static void mistakes_are_named(void **state) {
     beck_sequential(s, BECK_SHAPE(-1, 5), BECK_LAYERS(beck_layer_create(s, cases[i].layer)), 0);
     assert_error(s, BECK_INVALID_ARGUMENT, cases[i].message);
   }
+  beck_trainer_create(s, classifier(s, 5, 6, 1), beck_optimizer_create(s, "SGD"), "mes", NULL);
+  assert_error(s, BECK_NOT_FOUND, "there is no loss 'mes'");
   beck_optimizer_create(s, "Adom");
   assert_error(s, BECK_NOT_FOUND, "the choices are SGD Adam");
   beck_optimizer_create(s, "Adam(beta_1=2)");

@@ -7,8 +7,8 @@ void SIMD_NAME(find_maxima)(int32_t *places, const PoolWindow *given) {
   const PoolWindow window = *given;
   for (int64_t channel = 0; channel < window.channels; channel += 2 * WIDE(LANES)) {
     // Two vectors share the walk over the taps. The second may be empty.
-    const int64_t lanes[] = {MIN(LANES, window.channels - channel),
-                             MAX(MIN(LANES, window.channels - channel - LANES), 0)};
+    const int64_t left = window.channels - channel, beyond = left - LANES;
+    const int64_t lanes[] = {MIN(LANES, left), MAX(MIN(LANES, beyond), 0)};
     const float *features = window.features + channel;
     Vec best[2], place[2];
     UNROLLED for (int v = 0; v < 2; v++) {

@@ -163,17 +163,16 @@ static bool update_rows(OpCall *call, const Sweep *job, const Shape *shape, cons
   return true;
 }
 
-static bool update_values(OpCall *call, Tensor *const *values) {
+static bool update_values(OpCall *call, Variable *const *variables, int count) {
   const Params *params = call->params;
-  const Shape *shape = &values[0]->shape;
-  const int count = rule_array_count(params->rule);
-  Sweep job = {{.rule = params->rule, .type = values[0]->type},
+  const Shape *shape = &variables[0]->value.shape;
+  Sweep job = {{.rule = params->rule, .type = variables[0]->value.type},
                call->inputs[params->gradient]->data};
   for (int i = 0; i < count; i++) {
-    REQUIRE(call, shape_equal(&values[i]->shape, shape),
+    REQUIRE(call, shape_equal(&variables[i]->value.shape, shape),
             "the variable has shape %s, but a slot has %s", shape_text(shape).text,
-            shape_text(&values[i]->shape).text);
-    job.update.arrays[i] = values[i]->data;
+            shape_text(&variables[i]->value.shape).text);
+    job.update.arrays[i] = variables[i]->value.data;
   }
   if (!check_gradient(call, params, *shape)) return false;
   if (op_variant(call) == GIVEN_RULE) {
@@ -206,13 +205,9 @@ static bool run_apply(OpCall *call) {
     }
     order[place] = i;
   }
-  Tensor *values[MOST_UPDATED];
   int locked = 0;
-  while (locked < count &&
-         (values[order[locked]] = variable_begin_update(variables[order[locked]], call->error))) {
-    locked++;
-  }
-  const bool ok = locked == count && update_values(call, values);
+  while (locked < count && variable_begin_update(variables[order[locked]], call->error)) locked++;
+  const bool ok = locked == count && update_values(call, variables, count);
   while (locked) variable_end_update(variables[order[--locked]]);
   return ok && pass_variable_on(call);
 }
