@@ -39,9 +39,10 @@ static Term categorical(Attrs settings, Term t, Term p) {
 }
 
 static Term sparse_categorical(Attrs settings, Term t, Term p) {
+  const bool is_matrix = term_static_shape(p)->rank == 2;
   Term logits = logits_of(settings, p, "Softmax");
   if (!logits) logits = OP("Log", clipped(p));
-  if (term_static_shape(p)->rank == 2) return OP("SparseSoftmaxCrossEntropyWithLogits", logits, t);
+  if (is_matrix) return OP("SparseSoftmaxCrossEntropyWithLogits", logits, t);
   const Term rows = MATH("Reshape(logits, [-1, shape(logits)[-1]])", logits);
   return MATH("Reshape(SparseSoftmaxCrossEntropyWithLogits(rows, Reshape(t, [-1])), shape(t))",
               rows, t);
