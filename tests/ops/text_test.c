@@ -84,6 +84,9 @@ static void patterns_mean_what_they_do_in_re2(void **state) {
       TENSOR(DT_BOOL, SHAPE(4), 1, 1, 0, 0));
   assert_op_fails("RegexFullMatch", TENSORS(ONE("a"), ONE("a[")), NO_ATTRS, CODE_INVALID_ARGUMENT,
                   "'a[' is invalid");
+  assert_op_fails("RegexFullMatch",
+                  TENSORS(ONE("aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaacb"), ONE("(a+)+b")),
+                  NO_ATTRS, CODE_INVALID_ARGUMENT, "match limit");
 }
 
 static void numbers_pass_through_text(void **state) {
