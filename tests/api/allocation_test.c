@@ -229,12 +229,17 @@ static void fail_each_allocation(void (*work)(beck_scope s)) {
   }
 }
 
+static void use_keras_files(beck_scope s) {
+  beck_model_load(s, FIXTURES "/keras_files/nested_2.15.h5", NULL);
+}
+
 static void any_allocation_may_fail(void **state) {
   fail_each_allocation(use_digits);
   fail_each_allocation(use_tensorflow_1_models);
   fail_each_allocation(use_graphs_and_eager_ops);
   fail_each_allocation(use_gradients);
   fail_each_allocation(use_training);
+  fail_each_allocation(use_keras_files);
 }
 
 static void any_allocation_may_fail_in_a_save(void **state) {

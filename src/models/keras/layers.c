@@ -266,12 +266,13 @@ Layer *import_layer(Import *import, const Config *entry, const Config *arguments
   Translation job = {import, op_parse(&declaration, import->arena, error),
                      .obstacle = augments ? "random changes to images are not supported" : NULL};
   const bool ok =
-      job.declared && put_text(&job, "name", config_text(config, "name")) &&
+      (job.declared || out_of_memory(error)) &&
+      put_text(&job, "name", config_text(config, "name")) &&
       (augments || (translate_all(&job, arguments) && translate_all(&job, config) &&
                     translate_all(&job, config_get(cell, "config")) && add_keras2_defaults(&job)));
   Layer *layer =
       ok ? layer_create_of(kind, (Attrs){job.settings.items, job.settings.count}, error) : NULL;
-  if (!object_give_to((Object *)layer, import->arena, error)) return NULL;
+  if (!layer || !object_give_to(&layer->object, import->arena, error)) return NULL;
   layer->awaits_values = true;
   layer->obstacle = job.obstacle;
   return layer;

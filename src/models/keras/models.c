@@ -5,23 +5,24 @@
 enum { DEEPEST_NESTING = 32 };
 
 // A layer that several models share is described in each, with an id in all but perhaps the first.
-// Gives that first entry, or NULL.
-static const Config *find_original(const Config *within, const Config *entry) {
+// Moves `*entry` to that first one.
+static bool find_original(const Config *within, const Config **entry) {
   const Config *id = config_get(within, "shared_object_id");
-  const char *name = config_text(config_get(entry, "config"), "name");
+  const char *name = config_text(config_get(*entry, "config"), "name");
   if (same_text(config_text(config_get(within, "config"), "name"), name) &&
-      same_text(config_text(within, "class_name"), config_text(entry, "class_name")) &&
-      (!id->kind || id->integer == config_get(entry, "shared_object_id")->integer)) {
-    return within;
+      same_text(config_text(within, "class_name"), config_text(*entry, "class_name")) &&
+      (!id->kind || id->integer == config_get(*entry, "shared_object_id")->integer)) {
+    *entry = within;
+    return true;
   }
-  const Config *found = NULL;
-  for (int i = 0; i < within->count && !found; i++) found = find_original(&within->items[i], entry);
-  return found;
+  for (int i = 0; i < within->count; i++) {
+    if (find_original(&within->items[i], entry)) return true;
+  }
+  return false;
 }
 
 static Part *part_for(Import *import, const Config *entry) {
-  if (config_get(entry, "shared_object_id")->kind)
-    entry = find_original(&import->document->root, entry);
+  if (config_get(entry, "shared_object_id")->kind) find_original(&import->document->root, &entry);
   Part *part = map_get(&import->parts, (Bytes){(const char *)&entry, sizeof(void *)});
   if (part) return part;
   part = ARENA_NEW(import->arena, Part, 1);
@@ -249,7 +250,7 @@ static bool make_calls(Scope *scope, const Callers *callers, const Tensors *outp
   if (!facts || !schedule_calls(facts, callers->count, &outputs->calls, arena, &order)) {
     return out_of_memory(scope->import->error);
   }
-  for (int i = 0; i < order.count; i++) {
+  for (int i = 0; callers->count && i < order.count; i++) {
     const int call = order.items[i];
     if (!scope->results[call].count && !make_call(scope, callers->items[call], call)) {
       return name_culprit(scope, callers->items[call]->part);

@@ -28,16 +28,21 @@ static void store_numbers(const Config *config, const Tensor *tensor, int64_t *n
   }
 }
 
-// NULL unless it is an array of numbers.
-static Term array_literal(Sheet *sheet, const Config *config) {
+// Sets the type and shape. False unless it is an array of numbers.
+static bool as_array(const Config *config, Tensor *array) {
   Tensor numbers = {0};
   for (const Config *item = config; item->kind == CONFIG_LIST && numbers.shape.rank < MAX_RANK;
        item = config_at(item, 0)) {
     numbers.shape.dims[numbers.shape.rank++] = item->count;
   }
   bool has_reals = false;
-  if (!is_array(config, &numbers.shape, 0, &has_reals)) return NULL;
+  if (!is_array(config, &numbers.shape, 0, &has_reals)) return false;
   numbers.type = has_reals ? DT_DOUBLE : DT_INT64;
+  *array = numbers;
+  return true;
+}
+
+static Term array_literal(Sheet *sheet, const Config *config, Tensor numbers) {
   numbers.data = SHEET_NEW(sheet, int64_t, tensor_count(&numbers));
   if (!numbers.data) return &sheet->failure;
   store_numbers(config, &numbers, &(int64_t){0});
@@ -54,10 +59,11 @@ Term term_of_config(LayerCall *call, const Config *config) {
   if (config->input > call->inputs.count) return not_understood(sheet);
   if (config->input) return call->inputs.items[config->input - 1].value;
   if (config->kind == CONFIG_FLAG) return term_cast(term_int(sheet, config->integer), DT_BOOL);
-  const Term literal = array_literal(sheet, config);
-  if (literal) return literal;
+  Tensor numbers;
+  if (as_array(config, &numbers)) return array_literal(sheet, config, numbers);
   Term *items = terms_create(sheet, config->count);
-  if (config->kind != CONFIG_LIST || !items) return not_understood(sheet);
+  if (!items) return &sheet->failure;
+  if (config->kind != CONFIG_LIST) return not_understood(sheet);
   for (int i = 0; i < config->count; i++) items[i] = term_of_config(call, &config->items[i]);
   return term_apply(sheet, "Pack", (Terms){items, config->count}, NO_ATTRS);
 }

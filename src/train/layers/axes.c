@@ -92,7 +92,7 @@ Term term_repeat(Term x, int axis, int64_t count) {
   const int rank = term_static_rank(x);
   const Term inner = term_int(x->sheet, axis + 1), times = term_int(x->sheet, count);
   int64_t copies[MAX_RANK + 1];
-  Term dims[MAX_RANK];
+  Term dims[MAX_RANK] = {times};
   for (int i = 0; i <= rank; i++) copies[i] = i == axis + 1 ? count : 1;
   for (int i = 0; i < rank; i++) {
     dims[i] = i == axis ? OP("Mul", term_extent(x, i), times) : term_extent(x, i);

@@ -38,17 +38,17 @@ static Term merge(LayerCall *call) {
   for (int i = 0; i < count; i++) rank = MAX(rank, term_static_rank(call->inputs.items[i].value));
   // In Keras 3 a masked step has no say in a product, a maximum or a minimum.
   const bool skips = !masks_as_keras2(call);
-  Term y = NULL, y_mask = NULL;
+  Term y = call->x, y_mask = NULL;
   for (int i = 0; i < count; i++) {
     const Term mask = skips ? call->inputs.items[i].mask : NULL;
     Term x = with_rank(call->inputs.items[i].value, rank);
     if (variant == MULTIPLY) x = select_by_step(mask, x, term_real(call->sheet, 1));
-    if (y && variant >= MAXIMUM) {
+    if (i && variant >= MAXIMUM) {
       x = select_by_step(mask, x, y);
       y = select_by_step(y_mask, y, x);
     }
-    y_mask = !y ? mask : y_mask && mask ? OP("LogicalOr", y_mask, mask) : NULL;
-    y = y ? OP(ops[variant], y, x) : x;
+    y_mask = !i ? mask : y_mask && mask ? OP("LogicalOr", y_mask, mask) : NULL;
+    y = i ? OP(ops[variant], y, x) : x;
   }
   call->outputs[0].mask = merged_mask(call);
   if (variant == MULTIPLY) return select_by_step(y_mask, y, term_real(call->sheet, 0));

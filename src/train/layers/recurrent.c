@@ -49,17 +49,19 @@ static void turn_lstm(const Recurrence *rnn, Term projected, Term seen, Term *st
 static void turn_gru(const Recurrence *rnn, Term projected, Term seen, Term *state) {
   const bool resets_after = setting_flag(rnn->call->settings, "reset_after");
   const Term given = split(projected, GRU);
-  const Term kernels = resets_after ? NULL : split(rnn->recurrent_kernel, GRU);
-  const Term all =
-      resets_after ? split(affine(seen, rnn->recurrent_kernel, rnn->recurrent_bias), GRU) : NULL;
+  // Each gate's product with the state, or else its kernel.
+  const Term parts = split(resets_after ? affine(seen, rnn->recurrent_kernel, rnn->recurrent_bias)
+                                        : rnn->recurrent_kernel,
+                           GRU);
   Term gates[2];
   for (int i = 0; i < 2; i++) {
-    const Term own = all ? term_output(all, i) : OP("MatMul", seen, term_output(kernels, i));
+    const Term own =
+        resets_after ? term_output(parts, i) : OP("MatMul", seen, term_output(parts, i));
     gates[i] = gate(rnn, OP("AddV2", term_output(given, i), own));
   }
-  const Term keeps = gates[0], reset = gates[1], old = state[HIDDEN];
-  const Term recalled = all ? OP("Mul", reset, term_output(all, 2))
-                            : OP("MatMul", OP("Mul", reset, seen), term_output(kernels, 2));
+  const Term keeps = gates[0], reset = gates[1], old = state[HIDDEN], last = term_output(parts, 2);
+  const Term recalled =
+      resets_after ? OP("Mul", reset, last) : OP("MatMul", OP("Mul", reset, seen), last);
   const Term fresh = activate(rnn, OP("AddV2", term_output(given, 2), recalled));
   state[HIDDEN] = MATH("keeps * old + (1 - keeps) * fresh", keeps, old, fresh);
 }
