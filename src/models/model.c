@@ -145,8 +145,8 @@ static Model *load(const Origin *origin, const ModelOptions *options, Error *err
 
 static bool read_origin(const char *path, Arena *arena, Origin *origin, Error *error) {
   if (path_kind(path) == PATH_FOLDER) {
-    *origin =
-        (Origin){.folder = path, .is_saved_model = true, .is_keras_folder = is_keras_folder(path)};
+    *origin = (Origin){bytes_of(""), path, .is_saved_model = true,
+                       .is_keras_folder = is_keras_folder(path)};
     return origin->is_keras_folder || saved_model_read(NULL, path, arena, &origin->contents, error);
   }
   *origin = (Origin){.folder = path_folder(arena, path)};

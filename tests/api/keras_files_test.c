@@ -93,6 +93,19 @@ static void what_matters_only_to_training_stops_only_training(void **state) {
   assert_error(s, BECK_UNIMPLEMENTED, "can predict but not train, since weight constraints");
 }
 
+static void a_stateful_layer_goes_on_where_it_stopped(void **state) {
+  const beck_scope s = scope_of(state);
+  const beck_network halves = beck_sequential(
+      s, BECK_SHAPE(2, -1, 4), BECK_LAYERS(beck_layer_create(s, "LSTM(3, stateful=true)")), 1);
+  const beck_network whole =
+      beck_sequential(s, BECK_SHAPE(2, -1, 4), BECK_LAYERS(beck_layer_create(s, "LSTM(3)")), 1);
+  const beck_tensor half = beck_ones(s, BECK_FLOAT32, BECK_SHAPE(2, 2, 4));
+  assert_same(s, beck_predict(s, halves, half), beck_predict(s, whole, half), "the first half");
+  assert_same(s, beck_predict(s, halves, half),
+              beck_predict(s, whole, beck_ones(s, BECK_FLOAT32, BECK_SHAPE(2, 4, 4))),
+              "the second half");
+}
+
 // Loads the file with one text in place of another of its size.
 static void load_changed(beck_scope s, const char *old, const char *changed) {
   const Bytes file = read_whole(FILES "convnet_2.1.h5");
@@ -154,5 +167,5 @@ static void a_file_that_is_cut_short_is_an_error(void **state) {
 TEST_MAIN(SCOPED(files_of_all_ages_give_what_keras_gave),
           SCOPED(bytes_and_unzipped_folders_load_too), SCOPED(a_file_is_fine_tuned_and_saved),
           SCOPED(what_matters_only_to_training_stops_only_training),
-          SCOPED(what_cannot_be_run_is_named), SCOPED(other_files_are_told_apart),
-          SCOPED(a_file_that_is_cut_short_is_an_error))
+          SCOPED(a_stateful_layer_goes_on_where_it_stopped), SCOPED(what_cannot_be_run_is_named),
+          SCOPED(other_files_are_told_apart), SCOPED(a_file_that_is_cut_short_is_an_error))
