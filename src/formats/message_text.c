@@ -142,7 +142,7 @@ static void close_contents(Reader *reader, size_t start) {
   if (reader->output.failed) return;
   uint8_t *length = (uint8_t *)reader->output.data + start - LENGTH_SIZE;
   for (int i = 0; i < LENGTH_SIZE; i++)
-    length[i] |= (uint8_t)((reader->output.size - start) >> 7 * i & 0x7f);
+    length[i] = (uint8_t)(length[i] | ((reader->output.size - start) >> 7 * i & 0x7f));
 }
 
 static bool read_real(Reader *reader, const Field *field, Bytes word) {
