@@ -2,7 +2,6 @@
 #include "formats/hdf5_file.h"
 
 #include <hdf5.h>
-#include <hdf5_hl.h>
 
 #include "base/shared_library.h"
 #include "base/sync.h"
@@ -11,11 +10,13 @@
 #define VERSIONED(X, function) X(function)
 // clang-format off
 #define FUNCTIONS(X)                                                                              \
-  X(H5LTopen_file_image) X(H5Fclose) X(H5Eget_auto2) X(H5Eset_auto2) VERSIONED(X, H5Lvisit)       \
-  X(H5Idec_ref) X(H5Aexists_by_name) X(H5Aopen_by_name) X(H5Aget_type) X(H5Aget_space) X(H5Aread) \
-  X(H5Aget_storage_size) X(H5Tget_class) X(H5Tget_size) X(H5Tis_variable_str) X(H5free_memory)    \
-  X(H5Sget_simple_extent_npoints) X(H5Sget_simple_extent_dims) X(H5Dopen2) X(H5Dget_space)        \
-  X(H5Dget_create_plist) X(H5Pget_external_count) X(H5Pget_layout) X(H5Dread) X(H5T_NATIVE_FLOAT_g)
+  X(H5open) X(H5P_CLS_FILE_ACCESS_ID_g) X(H5Pcreate) X(H5Pset_fapl_core) X(H5Pset_file_image)     \
+  X(H5Pset_file_image_callbacks) X(H5Fopen) X(H5Fclose) X(H5Eget_auto2) X(H5Eset_auto2)           \
+  VERSIONED(X, H5Lvisit) X(H5Idec_ref) X(H5Aexists_by_name) X(H5Aopen_by_name) X(H5Aget_type)     \
+  X(H5Aget_space) X(H5Aread) X(H5Aget_storage_size) X(H5Tget_class) X(H5Tget_size)                \
+  X(H5Tis_variable_str) X(H5free_memory) X(H5Sget_simple_extent_npoints)                          \
+  X(H5Sget_simple_extent_dims) X(H5Dopen2) X(H5Dget_space) X(H5Dget_create_plist)                 \
+  X(H5Pget_external_count) X(H5Pget_layout) X(H5Dread) X(H5T_NATIVE_FLOAT_g)
 // clang-format on
 SHARED_LIBRARY(HDF5_LIBRARY, FUNCTIONS)
 
@@ -58,6 +59,41 @@ static herr_t list_link(hid_t group, const char *path, const H5L_info_t *link, v
   return !((kept && ARRAY_PUSH(file->arena, &file->paths, kept)) || out_of_memory(file->error));
 }
 
+// These lend the library the caller's bytes wherever it would copy them. H5LTopen_file_image does
+// the same, but leaks when the file is damaged.
+static void *lend(size_t size, H5FD_file_image_op_t step, void *bytes) {
+  (void)size, (void)step;
+  return bytes;
+}
+
+static void *skip_copy(void *target, const void *source, size_t size, H5FD_file_image_op_t step,
+                       void *bytes) {
+  (void)source, (void)bytes;
+  return lend(size, step, target);
+}
+
+static herr_t skip_free(void *image, H5FD_file_image_op_t step, void *bytes) {
+  (void)image, (void)step, (void)bytes;
+  return 0;
+}
+
+static void *share_context(void *bytes) { return bytes; }
+static herr_t keep_context(void *bytes) { return skip_free(NULL, H5FD_FILE_IMAGE_OP_NO_OP, bytes); }
+
+static hid_t open_image(Bytes contents) {
+  void *bytes = (void *)contents.data;
+  H5FD_file_image_callbacks_t lending = {lend,          skip_copy,    NULL, skip_free,
+                                         share_context, keep_context, bytes};
+  const hid_t access = lib.H5open() < 0 ? -1 : lib.H5Pcreate(*lib.H5P_CLS_FILE_ACCESS_ID_g);
+  const bool is_set = lib.H5Pset_fapl_core(access, 1 << 16, false) >= 0 &&
+                      lib.H5Pset_file_image_callbacks(access, &lending) >= 0 &&
+                      lib.H5Pset_file_image(access, bytes, contents.size) >= 0;
+  // No file may have the name. H5F_ACC_RDONLY is 0, but its macro calls the library.
+  const hid_t id = is_set ? lib.H5Fopen("/dev/null/image", 0, access) : -1;
+  lib.H5Idec_ref(access);
+  return id;
+}
+
 Hdf5File *hdf5_open(Bytes contents, Arena *arena, Error *error) {
   if (!lib_load(error)) return NULL;
   Hdf5File *file = ARENA_NEW(arena, Hdf5File, 1);
@@ -66,8 +102,7 @@ Hdf5File *hdf5_open(Bytes contents, Arena *arena, Error *error) {
   mutex_lock(&lock);
   lib.H5Eget_auto2(H5E_DEFAULT, &file->reporter, &file->reporter_context);
   lib.H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-  file->id = lib.H5LTopen_file_image((void *)contents.data, contents.size,
-                                     H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE);
+  file->id = open_image(contents);
   if (!arena_defer(arena, close_file, file)) return out_of_memory(error), NULL;
   const herr_t outcome =
       file->id < 0 ? -1 : lib.H5Lvisit(file->id, H5_INDEX_NAME, H5_ITER_NATIVE, list_link, file);

@@ -25,6 +25,8 @@ static const Case cases[] = {
     {"Conv3D(2, 2, strides=2, padding=same)", "3331", "[?,2,2,2,2]", .parameter_count = 18},
     {"DepthwiseConv1D(2, strides=2, depth_multiplier=2)", "52", "[?,2,4]", .parameter_count = 12},
     {"DepthwiseConv2D(2)", "332", "[?,2,2,2]", .parameter_count = 10},
+    {"DepthwiseConv2D(2, padding=same, dilation_rate=3)", "452", "[?,4,5,2]",
+     .parameter_count = 10},
     {"SeparableConv1D(3, 2)", "42", "[?,3,3]", .parameter_count = 13},
     {"SeparableConv2D(3, 2, padding=same)", "332", "[?,3,3,3]", .parameter_count = 17},
     {"Conv1DTranspose(2, 3, strides=2)", "31", "[?,7,2]", .parameter_count = 8},

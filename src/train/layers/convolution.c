@@ -51,10 +51,43 @@ static Term convolve(const Convolution *conv, const char *op, Terms inputs) {
                        string_attr("padding", conv->pads ? "SAME" : "VALID")));
 }
 
+// TensorFlow's depthwise and 3D kernels take no dilation, and saved models must run there too. So
+// the input is dealt out into batches, in a form that the engine turns back into one op.
+static Term convolve_spread(const Convolution *conv, const char *op, Term kernel) {
+  Sheet *sheet = kernel->sheet;
+  const int count = conv->axis_count - 2;
+  Convolution dense = *conv;
+  bool dilates = false, strides = false;
+  for (int i = 1; i <= count; i++) {
+    dilates |= conv->dilations[i] > 1;
+    strides |= conv->strides[i] > 1;
+    dense.dilations[i] = 1;
+  }
+  if (!dilates || strides) return convolve(conv, op, TERMS(conv->x, kernel));
+  Term pads[3], crops[3];
+  for (int i = 0; i < count; i++) {
+    const int64_t total = conv->pads ? (conv->sizes[i + 1] - 1) * conv->dilations[i + 1] : 0;
+    const Term before = term_int(sheet, total / 2), after = term_int(sheet, total - total / 2);
+    const Term size = term_extent(conv->x, i + 1), rate = term_int(sheet, conv->dilations[i + 1]);
+    const Term extra = MATH("FloorMod(-size, rate)", size, rate);
+    pads[i] = MATH("[before, extra + after]", before, extra, after);
+    crops[i] = MATH("[0, extra]", extra);
+  }
+  dense.pads = false;
+  const Term rates = term_ints(sheet, conv->dilations + 1, count);
+  const Term spread = OP("SpaceToBatchND", conv->x, rates,
+                         term_apply(sheet, "Pack", (Terms){pads, count}, NO_ATTRS));
+  return OP("BatchToSpaceND", convolve(&dense, op, TERMS(spread, kernel)), rates,
+            term_apply(sheet, "Pack", (Terms){crops, count}, NO_ATTRS));
+}
+
 // The activation comes last, since a softmax goes along the output's last axis.
 static Term finish(LayerCall *call, Term y, int64_t channels) {
   if (setting_flag(call->settings, "use_bias")) {
-    y = OP("BiasAdd", y, layer_read(call, "bias", SHAPE(channels)));
+    // TensorFlow fuses a BiasAdd into the convolution, and then fails if that has groups.
+    const Attr *groups = attrs_find(call->settings, "groups");
+    y = OP(groups && groups->integer > 1 ? "AddV2" : "BiasAdd", y,
+           layer_read(call, "bias", SHAPE(channels)));
   }
   const char *activation = setting_text(call->settings, "activation");
   const bool waits = layer_has_channels_first(call);
@@ -75,15 +108,16 @@ static Term plain(LayerCall *call) {
                 (long long)channels, (long long)filters);
   const Term kernel =
       read_kernel(call, &conv, "kernel", NULL, channels < 0 ? UNKNOWN : channels / groups, filters);
-  return finish(call, convolve(&conv, conv.rank == 3 ? "Conv3D" : "Conv2D", TERMS(conv.x, kernel)),
-                filters);
+  const Term y = conv.rank == 3 ? convolve_spread(&conv, "Conv3D", kernel)
+                                : convolve(&conv, "Conv2D", TERMS(conv.x, kernel));
+  return finish(call, y, filters);
 }
 
 static Term filter_each_channel(LayerCall *call, Convolution *conv, const char *kernel_name) {
   const Term kernel = read_kernel(call, conv, kernel_name, "depthwise", term_dim(conv->x, -1),
                                   setting_int(call->settings, "depth_multiplier"));
   if (conv->rank == 1) conv->strides[1] = conv->strides[2];  // The op takes only equal strides.
-  return convolve(conv, "DepthwiseConv2dNative", TERMS(conv->x, kernel));
+  return convolve_spread(conv, "DepthwiseConv2dNative", kernel);
 }
 
 static Term depthwise(LayerCall *call) {
