@@ -129,7 +129,8 @@ static bool read_row(Source *source, Error *error) {
   if (source->has_ended) {
     return !table->total_line ||
            FAIL(error, CODE_INVALID_ARGUMENT,
-                "line %" PRId64 " looks like a row of totals: remove it, or move it up if it is a "
+                "line %" PRId64
+                " looks like a row of totals: remove it, or move it up if it is a "
                 "sample",
                 table->total_line);
   }
