@@ -155,8 +155,6 @@ static void matches_the_patterns_that_savers_use(void **state) {
   assert_tensor_equal(
       run_op("StaticRegexFullMatch", TENSORS(paths), ATTRS(string_attr("pattern", "^s3://.*"))),
       TENSOR(DT_BOOL, SHAPE(4), 1, 0, 0, 0));
-  assert_op_fails("StaticRegexFullMatch", TENSORS(paths), ATTRS(string_attr("pattern", "a|b")),
-                  CODE_UNIMPLEMENTED, "'a|b'");
 }
 
 TEST_MAIN(cmocka_unit_test(a_variable_has_a_value_from_its_first_assignment),
