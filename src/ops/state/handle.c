@@ -29,6 +29,12 @@ bool pass_variable_on(OpCall *call) {
          tensor_keep(&call->outputs[0], call->inputs[0], op_pool(call), call->error);
 }
 
+bool output_new_variable(OpCall *call, const Tensor *value) {
+  Variable *variable = variable_create("(temporary)", value->type);
+  if (!variable) return out_of_memory(call->error);
+  return output_object(call, 0, &variable->object) && variable_assign(variable, value, call->error);
+}
+
 bool output_object(OpCall *call, int index, Object *object) {
   if (!output_allocate(call, index, &(Shape){0})) {
     object_release(object);

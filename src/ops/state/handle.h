@@ -20,5 +20,8 @@ static inline Variable *variable_input(OpCall *call, DType type) {
 // For `run`: gives the variable as the output, if the op has one.
 bool pass_variable_on(OpCall *call);
 
+// For `run`: sets output 0 to a new variable with this value, which belongs to that handle alone.
+bool output_new_variable(OpCall *call, const Tensor *value);
+
 // For `run`: makes an output that points to the object, and takes over the reference.
 bool output_object(OpCall *call, int index, Object *object);

@@ -4,6 +4,7 @@
 
 #include "ops/family.h"
 #include "ops/state/handle.h"
+#include "ops/state/named_handle.h"
 #include "ops/state/variant.h"
 
 typedef struct {
@@ -42,6 +43,19 @@ static bool check_index_rank(OpCall *call, int rank) {
   return input_of_rank(call, 1, rank, &shape);
 }
 
+// Before V3 a handle is two strings, or a reference to them, and comes without a flow.
+static bool is_named(const ArgDef *handle) { return handle->type == DT_STRING; }
+
+static bool infer_handle(OpCall *call) {
+  if (!is_named(call->def->outputs)) return infer_scalars(call);
+  if (call->def->outputs->is_ref) {
+    output_variable(call, DT_STRING, &SHAPE(2));
+  } else {
+    call->outputs[0].shape = SHAPE(2);
+  }
+  return true;
+}
+
 static bool infer_new(OpCall *call) {
   ArrayOptions *options = NEW_PARAMS(call, ArrayOptions);
   *options =
@@ -51,8 +65,10 @@ static bool infer_new(OpCall *call) {
   if (!input_of_rank(call, 0, 0, &scalar)) return false;
   const bool has_length = call->inputs[0]->data && !options->grows;
   const int64_t length = has_length ? MAX(tensor_int(call->inputs[0], 0), UNKNOWN) : UNKNOWN;
-  output_hold(call, 1, &(Held){options->type, options->item_shape, length, true});
-  return infer_scalars(call);
+  if (!is_named(call->def->outputs)) {
+    output_hold(call, 1, &(Held){options->type, options->item_shape, length, true});
+  }
+  return infer_handle(call);
 }
 
 static TensorArray *create_array(OpCall *call, const ArrayOptions *options, int64_t length) {
@@ -70,6 +86,7 @@ static TensorArray *create_array(OpCall *call, const ArrayOptions *options, int6
 
 // Takes over the reference, and takes NULL too.
 static bool output_array(OpCall *call, TensorArray *array) {
+  if (array && is_named(call->def->outputs)) return output_named_handle(call, &array->object);
   if (!array || !output_object(call, 0, &array->object) || !output_allocate(call, 1, &(Shape){0})) {
     return false;
   }
@@ -86,7 +103,7 @@ static bool run_new(OpCall *call) {
 static bool infer_gradient(OpCall *call) {
   const Bytes source = op_attr(call, "source")->string;
   hash_add_bytes(NEW_PARAMS(call, Hash), source.data, source.size);
-  return infer_scalars(call);
+  return infer_handle(call);
 }
 
 static bool find_gradient(OpCall *call, TensorArray *array) {
@@ -120,6 +137,11 @@ static bool infer_scatter(OpCall *call) {
   return check_index_rank(call, 1) && input_row_shape(call, 2, &row) && gives_flow(call, &row);
 }
 
+static bool infer_unpack(OpCall *call) {
+  Shape row;
+  return input_row_shape(call, 1, &row) && gives_flow(call, &row);
+}
+
 static bool infer_split(OpCall *call) {
   Shape piece;
   return input_piece_shape(call, 1, &piece) && gives_flow(call, &piece);
@@ -151,15 +173,26 @@ static bool write_items(OpCall *call, TensorArray *array) {
          finish_write(call, array, indices);
 }
 
-static bool split_items(OpCall *call, TensorArray *array) {
-  const int64_t count = tensor_count(call->inputs[2]);
+static bool check_all_writable(OpCall *call, const TensorArray *array, int64_t count,
+                               const char *pieces) {
   REQUIRE(call, array->grows || count == array->items.length,
-          "there are %" PRId64 " lengths for an array of %" PRId64 " items", count,
+          "there are %" PRId64 " %s for an array of %" PRId64 " items", count, pieces,
           array->items.length);
   for (int64_t i = 0; i < count; i++) {
     if (!check_writable(call, array, i)) return false;
   }
-  return sequence_put_pieces(call, &array->items, call->inputs[1], call->inputs[2]) &&
+  return true;
+}
+
+static bool unpack_items(OpCall *call, TensorArray *array) {
+  return check_all_writable(call, array, input_shape(call, 1)->dims[0], "rows") &&
+         sequence_put_rows(call, &array->items, call->inputs[1], NULL) &&
+         finish_write(call, array, NULL);
+}
+
+static bool split_items(OpCall *call, TensorArray *array) {
+  return check_all_writable(call, array, tensor_count(call->inputs[2]), "lengths") &&
+         sequence_put_pieces(call, &array->items, call->inputs[1], call->inputs[2]) &&
          finish_write(call, array, NULL);
 }
 
@@ -177,6 +210,16 @@ static bool infer_read(OpCall *call) {
 // TensorFlow's `clear_after_read` only saves memory, at the price of failing a second read.
 static bool read_items(OpCall *call, TensorArray *array) {
   return sequence_stack(call, 0, &array->items, call->inputs[1], *(const Shape *)call->params);
+}
+
+static bool infer_pack(OpCall *call) {
+  Shape *item_shape = NEW_PARAMS(call, Shape);
+  *item_shape = *op_attr(call, "element_shape")->shape;
+  return output_stacked(call, 0, UNKNOWN, item_shape);
+}
+
+static bool pack_items(OpCall *call, TensorArray *array) {
+  return sequence_stack(call, 0, &array->items, NULL, *(const Shape *)call->params);
 }
 
 static bool infer_concat(OpCall *call) {
@@ -249,26 +292,47 @@ static bool add_to_gradient(OpCall *call, TensorArray *gradient, Action write) {
   return ok;
 }
 
-enum { WRITE, SPLIT, READ, CONCAT, COUNT, DROP, GRADIENT, PUSH, POP };
+enum { WRITE, SPLIT, UNPACK, READ, PACK, CONCAT, COUNT, DROP, GRADIENT, PUSH, POP };
 
-static bool run_on_array(OpCall *call) {
+static bool act_on(OpCall *call, Object *object) {
   static const Action actions[] = {
       [WRITE] = write_items,      [SPLIT] = split_items, [READ] = read_items,
       [CONCAT] = concat_items,    [COUNT] = count_items, [DROP] = drop_items,
-      [GRADIENT] = find_gradient, [PUSH] = push_item,    [POP] = pop_item};
-  Object *object = tensor_count(call->inputs[0]) > 0 ? *(Object **)call->inputs[0]->data : NULL;
+      [GRADIENT] = find_gradient, [PUSH] = push_item,    [POP] = pop_item,
+      [UNPACK] = unpack_items,    [PACK] = pack_items};
   REQUIRE(call, object && object->kind == &array_kind, "the handle is not an array's or a stack's");
   TensorArray *array = (TensorArray *)object;
   const int kind = op_variant(call);
   mutex_lock(&array->lock);
-  const bool ok = array->is_gradient && (kind == WRITE || kind == SPLIT)
+  const bool ok = array->is_gradient && (kind == WRITE || kind == SPLIT || kind == UNPACK)
                       ? add_to_gradient(call, array, actions[kind])
                       : actions[kind](call, array);
   mutex_unlock(&array->lock);
   return ok;
 }
 
+static bool run_on_array(OpCall *call) {
+  const Tensor *handle = call->inputs[0];
+  if (!is_named(call->def->inputs)) {
+    return act_on(call, tensor_count(handle) > 0 ? *(Object **)handle->data : NULL);
+  }
+  Object *object = named_handle_input(call);
+  const bool ok = object && act_on(call, object);
+  object_release(object);
+  return ok;
+}
+
 enum { READS = OP_STATEFUL | OP_ANY_RANK, WRITES = OP_HAS_EFFECT | OP_ANY_RANK };
+
+#define OLDER_ATTRS \
+  "dynamic_size: bool = false; clear_after_read: bool = true; tensor_array_name: string = ''"
+
+// `rest` is the signature after the handle.
+#define VERSION(name, handle, rest, ...) \
+  { "TensorArray" name "(handle: " handle rest, __VA_ARGS__ }
+#define IN_EACH_VERSION(name, ...)                                                      \
+  VERSION(name, "Ref(string)", __VA_ARGS__), VERSION(name "V2", "string", __VA_ARGS__), \
+      VERSION(name "V3", "resource", __VA_ARGS__)
 
 static const Op ops[] = {
     {"TensorArrayV3(size: int32) -> (handle: resource, flow: float)",
@@ -277,33 +341,49 @@ static const Op ops[] = {
      "tensor_array_name: string = ''",
      "Makes an array whose items can each be written once, and read any number of times.",
      .infer = infer_new, .run = run_new, .flags = READS | OP_MAKES_OUTPUTS},
-    {"TensorArrayWriteV3(handle: resource, index: int32, value: T, flow_in: float) -> "
-     "(flow_out: float)",
-     "T: type", "Writes one item of an array.", .infer = infer_write, .run = run_on_array,
-     .flags = WRITES, .variant = WRITE},
-    {"TensorArrayScatterV3(handle: resource, indices: int32, value: T, flow_in: float) -> "
-     "(flow_out: float)",
-     "T: type", "Writes a tensor's rows to the items at the indices.", .infer = infer_scatter,
-     .run = run_on_array, .flags = WRITES, .variant = WRITE},
-    {"TensorArraySplitV3(handle: resource, value: T, lengths: int64, flow_in: float) -> "
-     "(flow_out: float)",
-     "T: type", "Writes runs of a tensor's rows to the items.", .infer = infer_split,
-     .run = run_on_array, .flags = WRITES, .variant = SPLIT},
-    {"TensorArrayReadV3(handle: resource, index: int32, flow_in: float) -> (value: dtype)",
-     "dtype: type", "Gives one item of an array.", .infer = infer_read, .run = run_on_array,
-     .flags = READS, .variant = READ},
-    {"TensorArrayGatherV3(handle: resource, indices: int32, flow_in: float) -> (value: dtype)",
-     "dtype: type; element_shape: shape = unknown", "Stacks the items at the indices.",
-     .infer = infer_read, .run = run_on_array, .flags = READS, .variant = READ},
-    {"TensorArrayConcatV3(handle: resource, flow_in: float) -> (value: dtype, lengths: int64)",
-     "dtype: type; element_shape_except0: shape = unknown",
-     "Joins the items of an array along their first axis.", .infer = infer_concat,
-     .run = run_on_array, .flags = READS, .variant = CONCAT},
-    {"TensorArraySizeV3(handle: resource, flow_in: float) -> (size: int32)", "",
-     "Counts an array's items.", .infer = infer_size, .run = run_on_array, .flags = READS,
-     .variant = COUNT},
-    {"TensorArrayCloseV3(handle: resource) -> ()", "", "Frees an array's items.",
-     .run = run_on_array, .flags = WRITES, .variant = DROP},
+    {"TensorArrayV2(size: int32) -> (handle: string)",
+     "dtype: type; element_shape: shape = unknown; " OLDER_ATTRS,
+     "TensorArrayV3, with a handle of strings.", .infer = infer_new, .run = run_new,
+     .flags = READS | OP_MAKES_OUTPUTS},
+    {"TensorArray(size: int32) -> (handle: Ref(string))",
+     "dtype: type; " OLDER_ATTRS "; element_shape: shape = unknown",
+     "TensorArrayV2, with a reference to the handle.", .infer = infer_new, .run = run_new,
+     .flags = READS | OP_MAKES_OUTPUTS},
+    IN_EACH_VERSION("Write", ", index: int32, value: T, flow_in: float) -> (flow_out: float)",
+                    "T: type", "Writes one item of an array.", infer_write, run_on_array, WRITES,
+                    WRITE),
+    IN_EACH_VERSION("Scatter", ", indices: int32, value: T, flow_in: float) -> (flow_out: float)",
+                    "T: type", "Writes a tensor's rows to the items at the indices.", infer_scatter,
+                    run_on_array, WRITES, WRITE),
+    IN_EACH_VERSION("Split", ", value: T, lengths: int64, flow_in: float) -> (flow_out: float)",
+                    "T: type", "Writes runs of a tensor's rows to the items.", infer_split,
+                    run_on_array, WRITES, SPLIT),
+    IN_EACH_VERSION("Read", ", index: int32, flow_in: float) -> (value: dtype)", "dtype: type",
+                    "Gives one item of an array.", infer_read, run_on_array, READS, READ),
+    IN_EACH_VERSION("Gather", ", indices: int32, flow_in: float) -> (value: dtype)",
+                    "dtype: type; element_shape: shape = unknown",
+                    "Stacks the items at the indices.", infer_read, run_on_array, READS, READ),
+    IN_EACH_VERSION("Concat", ", flow_in: float) -> (value: dtype, lengths: int64)",
+                    "dtype: type; element_shape_except0: shape = unknown",
+                    "Joins the items of an array along their first axis.", infer_concat,
+                    run_on_array, READS, CONCAT),
+    IN_EACH_VERSION("Size", ", flow_in: float) -> (size: int32)", "", "Counts an array's items.",
+                    infer_size, run_on_array, READS, COUNT),
+    IN_EACH_VERSION("Close", ") -> ()", "", "Frees an array's items.", NULL, run_on_array, WRITES,
+                    DROP),
+    {"TensorArrayUnpack(handle: Ref(string), value: T, flow_in: float) -> (flow_out: float)",
+     "T: type", "Writes a tensor's rows to the items.", .infer = infer_unpack, .run = run_on_array,
+     .flags = WRITES, .variant = UNPACK},
+    {"TensorArrayPack(handle: Ref(string), flow_in: float) -> (value: dtype)",
+     "dtype: type; element_shape: shape = unknown", "Stacks all items of an array.",
+     .infer = infer_pack, .run = run_on_array, .flags = READS, .variant = PACK},
+    {"TensorArrayGrad(handle: string, flow_in: float) -> (grad_handle: Ref(string))",
+     "source: string", "TensorArrayGradV2, with a reference to the handle.",
+     .infer = infer_gradient, .run = run_on_array, .flags = READS | OP_MAKES_OUTPUTS,
+     .variant = GRADIENT},
+    {"TensorArrayGradV2(handle: string, flow_in: float) -> (grad_handle: string)", "source: string",
+     "TensorArrayGradV3, with handles of strings.", .infer = infer_gradient, .run = run_on_array,
+     .flags = READS | OP_MAKES_OUTPUTS, .variant = GRADIENT},
     {"TensorArrayGradV3(handle: resource, flow_in: float) -> (grad_handle: resource, flow_out: "
      "float)",
      "source: string", "Gives the array that sums an array's gradients from one source.",

@@ -29,6 +29,17 @@ static bool run_handle(OpCall *call) {
   return variable && output_object(call, 0, object_retain(&variable->object));
 }
 
+static bool run_temporary(OpCall *call) {
+  Tensor value = {.type = op_attr(call, "dtype")->type, .shape = *op_attr(call, "shape")->shape};
+  REQUIRE(call, shape_is_known(&value.shape), "the shape must be whole, but is %s",
+          shape_text(&value.shape).text);
+  if (!tensor_allocate(&value, op_pool(call), call->error)) return false;
+  memset(value.data, 0, tensor_size(&value));
+  const bool ok = output_new_variable(call, &value);
+  tensor_release(&value);
+  return ok;
+}
+
 typedef struct {
   Shape expected;  // Later steps were planned for a variable of this shape.
   int64_t batch_dims;
@@ -142,6 +153,12 @@ static const Op ops[] = {
     {"Variable() -> (ref: Ref(dtype))", LEGACY_ATTRS,
      "VariableV2, where a scalar's shape stands for any.", .infer = infer_handle, .run = run_handle,
      .flags = OP_MAKES_OUTPUTS, .variant = SCALAR_MEANS_UNKNOWN},
+    {"TemporaryVariable() -> (ref: Ref(dtype))", "shape: shape; dtype: type; var_name: string = ''",
+     "Gives a reference to a new variable, which lasts for one run.", .infer = infer_handle,
+     .run = run_temporary, .flags = OP_STATEFUL | OP_MAKES_OUTPUTS},
+    {"DestroyTemporaryVariable(ref: Ref(T)) -> (value: T)", "T: type; var_name: string",
+     "Gives a temporary variable's last value.", .infer = infer_read, .run = run_read,
+     .flags = READS | OP_MAKES_OUTPUTS},
     {"ReadVariableOp(resource: resource) -> (value: dtype)", "dtype: type",
      "Gives a variable's present value.", .infer = infer_read, .run = run_read,
      .flags = READS | OP_MAKES_OUTPUTS},
