@@ -58,6 +58,18 @@ static bool run_identity_n(OpCall *call) {
   return true;
 }
 
+static bool infer_device_index(OpCall *call) {
+  const Attr *names = op_attr(call, "device_names");
+  int32_t *index = NEW_PARAMS(call, int32_t);
+  while (*index < names->count && !bytes_equal(names->strings[*index], bytes_of("CPU"))) ++*index;
+  return infer_scalars(call);
+}
+
+static bool run_device_index(OpCall *call) {
+  *(int32_t *)call->outputs[0].data = *(const int32_t *)call->params;
+  return true;
+}
+
 static bool run_nothing(OpCall *call) {
   (void)call;
   return true;
@@ -91,6 +103,9 @@ static const Op ops[] = {
     {"PreventGradient(input: T) -> (output: T)", "T: type; message: string = ''",
      "Gives its input, and makes asking for its gradient an error.", .infer = infer_identity,
      .flags = OP_ANY_RANK},
+    {"DeviceIndex() -> (index: int32)", "device_names: list(string)",
+     "Gives the place of 'CPU' among the names, or their count if it is not one of them.",
+     .infer = infer_device_index, .run = run_device_index, .flags = OP_STATEFUL},
     {"NoOp() -> ()", "", "Does nothing but wait for its control inputs.", .run = run_nothing},
 };
 OP_FAMILY(basic, ops);

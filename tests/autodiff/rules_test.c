@@ -29,6 +29,7 @@ static void functions_of_one_value(void **state) {
   check_each("CheckNumerics CheckNumericsV2 EnsureShape PlaceholderWithDefault", "%s(a, ...)",
              (Row){.shapes = "2,3",
                    .attrs = ATTRS(string_attr("message", ""), shape_attr("shape", &SHAPE(2, 3)))});
+  check_each("Print", "%s(a, a * 2, a, first_n=0) * a", any);
   const Row straight = {.shapes = "5", .attrs = ATTRS(int_attr("num_bits", 30)), .same_as = "a"};
   check_each("QuantizeAndDequantize", "%s(a, ...)", straight);
   check_each("QuantizeAndDequantizeV2 QuantizeAndDequantizeV4",
@@ -198,7 +199,8 @@ static void networks(void **state) {
   const Row rows[] = {
       {"BiasAddV1(BiasAdd(a, b, ...), b)", "2,3,1,3 3", .attrs = first},
       {"Conv3D(a, b, ...)", "1,3,3,2,2 2,1,2,2,2", .attrs = deep},
-      {"AvgPool(a, ...) * MaxPool(a, ...) * MaxPoolV2(a, [1, 3, 2, 1], [1, 2, 2, 1], ...)",
+      {"AvgPool(a, ...) * MaxPool(a, ...) * MaxPoolWithArgmax(a, ...) * MaxPoolV2(a, [1, 3, 2, 1], "
+       "[1, 2, 2, 1], ...)",
        "1,3,4,2", .attrs = flat},
       {"AvgPool3D(a, ...) * MaxPool3D(a, ...)", "1,3,2,3,1", SINGLE, .attrs = deep},
       {"MaxPoolGradGrad(a, MaxPool(a, ...), b, ...) + MaxPoolGradGradV2(a, MaxPool(a, ...), b, [1, "

@@ -140,6 +140,7 @@ static const Rule rules[] = {
     {"Identity Snapshot DeepCopy GuaranteeConst EnsureShape PlaceholderWithDefault "
      "CheckNumerics CheckNumericsV2 ReadVariableOp",
      .flags = PASSES},
+    {"Print", .dx = {"dy"}},
     {"IdentityN", .write = identity_n},
     {"Reshape ExpandDims Squeeze", .dx = {"Reshape(dy, shape(a))"}},
     {"Transpose", .dx = {"Transpose(dy, InvertPermutation(FloorMod(int(b), rank(a))))"}},

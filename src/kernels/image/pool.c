@@ -18,6 +18,8 @@ typedef struct {
   const void *gradient;  // NULL for the pooling itself.
   void *result;
   const void *picked;  // Only for pool_pick.
+  int64_t period;      // These two are only for pool_locate.
+  DType position_type;
 } Job;
 
 static bool is_greater(const Tensor *values, int64_t a, int64_t b) {
@@ -69,6 +71,15 @@ static void pick_element(const Job *job, const PoolRun *run, int64_t input, int6
   ((float *)job->result)[output] = sum;
 }
 
+static void locate_element(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
+  const int64_t position = first_maximum(job, run, input) % job->period;
+  if (job->position_type == DT_INT64) {
+    ((int64_t *)job->result)[output] = position;
+  } else {
+    ((int32_t *)job->result)[output] = (int32_t)position;
+  }
+}
+
 static void spread_element(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
   if (run->kind == POOL_AVERAGE) {
     const double part = ((const double *)job->gradient)[output] / (double)box_taps(&run->box);
@@ -81,7 +92,9 @@ static void spread_element(const Job *job, const PoolRun *run, int64_t input, in
 }
 
 static void pool_pixel(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
-  if (job->picked) {
+  if (job->period) {
+    for (int64_t c = 0; c < run->channels; c++) locate_element(job, run, input + c, output + c);
+  } else if (job->picked) {
     for (int64_t c = 0; c < run->channels; c++) pick_element(job, run, input + c, output + c);
   } else if (job->gradient) {
     for (int64_t c = 0; c < run->channels; c++) spread_element(job, run, input + c, output + c);
@@ -95,7 +108,7 @@ static void pool_pixel(const Job *job, const PoolRun *run, int64_t input, int64_
 }
 
 static void pool_run(const Job *job, const PoolRun *run) {
-  if (job->input.type != DT_FLOAT || job->picked) {
+  if (job->input.type != DT_FLOAT || job->picked || job->period) {
     for (int64_t pixel = 0; pixel < run->pixels; pixel++) {
       pool_pixel(job, run, run->input + pixel * run->window_stride,
                  run->output + pixel * run->channels);
@@ -150,13 +163,28 @@ static int64_t cost_of_rows(const Pool *pooling, int64_t rows) {
   return pooling->type == DT_FLOAT ? divide_up(taps, FLOAT_TAPS_PER_CYCLE) : taps;
 }
 
+static void pool_all_rows(Job job, int threads) {
+  const Window *window = &job.pooling->window;
+  if (window->channels == 0 || window->width.output == 0) return;
+  parallel_ranges(threads, window->batch * rows_per_image(window), cost_of_rows(job.pooling, 1),
+                  pool_rows, &job);
+}
+
 void pool_pick(const Pool *pooling, const void *input, const void *values, void *result,
                int threads) {
-  const Window *window = &pooling->window;
-  if (window->channels == 0 || window->width.output == 0) return;
-  Job job = {pooling, {pooling->type, .data = (void *)input}, NULL, result, values};
-  parallel_ranges(threads, window->batch * rows_per_image(window), cost_of_rows(pooling, 1),
-                  pool_rows, &job);
+  pool_all_rows(
+      (Job){pooling, {pooling->type, .data = (void *)input}, .result = result, .picked = values},
+      threads);
+}
+
+void pool_locate(const Pool *pooling, const void *input, int64_t period, DType position_type,
+                 void *positions, int threads) {
+  pool_all_rows((Job){pooling,
+                      {pooling->type, .data = (void *)input},
+                      .result = positions,
+                      .period = period,
+                      .position_type = position_type},
+                threads);
 }
 
 void pool(const Pool *pooling, const void *input, void *output, int threads) {
@@ -179,7 +207,7 @@ static void spread_images(void *context, int64_t begin, int64_t end, int worker)
 void pool_gradient(const Pool *pooling, const void *input, const void *output_gradient,
                    void *result, int threads) {
   const Window *window = &pooling->window;
-  Job job = {pooling, {pooling->type, .data = (void *)input}, output_gradient, result, NULL};
+  Job job = {pooling, {pooling->type, .data = (void *)input}, output_gradient, .result = result};
   parallel_ranges(threads, window->batch, 2 * cost_of_rows(pooling, rows_per_image(window)),
                   spread_images, &job);
 }

@@ -24,6 +24,11 @@ void pool(const Pool *pooling, const void *input, void *output, int threads);
 void pool_gradient(const Pool *pooling, const void *input, const void *output_gradient,
                    void *result, int threads);
 
+// For each window, the position of its first maximum among the input's elements, modulo `period`.
+// The positions are int32 or int64.
+void pool_locate(const Pool *pooling, const void *input, int64_t period, DType position_type,
+                 void *positions, int threads);
+
 // The transpose of a maximum's pool_gradient: for each window, the sum of `values` at the inputs
 // that its gradient goes to. `values` has the input's shape.
 void pool_pick(const Pool *pooling, const void *input, const void *values, void *result,

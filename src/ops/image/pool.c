@@ -3,11 +3,12 @@
 
 #include <inttypes.h>
 
+#include "ops/array/scatter.h"
 #include "ops/family.h"
 #include "ops/window.h"
 
 // The bits of an op's variant.
-enum { AVERAGES = 1, IS_3D = 2, IS_GRADIENT = 4, WINDOW_IS_INPUT = 8, PICKS = 16 };
+enum { AVERAGES = 1, IS_3D = 2, IS_GRADIENT = 4, WINDOW_IS_INPUT = 8, PICKS = 16, LOCATES = 32 };
 
 enum { MAX_AXES = 3 };
 
@@ -148,6 +149,62 @@ static bool run_pool(OpCall *call) {
   return true;
 }
 
+typedef struct {
+  Pool pooling;
+  int64_t period;  // Positions start again after this many elements.
+} ArgmaxParams;
+
+static int64_t argmax_period(const OpCall *call, const Shape *image) {
+  return shape_product(image, !op_flag(call, "include_batch_in_index"), image->rank);
+}
+
+static bool infer_argmax(OpCall *call) {
+  Shape image;
+  if (!infer_pool(call) || !read_image_shape(call, &image)) return false;
+  const ArgmaxParams params = {*(const Pool *)call->params, argmax_period(call, &image)};
+  *NEW_PARAMS(call, ArgmaxParams) = params;
+  REQUIRE(call, call->outputs[1].type == DT_INT64 || params.period <= INT32_MAX,
+          "the positions in images of shape %s do not fit int32", shape_text(&image).text);
+  call->outputs[1].shape = call->outputs[0].shape;
+  return true;
+}
+
+static bool run_argmax(OpCall *call) {
+  const ArgmaxParams *params = call->params;
+  const void *input = call->inputs[0]->data;
+  const Tensor *positions = &call->outputs[1];
+  if (tensor_count(positions) == 0) return true;
+  pool_pick(&params->pooling, input, input, call->outputs[0].data, call->threads);
+  pool_locate(&params->pooling, input, params->period, positions->type, positions->data,
+              call->threads);
+  return true;
+}
+
+static bool infer_argmax_gradient(OpCall *call) {
+  if (!infer_pool(call)) return false;
+  *NEW_PARAMS(call, int64_t) = argmax_period(call, &call->outputs[0].shape);
+  return true;
+}
+
+static bool run_argmax_gradient(OpCall *call) {
+  const Tensor *gradient = call->inputs[1], *result = &call->outputs[0];
+  const int64_t period = *(const int64_t *)call->params, count = tensor_count(gradient);
+  const int64_t size = (int64_t)dtype_size(result->type);
+  memset(result->data, 0, tensor_size(result));
+  if (count == 0) return true;
+  const int64_t windows_per_period = count / (tensor_count(result) / period);
+  for (int64_t i = 0; i < count; i++) {
+    const int64_t position = tensor_int(call->inputs[2], i);
+    REQUIRE(call, position >= 0 && position < period,
+            "the position %" PRId64 " must be in [0, %" PRId64 ")", position, period);
+    char *sum = (char *)result->data + (i / windows_per_period * period + position) * size;
+    if (!combine_elements(SCATTER_ADD, result->type, sum, (const char *)gradient->data + i * size,
+                          1, call->error))
+      return false;
+  }
+  return true;
+}
+
 #define POOL_OP(signature, attrs, summary, bits)                                          \
   {                                                                                       \
     signature, attrs, summary, .infer = infer_pool, .run = run_pool,                      \
@@ -171,6 +228,13 @@ static const Op ops[] = {
     POOL_OP("MaxPoolV2(input: T, ksize: int32, strides: int32) -> (output: T)",
             MAX_TYPES PADDING MAX_FORMAT, "MaxPool, with its window given as inputs.",
             WINDOW_IS_INPUT),
+    {"MaxPoolWithArgmax(input: T) -> (output: T, argmax: Targmax)",
+     WINDOW_2D "Targmax: {int32, int64} = int64; " PADDING
+               "include_batch_in_index: bool = false; T: {floats, integers}",
+     "Gives each window's first maximum, and its position among the elements of the image or "
+     "batch.",
+     .infer = infer_argmax, .run = run_argmax, .flags = OP_ANY_RANK | OP_WIDENS_HALVES,
+     .variant = LOCATES},
     POOL_OP("MaxPool3D(input: T) -> (output: T)", ATTRS_3D "T: {half, bfloat16, float}",
             "Gives the maximum of each window of a batch of volumes.", IS_3D),
     POOL_OP("AvgPool(value: T) -> (output: T)", WINDOW_2D PADDING FORMAT_2D "T: {floats}",
@@ -187,6 +251,12 @@ static const Op ops[] = {
             "-> (output: T)",
             PADDING FORMAT_2D GRADIENT_TYPES, "MaxPoolGrad, with its window given as inputs.",
             IS_GRADIENT | WINDOW_IS_INPUT),
+    {"MaxPoolGradWithArgmax(input: T, grad: T, argmax: Targmax) -> (output: T)",
+     WINDOW_2D PADDING
+     "include_batch_in_index: bool = false; Targmax: {int32, int64}; T: {floats, integers}",
+     "Gives the gradient of MaxPoolWithArgmax, which goes to the given positions.",
+     .infer = infer_argmax_gradient, .run = run_argmax_gradient,
+     .flags = OP_ANY_RANK | OP_WIDENS_HALVES, .variant = IS_GRADIENT},
     POOL_OP("MaxPool3DGrad(orig_input: TInput, orig_output: TInput, grad: T) -> (output: T)",
             ATTRS_3D "T: {half, bfloat16, float} = float; TInput: {half, bfloat16, float} = float",
             "Gives the gradient of MaxPool3D, which goes to all of each window's maxima.",
