@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "base/memory.h"
 #include "formats/varint.h"
+#include "tensor/boxed_number.h"
 #include "tensor/string_element.h"
 
 enum { MANY_BYTES = 1 << 20 };
@@ -104,8 +105,34 @@ static bool decode_strings(const Tensor *tensor, Bytes content, Error *error) {
               shape_text(&tensor->shape).text);
 }
 
+// Elements that are left out, or have no type, stay unset.
+static bool fill_variants(const Tensor *tensor, const Pb__TensorProto *proto, Error *error) {
+  if (proto->tensor_content.len > 0) {
+    return FAIL(error, CODE_UNIMPLEMENTED,
+                "a variant constant must list its values in variant_val");
+  }
+  Object **elements = (Object **)tensor->data;
+  for (size_t i = 0; i < MIN(proto->n_variant_val, (size_t)tensor_count(tensor)); i++) {
+    const Pb__VariantTensorDataProto *item = proto->variant_val[i];
+    if (!*item->type_name) continue;
+    const DType type = boxed_type(bytes_of(item->type_name));
+    if (type == DT_INVALID) {
+      return FAIL(error, CODE_UNIMPLEMENTED,
+                  "a variant constant can hold an int, float, double or bool, but not a '%s'",
+                  item->type_name);
+    }
+    if (item->metadata.len != dtype_size(type)) {
+      return FAIL(error, CODE_INVALID_ARGUMENT, "a variant's %s needs %zu bytes, not %zu",
+                  item->type_name, dtype_size(type), item->metadata.len);
+    }
+    if (!(elements[i] = box_number(type, item->metadata.data))) return out_of_memory(error);
+  }
+  return true;
+}
+
 static bool fill(const Tensor *tensor, const Pb__TensorProto *proto, Error *error) {
   const Bytes content = field_bytes(proto->tensor_content);
+  if (tensor->type == DT_VARIANT) return fill_variants(tensor, proto, error);
   if (tensor->type == DT_STRING) {
     return content.size ? decode_strings(tensor, content, error)
                         : fill_strings(tensor, proto, error);
@@ -127,7 +154,7 @@ static void free_block(void *data, size_t size, void *block) {
 
 // Old graphs start each optimizer slot from such a constant. Its pages stay untouched until used.
 static bool is_many_zeros(const Tensor *tensor, const Pb__TensorProto *proto) {
-  if (tensor->type == DT_STRING || proto->tensor_content.len > 0 ||
+  if (!dtype_is_plain(tensor->type) || proto->tensor_content.len > 0 ||
       tensor_size(tensor) < MANY_BYTES)
     return false;
   const NumberList list = listed_numbers(proto, tensor->type);
@@ -153,7 +180,7 @@ static bool allocate_zeros(Tensor *tensor, Error *error) {
 
 bool tensor_from_proto(Tensor *tensor, const Pb__TensorProto *proto, Error *error) {
   *tensor = (Tensor){.type = dtype_from_proto(proto->dtype)};
-  if (tensor->type == DT_INVALID || dtype_in(tensor->type, DTYPES_OBJECT)) {
+  if (tensor->type == DT_INVALID || tensor->type == DT_RESOURCE) {
     return FAIL(error, proto->dtype ? CODE_UNIMPLEMENTED : CODE_INVALID_ARGUMENT,
                 "a constant cannot have the data type with code %d", (int)proto->dtype);
   }
@@ -163,7 +190,7 @@ bool tensor_from_proto(Tensor *tensor, const Pb__TensorProto *proto, Error *erro
                 shape_text(&tensor->shape).text);
   }
   const size_t given = proto->tensor_content.len;
-  if (tensor->type != DT_STRING && given > 0 && given != tensor_size(tensor)) {
+  if (dtype_is_plain(tensor->type) && given > 0 && given != tensor_size(tensor)) {
     return FAIL(error, CODE_INVALID_ARGUMENT, "a %s constant of shape %s needs %zu bytes, not %zu",
                 dtype_name(tensor->type), shape_text(&tensor->shape).text, tensor_size(tensor),
                 given);
@@ -190,6 +217,25 @@ Pb__TensorShapeProto *shape_to_proto(const Shape *shape, Arena *arena) {
   return proto;
 }
 
+// Of an object that is no number only the kind is written, which a reader then refuses.
+static bool list_variants(Pb__TensorProto *proto, const Tensor *tensor, Arena *arena) {
+  proto->n_variant_val = (size_t)tensor_count(tensor);
+  proto->variant_val =
+      message_create_list(&pb__variant_tensor_data_proto__descriptor, proto->n_variant_val, arena);
+  for (size_t i = 0; proto->variant_val && i < proto->n_variant_val; i++) {
+    Object *object = ((Object *const *)tensor->data)[i];
+    Pb__VariantTensorDataProto *item = proto->variant_val[i];
+    Tensor number;
+    if (unbox_number(object, &number)) {
+      item->type_name = (char *)boxed_type_name(number.type);
+      item->metadata = bytes_field((Bytes){number.data, tensor_size(&number)});
+    } else if (object) {
+      item->type_name = (char *)object->kind->name;
+    }
+  }
+  return proto->variant_val != NULL;
+}
+
 Pb__TensorProto *tensor_to_proto(const Tensor *tensor, Arena *arena) {
   Pb__TensorProto *proto = message_create(&pb__tensor_proto__descriptor, arena);
   if (!proto) return NULL;
@@ -204,6 +250,8 @@ Pb__TensorProto *tensor_to_proto(const Tensor *tensor, Arena *arena) {
     for (size_t i = 0; i < proto->n_string_val; i++) {
       proto->string_val[i] = bytes_field(string_bytes((const String *)tensor->data + i));
     }
+  } else if (tensor->type == DT_VARIANT && !list_variants(proto, tensor, arena)) {
+    return NULL;
   }
   return proto->tensor_shape ? proto : NULL;
 }

@@ -1,6 +1,7 @@
 // Attributes.
 #include "graph/attr.h"
 
+#include "tensor/boxed_number.h"
 #include "tensor/string_element.h"
 
 enum { LARGEST_HASHED_TENSOR = 256 };  // In bytes.
@@ -98,6 +99,16 @@ void tensor_hash(const Tensor *tensor, Hash *hash) {
     for (int64_t i = 0; i < tensor_count(tensor); i++) {
       const Bytes bytes = string_bytes((const String *)tensor->data + i);
       hash_add_bytes(hash, bytes.data, bytes.size);
+    }
+  } else if (tensor->type == DT_VARIANT) {
+    for (int64_t i = 0; i < tensor_count(tensor); i++) {
+      Object *object = ((Object *const *)tensor->data)[i];
+      Tensor number;
+      if (unbox_number(object, &number)) {
+        tensor_hash(&number, hash);
+      } else {
+        hash_add_word(hash, (uintptr_t)object);
+      }
     }
   } else {
     hash_add_bytes(hash, tensor->data, tensor_size(tensor));

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "kernels/pointwise/formula.h"
+#include "tensor/boxed_number.h"
 
 static void destroy_variant(Object *object) {
   Variant *variant = (Variant *)object;
@@ -70,8 +71,28 @@ bool sequences_add(OpCall *call, Sequence *result, const Sequence *a, const Sequ
   return true;
 }
 
+static bool combine_numbers(OpCall *call, Object **result, const Tensor *a, Object *second) {
+  Tensor b = *a;
+  REQUIRE(call, !second || (unbox_number(second, &b) && b.type == a->type),
+          "a variant's %s can only be added to another", boxed_type_name(a->type));
+  Object *made = box_number(a->type, a->data);
+  Tensor sum;
+  if (!unbox_number(made, &sum)) return out_of_memory(call->error);
+  bool ok = true;
+  if (second && a->type == DT_BOOL) {
+    *(bool *)sum.data |= *(const bool *)b.data;
+  } else {
+    ok = combine(call, &sum, a, second ? &b : NULL);
+  }
+  object_release(*result);
+  *result = made;
+  return ok;
+}
+
 // `*result` may be `first` itself.
 static bool combine_objects(OpCall *call, Object **result, Object *first, Object *second) {
+  Tensor number;
+  if (unbox_number(first, &number)) return combine_numbers(call, result, &number, second);
   const Variant *a =
       as_variant(call, first, first->kind == &list_kind ? &list_kind : &optional_kind);
   const Variant *b = a && second ? as_variant(call, second, first->kind) : a;

@@ -3,6 +3,7 @@
 
 #include "base/decimal.h"
 #include "ops/text/elements.h"
+#include "tensor/boxed_number.h"
 #include "tensor/number.h"
 
 typedef struct {
@@ -19,7 +20,6 @@ static bool infer_as_string(OpCall *call) {
   const bool is_shortest = op_flag(call, "shortest"), is_scientific = op_flag(call, "scientific");
   const bool has_fraction = dtype_in(type, DTYPES_FLOAT | DTYPES_COMPLEX);
   const Bytes fill = op_attr(call, "fill")->string;
-  REQUIRE(call, type != DT_VARIANT, "a variant has no text");
   REQUIRE(call, has_fraction || (!is_shortest && !is_scientific && precision < 0),
           "precision, scientific and shortest are for floats, not for %s", dtype_name(type));
   REQUIRE(call, !is_shortest || !is_scientific, "scientific and shortest exclude each other");
@@ -87,12 +87,44 @@ static void append_formatted(Text *text, const AsStringParams *params, const Ten
   }
 }
 
+// The short form if it reads back as the same number, and otherwise all the digits.
+static void write_exact(Text *text, const void *context, DType type, double value) {
+  (void)context;
+  const bool is_single = type != DT_DOUBLE;
+  const size_t start = text->size;
+  text_append_real(text, is_single ? "%.6g" : "%.15g", value);
+  double read;
+  if (text->failed ||
+      (decimal_to_real((Bytes){text->data + start, text->size - start}, is_single, &read) &&
+       read == value))
+    return;
+  text->size = start;
+  text_append_real(text, is_single ? "%.9g" : "%.17g", value);
+}
+
+static bool append_variant(OpCall *call, Text *text, Object *object) {
+  Tensor number;
+  REQUIRE(call, unbox_number(object, &number), "only a variant that holds a number has a text");
+  text_format(text, "Variant<type: %s value: ", boxed_type_name(number.type));
+  if (dtype_in(number.type, DTYPES_FLOAT)) {
+    write_exact(text, NULL, number.type, tensor_real(&number, 0));
+  } else {
+    text_append_integer(text, tensor_int(&number, 0));
+  }
+  text_append(text, bytes_of(">"));
+  return true;
+}
+
 static bool run_as_string(OpCall *call) {
   Text text = {0};
   bool ok = true;
   for (int64_t i = 0, count = tensor_count(call->inputs[0]); ok && i < count; i++) {
-    append_formatted(&text, call->params, call->inputs[0], i);
-    ok = flush_text(&call->outputs[0], i, &text, call->error);
+    if (call->inputs[0]->type == DT_VARIANT) {
+      ok = append_variant(call, &text, ((Object *const *)call->inputs[0]->data)[i]);
+    } else {
+      append_formatted(&text, call->params, call->inputs[0], i);
+    }
+    ok = ok && flush_text(&call->outputs[0], i, &text, call->error);
   }
   text_free(&text);
   return ok;
@@ -123,21 +155,6 @@ static bool infer_format(OpCall *call) {
   REQUIRE(call, count == call->input_count, "the template has %d placeholders, for %d inputs",
           count, call->input_count);
   return infer_scalars(call);
-}
-
-// The short form if it reads back as the same number, and otherwise all the digits.
-static void write_exact(Text *text, const void *context, DType type, double value) {
-  (void)context;
-  const bool is_single = type != DT_DOUBLE;
-  const size_t start = text->size;
-  text_append_real(text, is_single ? "%.6g" : "%.15g", value);
-  double read;
-  if (text->failed ||
-      (decimal_to_real((Bytes){text->data + start, text->size - start}, is_single, &read) &&
-       read == value))
-    return;
-  text->size = start;
-  text_append_real(text, is_single ? "%.9g" : "%.17g", value);
 }
 
 static void append_quoted(Text *text, Bytes string) {
