@@ -115,7 +115,12 @@ static void bad_tensors_are_refused(void **state) {
   assert_fails(read_tensor(DT_FLOAT, SHAPE(-1), NOTHING), &error, CODE_INVALID_ARGUMENT,
                "whole shape");
   assert_null(read_tensor(DT_FLOAT, SHAPE(1LL << 40, 1LL << 40), NOTHING));
-  assert_fails(read_tensor(DT_VARIANT, SCALAR, NOTHING), &error, CODE_UNIMPLEMENTED, "code 21");
+  assert_fails(read_tensor(DT_RESOURCE, SCALAR, NOTHING), &error, CODE_UNIMPLEMENTED, "code 20");
+  assert_fails(read_tensor(DT_VARIANT, SCALAR, MESSAGE(15, wire_text(1, "tensorflow::TensorList"))),
+               &error, CODE_UNIMPLEMENTED, "TensorList");
+  assert_fails(
+      read_tensor(DT_VARIANT, SCALAR, MESSAGE(15, wire_text(1, "int"), wire_text(2, "12"))), &error,
+      CODE_INVALID_ARGUMENT, "needs 4 bytes, not 2");
 }
 
 static void tensors_survive_writing(void **state) {

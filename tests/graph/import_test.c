@@ -82,8 +82,9 @@ static void unknown_ops_are_kept_and_typed_by_their_users(void **state) {
 }
 
 static void a_constant_of_an_unknown_type_is_kept_but_never_written_wrong(void **state) {
+  const Bytes list = MESSAGE(15, wire_text(1, "tensorflow::TensorList"));
   const Bytes attrs = JOIN(wire_type_attr("dtype", DT_VARIANT),
-                           wire_attr("value", MESSAGE(8, wire_int(1, DT_VARIANT))));
+                           wire_attr("value", MESSAGE(8, wire_int(1, DT_VARIANT), list)));
   Graph *graph = imported(JOIN(backwards(), wire_bytes(1, wire_node("list", "Const", "", attrs))));
   assert_null(find(graph, "list")->def);
   assert_computes(graph, "y", 1, -3);
