@@ -88,16 +88,17 @@ static bool settle_lengths(const OpDef *def, int input_count, Attr *bound, Arena
 static bool settle_types(const OpDef *def, const Tensor *const *inputs, Attr *bound, Error *error) {
   for (const ArgDef *arg = def->inputs; arg < def->inputs + def->input_count; arg++) {
     const int length = arg_length(arg, bound);
-    Attr *types = arg->types_attr >= 0 ? &bound[arg->types_attr] : NULL;
-    if (types && types->kind == ATTR_NONE) {
+    if (arg->types_attr >= 0 && bound[arg->types_attr].kind == ATTR_NONE) {
+      Attr *types = &bound[arg->types_attr];
       for (int i = 0; i < length; i++) ((DType *)types->types)[i] = inputs[i]->type;
       *types = types_attr(types->name, types->types, length);
     }
     for (int i = 0; i < length; i++) {
       const DType type = (*inputs++)->type;
       if (arg->is_ref && type == DT_RESOURCE) continue;  // The engine's form of a reference.
-      Attr *attr = arg->type_attr >= 0 ? &bound[arg->type_attr] : NULL;
-      if (attr && attr->type == DT_INVALID) *attr = type_attr(attr->name, type);
+      if (arg->type_attr >= 0 && bound[arg->type_attr].type == DT_INVALID) {
+        bound[arg->type_attr] = type_attr(bound[arg->type_attr].name, type);
+      }
       const DType wanted = arg_type(arg, bound, i);
       if (type != wanted && type != DT_INVALID) {
         return FAIL(error, CODE_INVALID_ARGUMENT, "the input '%s' must be %s, but is %s", arg->name,

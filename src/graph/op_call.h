@@ -21,9 +21,9 @@ typedef struct Resources Resources;
 // spells a shape.
 typedef struct {
   DType type;      // DT_INVALID when nothing is known.
+  bool is_unset;   // No element has been put in the list, so `shape` is only what was declared.
   Shape shape;     // Of the variable, of every element put in the list, or the one spelled.
   int64_t length;  // Of a list, or UNKNOWN.
-  bool is_unset;   // No element has been put in the list, so `shape` is only what was declared.
 } Held;
 
 // What the engine lends to an op while it runs.

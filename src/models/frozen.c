@@ -54,9 +54,7 @@ static FunctionRef write_function(Writer *outer, const Graph *body, int first_ke
                                                     int_attr("index", i))}));
   }
   Node **copies = copy_nodes(&writer, body);
-  const Values results = mapped_values(&writer, copies, values_of(&body->results));
-  for (int i = 0; i < results.count; i++)
-    push_value(&writer.into, &graph->results, results.items[i]);
+  set_results(&writer.into, mapped_values(&writer, copies, values_of(&body->results)));
   for (int i = first_kept; i < graph->parameters.count; i++) {
     push_value(&writer.into, &graph->results, node_output(graph->parameters.items[i], 0));
   }

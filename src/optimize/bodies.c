@@ -29,6 +29,11 @@ void push_node(Rewriter *rewriter, NodeList *list, Node *node) {
   check_memory(rewriter, ARRAY_PUSH(&rewriter->graph->arena, list, node));
 }
 
+void set_results(Rewriter *rewriter, Values results) {
+  for (int i = 0; i < results.count; i++)
+    push_value(rewriter, &rewriter->graph->results, results.items[i]);
+}
+
 Attr types_of(Rewriter *rewriter, const char *name, Values values) {
   DType *types = REWRITER_NEW(rewriter, DType, values.count);
   for (int i = 0; types && i < values.count; i++) types[i] = value_type(values.items[i]);

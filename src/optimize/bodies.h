@@ -22,6 +22,9 @@ void *rewriter_alloc(Rewriter *rewriter, int count, size_t size);
 void push_value(Rewriter *rewriter, ValueList *list, Value value);
 void push_node(Rewriter *rewriter, NodeList *list, Node *node);
 
+// Of the rewriter's graph, which has none yet.
+void set_results(Rewriter *rewriter, Values results);
+
 static inline Values values_of(const ValueList *list) { return (Values){list->items, list->count}; }
 
 // Notes a call's failure in the rewriter. Gives whether all is still well.

@@ -162,7 +162,7 @@ static Graph *copy_body(Inliner *inliner, Rewriter *outer, const Node *node, int
         add_parameter(&into, node->name, value_type(arguments[i]), *value_facts(arguments[i])));
   }
   const Values results = copy_called(inliner, &into, called, values_of(&parameters));
-  for (int i = 0; i < results.count; i++) push_value(&into, &into.graph->results, results.items[i]);
+  set_results(&into, results);
   rewriter_check(outer, !into.failed && graph_prune_effects(into.graph, into.error));
   return outer->failed ? NULL : into.graph;
 }
@@ -173,14 +173,16 @@ static Values copy_case(Inliner *inliner, Rewriter *into, const Node *node, Valu
   const bool is_if = !branches || (node_is(node, "_Case") && node_attr(node, "is_if")->boolean);
   Graph **bodies = REWRITER_NEW(into, Graph *, count);
   inputs[0] = read_reference(into, inputs[0]);
-  for (int i = 0; i < count && !into->failed; i++) {
+  Values results = NO_VALUES;
+  for (int i = 0; bodies && i < count; i++) {
     bodies[i] = copy_body(inliner, into, node, i, inputs + 1, node->input_count - 1);
-    if (bodies[i]) check_results(into, node, values_of(&bodies[i]->results));
+    if (!bodies[i]) return NO_VALUES;
+    results = values_of(&bodies[i]->results);
+    check_results(into, node, results);
   }
-  if (into->failed) return NO_VALUES;
   Node *copy = emit(into, "_Case", (Values){inputs, node->input_count},
-                    ATTRS(types_of(into, "Tout", values_of(&bodies[0]->results)),
-                          int_attr("branches", count), bool_attr("is_if", is_if)))
+                    ATTRS(types_of(into, "Tout", results), int_attr("branches", count),
+                          bool_attr("is_if", is_if)))
                    .node;
   attach_bodies(into, copy, bodies, count);
   return outputs_of(into, copy);
@@ -413,7 +415,7 @@ static bool fill_root(Rewriter *root, const Graph *source, const Endpoints *endp
   Inliner inliner = {source->library, 0, MOST_ENGINE_NODES};
   const Values results =
       copy_between(&inliner, root, source, endpoints, &needed, values_of(&parameters), temporary);
-  for (int i = 0; i < results.count; i++) push_value(root, &root->graph->results, results.items[i]);
+  set_results(root, results);
   return !root->failed && graph_prune_effects(root->graph, root->error) && check_runnable(root);
 }
 

@@ -52,8 +52,7 @@ static Values copy_graph(Specializer *specializer, Rewriter *into, const Graph *
 
 static void fill_graph(Specializer *specializer, Rewriter *into, const Graph *source,
                        const Value *arguments) {
-  const Values results = copy_graph(specializer, into, source, arguments);
-  for (int i = 0; i < results.count; i++) push_value(into, &into->graph->results, results.items[i]);
+  set_results(into, copy_graph(specializer, into, source, arguments));
   rewriter_check(into, into->failed || graph_prune_effects(into->graph, into->error));
 }
 
@@ -203,7 +202,7 @@ static Values copy_graph(Specializer *specializer, Rewriter *into, const Graph *
     if (map[n]) continue;
     const Node *node = source->nodes.items[n];
     const Values inputs = mapped_values(into, map, node_inputs(node));
-    if (!into->failed) map[n] = copy_node(specializer, into, node, inputs, is_effect[n]);
+    if (inputs.items) map[n] = copy_node(specializer, into, node, inputs, is_effect[n]);
   }
   return mapped_values(into, map, values_of(&source->results));
 }

@@ -271,7 +271,7 @@ static bool settle_slots(Planner *planner) {
     }
     if (list && !ARRAY_PUSH(arena, list, i)) return false;
   }
-  for (int i = 0; i < planner->scratch_blocks.count; i++) {
+  for (int i = 0; i < plan->steps.count; i++) {
     Step *step = &plan->steps.items[i];
     step->scratch_offset = planner->blocks.items[planner->scratch_blocks.items[i]].offset;
     step->bodies_offset += step->scratch_offset;

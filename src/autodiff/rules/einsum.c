@@ -83,7 +83,9 @@ static Term gradient_of(const Backward *backward, int index) {
   Term gradient = contract(backward->dy[0], &output, other, &others, &shared);
   const bool has_own_labels = !same_text(shared.text, all.text);
   if (has_own_labels || has_ellipsis(&output)) {
-    const Term ones = contract(OP("OnesLike", backward->x[index]), &own, NULL, NULL, &plain);
+    const Term filled =
+        term_apply(backward->y[0]->sheet, "OnesLike", TERMS(backward->x[index]), NO_ATTRS);
+    const Term ones = contract(filled, &own, NULL, NULL, &plain);
     if (has_own_labels) gradient = contract(gradient, &shared, ones, &plain, &all);
     gradient = sum_to_shape(gradient, ones);
   }

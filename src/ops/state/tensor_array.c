@@ -66,7 +66,9 @@ static bool infer_new(OpCall *call) {
   const bool has_length = call->inputs[0]->data && !options->grows;
   const int64_t length = has_length ? MAX(tensor_int(call->inputs[0], 0), UNKNOWN) : UNKNOWN;
   if (!is_named(call->def->outputs)) {
-    output_hold(call, 1, &(Held){options->type, options->item_shape, length, true});
+    output_hold(
+        call, 1,
+        &(Held){options->type, .is_unset = true, .shape = options->item_shape, .length = length});
   }
   return infer_handle(call);
 }

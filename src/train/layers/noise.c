@@ -9,9 +9,9 @@ static Term spatial_dropout(LayerCall *call) {
   const double rate = layer_rate(call, "rate");
   const Term x = layer_spatial_input(call, rank), seed = rate > 0 ? layer_draw_seed(call) : NULL;
   if (!seed) return call->x;
-  Term dims[5];
-  for (int i = 0; i < rank + 2; i++) {
-    dims[i] = i == 0 || i > rank ? term_extent(x, i) : term_int(call->sheet, 1);
+  Term dims[5] = {term_extent(x, 0)};
+  for (int i = 1; i < rank + 2; i++) {
+    dims[i] = i > rank ? term_extent(x, i) : term_int(call->sheet, 1);
   }
   const Term noise_shape = term_op("Pack", (Terms){dims, rank + 2}, NO_ATTRS);
   return layer_spatial_output(call, term_dropout(x, rate, noise_shape, seed));
