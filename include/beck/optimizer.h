@@ -11,7 +11,8 @@ BECK_API beck_optimizer beck_optimizer_create_with(beck_scope scope, const char 
                                                    const beck_attr *settings, int count);
 
 // One step down the gradient of `loss`. On a tape it is made at once. In a graph this gives the
-// node to run, and the optimizer's state becomes variables of the graph.
+// node to run, and the optimizer's state becomes variables of the graph. That node is Beck's own,
+// so a graph that has it cannot be exported.
 BECK_API beck_node beck_minimize(beck_scope scope, beck_optimizer optimizer, beck_tensor loss,
                                  const beck_variable *variables, int count);
 

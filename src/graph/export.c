@@ -4,6 +4,13 @@
 #include "graph/function.h"
 
 Pb__NodeDef *node_to_proto(const Node *node, int spare_inputs, Arena *arena, Error *error) {
+  if (node->def && !op_has(node->def, OP_IS_FUNCTION) && op_is_private(bytes_of(node->type))) {
+    error_set(error, CODE_UNIMPLEMENTED,
+              "%s '%s' cannot be written: nothing could load that op, which is Beck's own; write "
+              "the graph before adding an optimizer's step",
+              node->type, node->name);
+    return NULL;
+  }
   for (const Attr *attr = node->attrs.items; attr < node->attrs.items + node->attrs.count; attr++) {
     if (attr->kind != ATTR_NONE || attr->is_list) continue;
     error_set(error, CODE_UNIMPLEMENTED,

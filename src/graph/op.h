@@ -87,6 +87,11 @@ typedef struct OpDef {
 // Gives NULL for an op that Beck lacks. src/ops/registry.h has the one implementation.
 typedef const OpDef *(*OpFinder)(Bytes name);
 
+// Whether an op of this name is the engine's own, and no part of any file.
+static inline bool op_is_private(Bytes name) {
+  return name.size && name.data[0] == '_' && !bytes_equal(name, bytes_of("_Arg"));
+}
+
 static inline bool op_has(const OpDef *def, OpFlags flags) {
   return (def->op.flags & flags) == flags;
 }

@@ -78,10 +78,7 @@ const OpDef *op_find_any(Bytes name) {
   return NULL;
 }
 
-const OpDef *op_find(Bytes name) {
-  const bool is_private = name.size && name.data[0] == '_' && !bytes_equal(name, bytes_of("_Arg"));
-  return is_private ? NULL : op_find_any(name);
-}
+const OpDef *op_find(Bytes name) { return op_is_private(name) ? NULL : op_find_any(name); }
 
 const OpDef *op_at(int index) { return index < op_count() ? definition(&entries[index]) : NULL; }
 

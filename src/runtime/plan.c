@@ -259,17 +259,17 @@ static bool settle_slots(Planner *planner) {
   for (int i = 0; i < plan->slots.count; i++) {
     Slot *slot = &plan->slots.items[i];
     const SlotUse *use = &planner->uses[i];
-    SlotList *list = NULL;
     if (slot->place == PLACE_RUN) {
       const bool lasts = use->last_step == NONE || use->last_step == plan->steps.count;
-      list = lasts ? &plan->last_uses : &plan->steps.items[use->last_step].last_uses;
+      SlotList *releases = lasts ? &plan->last_uses : &plan->steps.items[use->last_step].last_uses;
+      if (!ARRAY_PUSH(arena, releases, i)) return false;
     } else if (slot->place == PLACE_ARENA) {
       slot->result = planner->block_uses.items[use->block].result;
       slot->offset += planner->blocks.items[use->block].offset;
-      if (slot->result != NONE) slot->place = PLACE_RESULT;
-      if (slot->result != NONE) list = &plan->result_slots;
+      if (slot->result == NONE) continue;
+      slot->place = PLACE_RESULT;
+      if (!ARRAY_PUSH(arena, &plan->result_slots, i)) return false;
     }
-    if (list && !ARRAY_PUSH(arena, list, i)) return false;
   }
   for (int i = 0; i < plan->steps.count; i++) {
     Step *step = &plan->steps.items[i];

@@ -222,7 +222,16 @@ static void a_long_chain_needs_no_deep_stack(void **state) {
   assert_computes(graph, "n0", 4, 4);
 }
 
-TEST_MAIN(cmocka_unit_test(nodes_come_in_any_order), cmocka_unit_test(back_edges_are_connected),
+static void the_engines_own_ops_are_never_written(void **state) {
+  Graph *graph = test_graph();
+  add_op(graph, "_While", NO_VALUES, ATTRS(types_attr("Tstate", NULL, 0)));
+  Bytes graph_def;
+  assert_fails(graph_export(graph, false, &graph_def, &error), &error, CODE_UNIMPLEMENTED,
+               "_While 'n0' cannot be written");
+}
+
+TEST_MAIN(cmocka_unit_test(the_engines_own_ops_are_never_written),
+          cmocka_unit_test(nodes_come_in_any_order), cmocka_unit_test(back_edges_are_connected),
           cmocka_unit_test(unknown_ops_are_kept_and_typed_by_their_users),
           cmocka_unit_test(a_constant_of_an_unknown_type_is_kept_but_never_written_wrong),
           cmocka_unit_test(old_scalar_placeholders_have_unknown_shapes),
