@@ -81,6 +81,16 @@ static bool add_effects(const NodeLoader *loader, const Pb__FunctionDef *proto) 
   return true;
 }
 
+static bool must_be_compiled(const Pb__FunctionDef *proto) {
+  for (size_t i = 0; i < proto->n_attr; i++) {
+    const Pb__AttrValue *value = proto->attr[i]->value;
+    if (same_text(proto->attr[i]->key, "_XlaMustCompile")) {
+      return value && value->value_case == PB__ATTR_VALUE__VALUE_B && value->b;
+    }
+  }
+  return false;
+}
+
 bool body_build(Graph *body, const OpDef *signature, const Attr *bound, Bytes function_def,
                 Error *error) {
   static const ImportOptions options = {.uniquifies_names = true};
@@ -95,6 +105,7 @@ bool body_build(Graph *body, const OpDef *signature, const Attr *bound, Bytes fu
   const Pb__FunctionDef *proto =
       message_unpack(&pb__function_def__descriptor, function_def, &arena, error);
   bool ok = proto;
+  loader.is_for_xla = ok && must_be_compiled(proto);
   for (int i = 0; ok && i < signature->input_count; i++) {
     ok = add_parameters(&loader, &signature->inputs[i]);
   }

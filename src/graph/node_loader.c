@@ -214,6 +214,11 @@ static bool rename_colocations(const NodeLoader *loader, Attr *attr, Arena *aren
   return strings;
 }
 
+// XLA's Conv3D takes groups, as Conv does. Keras exports its grouped layers that way.
+static bool becomes_conv(const NodeLoader *loader, const char *type) {
+  return loader->is_for_xla && same_text(type, "Conv3D");
+}
+
 // Brings an attribute in line with the new names and with today's meanings.
 static bool adapt_attr(const NodeLoader *loader, const char *type, Attr *attr, Arena *arena) {
   static const Shape unknown = {.rank = UNKNOWN};
@@ -224,6 +229,10 @@ static bool adapt_attr(const NodeLoader *loader, const char *type, Attr *attr, A
   if (attr->kind != ATTR_STRING) return true;
   if (attr->is_list)
     return !same_text(attr->name, "_class") || rename_colocations(loader, attr, arena);
+  if (becomes_conv(loader, type) && same_text(attr->name, "data_format")) {
+    const bool is_first = bytes_equal(attr->string, bytes_of("NCDHW"));
+    attr->string = bytes_of(is_first ? "CHANNELS_FIRST" : "CHANNELS_LAST");
+  }
   if (!loader->prefix || !same_text(attr->name, "frame_name")) return true;
   const char *frame =
       arena_format(arena, "%s/%.*s", loader->prefix, (int)attr->string.size, attr->string.data);
@@ -311,7 +320,7 @@ static bool add_node(const NodeLoader *loader, Source *source) {
   const Pb__NodeDef *def = source->def;
   const Pb__AttrValue__ListValue *recorded = loader->is_function ? NULL : recorded_shapes(def);
   const int known_outputs = MAX(source->used_outputs, recorded ? (int)recorded->n_shape : 0);
-  NodeSpec spec = {.type = def->op,
+  NodeSpec spec = {.type = becomes_conv(loader, def->op) ? "Conv" : def->op,
                    .name = source->name,
                    .device = *def->device ? def->device : loader->options->default_device,
                    .unknown_op_outputs = MIN(MAX(known_outputs, 1), MOST_UNKNOWN_OUTPUTS),

@@ -11,8 +11,9 @@ typedef struct {
   int producer;
   // In a function, inputs are spelled "argument" or "node:output:1", and may stand for whole lists.
   bool is_function;
-  Attrs bindings;  // The values of a function's attributes.
-  Arena *arena;    // For what is needed only while loading.
+  bool is_for_xla;  // TensorFlow would compile the function, and so take more than its kernels do.
+  Attrs bindings;   // The values of a function's attributes.
+  Arena *arena;     // For what is needed only while loading.
   Error *error;
 
   const char *prefix;

@@ -78,6 +78,16 @@ static bool infer_fixed_rank(OpCall *call) {
          infer_forward(call, &image, &call->outputs[0].shape);
 }
 
+// TensorFlow has groups in three dimensions only under XLA: see graph/node_loader.c.
+static bool infer_conv_3d(OpCall *call) {
+  if (!infer_fixed_rank(call)) return false;
+  const int64_t groups = ((const ConvParams *)call->params)->conv.groups;
+  REQUIRE(call, groups == 1,
+          "the input has %" PRId64 " times the filter's channels, and only Conv takes groups",
+          groups);
+  return true;
+}
+
 static bool infer_conv(OpCall *call) {
   const Shape *input = input_shape(call, INPUT);
   const int64_t given = op_attr(call, "batch_dims")->integer,
@@ -211,7 +221,7 @@ static const Op ops[] = {
      "T: {half, bfloat16, float, double}; " WINDOW_2D,
      "Gives the gradient of Conv2D for its filter.", .infer = infer_filter_gradient, OF_RANK(4)},
     {"Conv3D(input: T, filter: T) -> (output: T)", ATTRS_3D, "Convolves volumes with a filter.",
-     .infer = infer_fixed_rank, OF_RANK(5)},
+     .infer = infer_conv_3d, OF_RANK(5)},
     {"Conv3DBackpropInputV2(input_sizes: Tshape, filter: T, out_backprop: T) -> (output: T)",
      ATTRS_3D "; Tshape: {int32, int64} = int32",
      "Gives the gradient of Conv3D for its input, which is a transposed convolution.",

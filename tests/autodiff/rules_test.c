@@ -198,6 +198,8 @@ static void networks(void **state) {
              (Row){.shapes = "2,2,1,3 3 3", SINGLE});
   const Row rows[] = {
       {"BiasAddV1(BiasAdd(a, b, ...), b)", "2,3,1,3 3", .attrs = first},
+      {"Conv(a, b, ...)", "2,3,4,2 2,2,1,4", .attrs = flat},
+      {"Conv(a, b, ...)", "1,3,3,2,2 2,1,2,2,2", .attrs = deep},
       {"Conv3D(a, b, ...)", "1,3,3,2,2 2,1,2,2,2", .attrs = deep},
       {"AvgPool(a, ...) * MaxPool(a, ...) * MaxPoolWithArgmax(a, ...) * MaxPoolV2(a, [1, 3, 2, 1], "
        "[1, 2, 2, 1], ...)",

@@ -148,6 +148,35 @@ static void a_bad_body_fails_only_when_it_is_needed(void **state) {
                "corrupt");
 }
 
+static void only_a_function_for_xla_convolves_volumes_in_groups(void **state) {
+  const Bytes ones = JOIN(wire_int(3, 1), wire_int(3, 1), wire_int(3, 1), wire_int(3, 1));
+  const Bytes attrs = JOIN(wire_attr("strides", MESSAGE(1, ones, wire_int(3, 1))),
+                           wire_attr("padding", wire_text(2, "VALID")),
+                           wire_attr("data_format", wire_text(2, "NDHWC")));
+  const Bytes plain =
+      JOIN(MESSAGE(1, wire_text(1, "f"), float_arg(INPUT, "x"), float_arg(INPUT, "w"),
+                   float_arg(OUTPUT, "y")),
+           body_node("c", "Conv3D", "x w", attrs), entry(RESULT, "y", "c:output:0"));
+  const Tensor *x = FLOATS(SHAPE(1, 1, 1, 1, 2), 2, 3), *w = FLOATS(SHAPE(1, 1, 1, 1, 2), 5, 7);
+  Graph *graph = test_graph();
+  const Bytes mark = MESSAGE(5, wire_text(1, "_XlaMustCompile"), MESSAGE(2, wire_int(5, 1)));
+  assert_ok(add(graph, JOIN(plain, mark)), &error);
+  const Value call = add_op(graph, "f",
+                            VALUES(add_placeholder(graph, DT_FLOAT, x->shape),
+                                   add_placeholder(graph, DT_FLOAT, w->shape)),
+                            NO_ATTRS);
+  const Tensor *result;
+  run_graph(graph, call, TENSORS(x, w), &result);
+  assert_tensor_equal(result, FLOATS(x->shape, 10, 21));
+
+  const Node *kept = body_of(plain)->results.items[0].node;
+  const NodeSpec spec = {.type = kept->type,
+                         .name = "grouped",
+                         .inputs = node_inputs(call.node),
+                         .attrs = kept->attrs};
+  assert_fails(graph_add(graph, &spec, &error), &error, CODE_INVALID_ARGUMENT, "only Conv");
+}
+
 static void a_name_belongs_to_one_function(void **state) {
   Graph *graph = test_graph();
   const Bytes a = wire_type_attr("T", DT_FLOAT), b = wire_attr("_note", wire_int(3, 1));
@@ -185,5 +214,6 @@ TEST_MAIN(cmocka_unit_test(bodies_are_built_once_for_each_set_of_attributes),
           cmocka_unit_test(the_outputs_of_an_unknown_op_may_differ_in_type),
           cmocka_unit_test(effects_are_listed_nodes_and_writes),
           cmocka_unit_test(a_bad_body_fails_only_when_it_is_needed),
+          cmocka_unit_test(only_a_function_for_xla_convolves_volumes_in_groups),
           cmocka_unit_test(a_name_belongs_to_one_function),
           cmocka_unit_test(a_body_becomes_a_function_with_those_that_it_calls))

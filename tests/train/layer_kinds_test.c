@@ -23,6 +23,7 @@ static const Case cases[] = {
     {"Conv2D(4, 2, groups=2, data_format=channels_first)", "234", "[?,4,2,3]",
      .parameter_count = 20},
     {"Conv3D(2, 2, strides=2, padding=same)", "3331", "[?,2,2,2,2]", .parameter_count = 18},
+    {"Conv3D(4, 2, groups=2)", "2322", "[?,1,2,1,4]", .parameter_count = 36},
     {"DepthwiseConv1D(2, strides=2, depth_multiplier=2)", "52", "[?,2,4]", .parameter_count = 12},
     {"DepthwiseConv2D(2)", "332", "[?,2,2,2]", .parameter_count = 10},
     {"DepthwiseConv2D(2, padding=same, dilation_rate=3)", "452", "[?,4,5,2]",

@@ -86,10 +86,39 @@ static void local_response(Backward *backward) {
        band, alpha, beta);
 }
 
+// By way of the ops of a fixed rank.
+static void convolution(Backward *backward) {
+  static const char *const formulas[2][2] = {
+      {"Conv2DBackpropInput(shape(a), b, dy, ...)", "Conv2DBackpropFilter(a, shape(b), dy, ...)"},
+      {"Conv3DBackpropInputV2(shape(a), b, dy, ...)",
+       "Conv3DBackpropFilterV2(a, shape(b), dy, ...)"}};
+  static const char *const layouts[2][2] = {{"NHWC", "NCHW"}, {"NDHWC", "NCDHW"}};
+  static const int64_t ones[] = {1, 1, 1, 1, 1};
+  const Attr *strides = rule_attr(backward, "strides"), *given = rule_attr(backward, "dilations");
+  const int rank = strides->count;
+  if ((rank != 4 && rank != 5) || rule_attr(backward, "batch_dims")->integer != 1) {
+    SHEET_FAIL(backward->sheet, CODE_UNIMPLEMENTED,
+               "Conv has a gradient only with one batch dimension and two or three spatial ones");
+    return;
+  }
+  const bool has_channels_first =
+      bytes_equal(rule_attr(backward, "data_format")->string, bytes_of("CHANNELS_FIRST"));
+  const Attrs attrs =
+      ATTRS(*strides, *rule_attr(backward, "padding"), *rule_attr(backward, "explicit_paddings"),
+            given->count ? *given : ints_attr("dilations", ones, rank),
+            string_attr("data_format", layouts[rank - 4][has_channels_first]));
+  const Terms terms = TERMS(backward->x[0], backward->x[1], backward->dy[0]);
+  for (int i = 0; i < 2; i++) {
+    if (!backward->wants[i]) continue;
+    backward->dx[i].values = term_math(formulas[rank - 4][i], "a, b, dy", terms, attrs);
+  }
+}
+
 static const Rule rules[] = {
     {"BiasAdd BiasAddV1", .dx = {"dy", "BiasAddGrad(dy, ...)"}},
     {"BiasAddGrad", .dx = {"BiasAdd(ZerosLike(a), dy, ...)"}},
 
+    {"Conv", .write = convolution},
     {"Conv2D", .dx = {"Conv2DBackpropInput(shape(a), b, dy, ...)",
                       "Conv2DBackpropFilter(a, shape(b), dy, ...)"}},
     {"Conv2DBackpropInput",

@@ -98,6 +98,25 @@ static Term finish(LayerCall *call, Term y, int64_t channels) {
   return waits ? term_activate(layer_spatial_output(call, y), activation) : y;
 }
 
+// TensorFlow's Conv3D takes no groups.
+static Term convolve_volumes(const Convolution *conv, Term kernel, int64_t groups) {
+  if (groups == 1) return convolve_spread(conv, "Conv3D", kernel);
+  Sheet *sheet = kernel->sheet;
+  const Attrs count = ATTRS(int_attr("num_split", groups));
+  const Term channels = term_int(sheet, -1);
+  const Term xs = OP_WITH("Split", count, channels, conv->x);
+  const Term kernels = OP_WITH("Split", count, channels, kernel);
+  Term *parts = sheet->has_failed ? NULL : terms_create(sheet, (int)groups + 1);
+  if (!parts) return xs;
+  Convolution group = *conv;
+  for (int i = 0; i < groups; i++) {
+    group.x = term_output(xs, i);
+    parts[i] = convolve_spread(&group, "Conv3D", term_output(kernels, i));
+  }
+  parts[groups] = channels;
+  return term_op("ConcatV2", (Terms){parts, (int)groups + 1}, NO_ATTRS);
+}
+
 static Term plain(LayerCall *call) {
   Convolution conv;
   if (!convolution_read(call, &conv)) return call->x;
@@ -108,7 +127,7 @@ static Term plain(LayerCall *call) {
                 (long long)channels, (long long)filters);
   const Term kernel =
       read_kernel(call, &conv, "kernel", NULL, channels < 0 ? UNKNOWN : channels / groups, filters);
-  const Term y = conv.rank == 3 ? convolve_spread(&conv, "Conv3D", kernel)
+  const Term y = conv.rank == 3 ? convolve_volumes(&conv, kernel, groups)
                                 : convolve(&conv, "Conv2D", TERMS(conv.x, kernel));
   return finish(call, y, filters);
 }
