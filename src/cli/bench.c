@@ -130,6 +130,17 @@ static bool measure_latency(const Bench *bench, int64_t duration) {
   return true;
 }
 
+static int thread_count(const Command *command) {
+  return command->arguments.threads ? command->arguments.threads : cpu_count();
+}
+
+static void print_floor(const Command *command, Profile *profile) {
+  Machine machine = {.threads = MIN(thread_count(command), cpu_count())};
+  const double floor = profile_floor(profile, &machine);
+  printf("Floor       %s, at a measured peak of %.1f GFLOP/s\n", duration_text(floor).text,
+         machine_flops(&machine));
+}
+
 static bool measure_steps(const Bench *bench, int64_t duration) {
   Command *command = bench->command;
   Profile profile = {0};
@@ -140,6 +151,7 @@ static bool measure_steps(const Bench *bench, int64_t duration) {
     arena_free(&trace.arena);
     if (!is_added) return false;
   } while (clock_now() - start < duration);
+  print_floor(command, &profile);
   profile_print(command, &profile, command->arguments.top ? command->arguments.top : DEFAULT_TOP);
   if (!command->arguments.trace) return true;
   Trace trace = {0};
@@ -151,7 +163,7 @@ static bool measure_steps(const Bench *bench, int64_t duration) {
 
 static void print_setting(const Bench *bench) {
   Command *command = bench->command;
-  const int threads = command->arguments.threads ? command->arguments.threads : cpu_count();
+  const int threads = thread_count(command);
   printf("Model       %s, signature %s\n", printable(command, command->arguments.model),
          printable(command, bench->signature->name));
   for (int i = 0; i < bench->signature->inputs.count; i++) {

@@ -31,6 +31,7 @@ static bool add_cost(Arena *arena, Costs *costs, Bytes key, const TracedStep *st
   }
   cost->time += time;
   cost->flops += step->flops;
+  cost->bytes += step->bytes;
   cost->calls++;
   return true;
 }
@@ -58,6 +59,20 @@ bool profile_add(Command *command, Profile *profile, Trace *trace) {
   return true;
 }
 
+double profile_floor(Profile *profile, Machine *machine) {
+  double total = 0;
+  for (int i = 0; i < profile->steps.costs.count; i++) {
+    Cost *step = profile->steps.costs.items[i];
+    const double computing = (double)step->flops / machine_flops(machine);
+    const double moving = (double)step->calls * reading_time(machine, step->bytes / step->calls);
+    step->floor = MAX(computing, moving);
+    Cost *type = map_get(&profile->types.by_key, bytes_of(step->type));
+    type->floor += step->floor;
+    total += step->floor;
+  }
+  return total / (double)profile->runs;
+}
+
 static void print_figures(const Profile *profile, const Cost *cost) {
   const double runs = (double)profile->runs;
   printf("  %9s %5.1f%% %6.0f", duration_text((double)cost->time / runs).text,
@@ -67,11 +82,14 @@ static void print_figures(const Profile *profile, const Cost *cost) {
   } else {
     printf(" %8s", "");
   }
+  const double time = (double)MAX(cost->time, 1);
+  printf(" %6.1f %6.0f%%", (double)cost->bytes / time, 100 * cost->floor / time);
 }
 
 static void start_table(const char *title, Costs *costs) {
   qsort(costs->costs.items, (size_t)costs->costs.count, sizeof(Cost *), compare_times);
-  printf("\n%s\n  %9s %6s %6s %8s", title, "time", "share", "calls", "GFLOP/s");
+  printf("\n%s\n  %9s %6s %6s %8s %6s %7s", title, "time", "share", "calls", "GFLOP/s", "GB/s",
+         "of peak");
 }
 
 void profile_print(Command *command, Profile *profile, int most_steps) {

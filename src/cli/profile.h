@@ -2,11 +2,14 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/machine.h"
 
 typedef struct {
   const char *name, *type;
   Shape shape;
-  int64_t time, flops, calls;  // Over all runs. Time leaves out that of the steps inside this one.
+  // Over all runs. Time leaves out that of the steps inside this one.
+  int64_t time, flops, bytes, calls;
+  double floor;  // The least time that the machine allows.
 } Cost;
 
 typedef struct {
@@ -22,6 +25,9 @@ typedef struct {
 
 // Adds one run. Reorders the trace's steps.
 bool profile_add(Command *command, Profile *profile, Trace *trace);
+
+// Sets the floors, once all runs are added, and gives that of one run.
+double profile_floor(Profile *profile, Machine *machine);
 
 // Prints the slowest steps, and totals by op type.
 void profile_print(Command *command, Profile *profile, int most_steps);

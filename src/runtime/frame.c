@@ -113,6 +113,18 @@ static bool may_go_on(Run *run) {
          FAIL(&run->error, CODE_DEADLINE_EXCEEDED, "the run took longer than its time-out");
 }
 
+// An op that only moves elements may read no more of them than it writes.
+static int64_t bytes_touched(const FrameStep *step) {
+  const Node *node = step->step->node;
+  const OpCall *call = &step->call;
+  if (node->body_count || call->is_view || node_has(node, OP_READS_SHAPES)) return 0;
+  size_t read = 0, written = 0;
+  for (int i = 0; i < call->input_count; i++) read += tensor_size(call->inputs[i]);
+  for (int i = 0; i < call->output_count; i++) written += tensor_size(&call->outputs[i]);
+  return (int64_t)(written +
+                   (node_has(node, OP_MOVES_ELEMENTS) && read > written ? written : read));
+}
+
 static bool run_traced(Run *run, FrameStep *step) {
   Trace *trace = run->trace;
   const Node *node = step->step->node;
@@ -129,6 +141,7 @@ static bool run_traced(Run *run, FrameStep *step) {
   done->end = clock_now();
   done->start = start;
   done->flops = step->call.flops;
+  done->bytes = ok ? bytes_touched(step) : 0;
   if (node->output_count) done->shape = step->call.outputs[0].shape;
   return ok;
 }

@@ -8,6 +8,7 @@ typedef struct {
   const char *name, *type;  // Of the node, after fusion.
   Shape shape;              // Of its first output.
   int64_t flops;            // 0 when the op does not count them.
+  int64_t bytes;            // That it must read and write, at the least.
   int depth;                // Above 0 inside a branch or a loop, whose own step covers these too.
   int64_t start, end;       // By clock_now.
 } TracedStep;

@@ -96,6 +96,8 @@ static void bench_reports_latency_and_steps(void **state) {
   assert_contains(output, "median");
   assert_contains(output, "[3,10]");
   assert_contains(output, "By op");
+  assert_contains(output, "Floor  ");
+  assert_contains(output, "of peak");
   assert_refused("bench sums.pb", 1, "--shape a=DIMS");
   assert_succeeds("bench sums.pb --shape a=2x5 'b=[[1]]' --seconds 0.01");
   assert_contains(output, "a: float32 [2,5]");
