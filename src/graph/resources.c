@@ -30,6 +30,20 @@ void resources_destroy(Resources *resources) {
   mem_free(resources);
 }
 
+bool resources_visit(Resources *resources, const ObjectKind *kind,
+                     bool (*visit)(Object *object, void *context), void *context) {
+  mutex_lock(&resources->lock);
+  const Map *map = &resources->entries_by_name;
+  bool ok = true;
+  for (size_t i = 0; ok && i < map->capacity; i++) {
+    for (const Entry *entry = map->entries[i].value; ok && entry; entry = entry->next) {
+      ok = entry->object->kind != kind || visit(entry->object, context);
+    }
+  }
+  mutex_unlock(&resources->lock);
+  return ok;
+}
+
 static void release_object(void *object) { object_release(object); }
 
 static Object *add(Resources *resources, Entry *namesakes, const char *container, const char *name,

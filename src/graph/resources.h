@@ -10,6 +10,10 @@ typedef struct Resources Resources;
 Resources *resources_create(void);
 void resources_destroy(Resources *resources);
 
+// Visits each object of a kind, until that gives false. The visitor must not use `resources`.
+bool resources_visit(Resources *resources, const ObjectKind *kind,
+                     bool (*visit)(Object *object, void *context), void *context);
+
 // Gives an object with one reference, or NULL when out of memory.
 typedef Object *(*ResourceMaker)(const void *context);
 

@@ -1,6 +1,7 @@
 // Variables: a value that readers share and writers copy first.
 #include "ops/variable.h"
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "graph/resources.h"
 
@@ -9,6 +10,7 @@ static _Atomic uint64_t epoch;
 static void destroy_variable(Object *object) {
   Variable *variable = (Variable *)object;
   tensor_release(&variable->value);
+  object_release((Object *)variable->snapshot);
   mutex_destroy(&variable->lock);
   mem_free(variable);
 }
@@ -63,7 +65,7 @@ Variable *variable_of(const Tensor *handle, Error *error) {
 }
 
 static bool check_initialized(const Variable *variable, Error *error) {
-  return variable->value.data ||
+  return variable->value.data || variable->snapshot ||
          FAIL(error, CODE_FAILED_PRECONDITION,
               "variable '%s' is uninitialized: run its initializer or restore it first",
               variable->name);
@@ -71,16 +73,74 @@ static bool check_initialized(const Variable *variable, Error *error) {
 
 bool variable_read(Variable *variable, Tensor *value, uint64_t *version, Error *error) {
   mutex_lock(&variable->lock);
-  const bool ok = check_initialized(variable, error);
+  bool ok = check_initialized(variable, error);
   if (ok) *value = tensor_share(&variable->value);
+  if (variable->snapshot) ok = snapshot_read(variable->snapshot, value, error);
   if (version) *version = variable->version;
   mutex_unlock(&variable->lock);
   return ok;
 }
 
+typedef struct {
+  Arena arena;
+  Map by_storage;
+} Snapshots;
+
+static void release_snapshot(void *snapshot) { object_release(snapshot); }
+
+// Borrowed. NULL when out of memory.
+static Snapshot *snapshot_for(Snapshots *snapshots, const Tensor *value) {
+  Arena *arena = &snapshots->arena;
+  const uint64_t identity = storage_identity(value->storage);
+  const Bytes key = {arena_copy(arena, &identity, sizeof identity), sizeof identity};
+  if (!key.data) return NULL;
+  Snapshot *snapshot = map_get(&snapshots->by_storage, key);
+  if (snapshot) return snapshot;
+  snapshot = snapshot_create(value);
+  const bool is_kept = snapshot && arena_defer(arena, release_snapshot, snapshot) &&
+                       map_put(&snapshots->by_storage, arena, key, snapshot);
+  return is_kept ? snapshot : NULL;
+}
+
+static bool take_snapshot(Object *object, void *snapshots) {
+  Variable *variable = (Variable *)object;
+  mutex_lock(&variable->lock);
+  const bool suits = !variable->has_left_snapshot && suits_snapshot(&variable->value);
+  Snapshot *snapshot = suits ? snapshot_for(snapshots, &variable->value) : NULL;
+  if (snapshot) {
+    variable->snapshot = (Snapshot *)object_retain((Object *)snapshot);
+    tensor_release(&variable->value);
+  }
+  mutex_unlock(&variable->lock);
+  return snapshot || !suits;
+}
+
+bool variables_take_snapshots(Resources *resources, Error *error) {
+  Snapshots snapshots = {0};
+  const bool ok = resources_visit(resources, &variable_kind, take_snapshot, &snapshots);
+  arena_free(&snapshots.arena);
+  return ok || out_of_memory(error);
+}
+
+Snapshot *variable_peek(Variable *variable, Tensor *value, uint64_t *version) {
+  mutex_lock(&variable->lock);
+  *value = tensor_share(&variable->value);
+  *version = variable->version;
+  Snapshot *snapshot = (Snapshot *)object_retain((Object *)variable->snapshot);
+  mutex_unlock(&variable->lock);
+  return snapshot;
+}
+
+static void leave_snapshot(Variable *variable) {
+  if (!variable->snapshot) return;
+  object_release((Object *)variable->snapshot);
+  variable->snapshot = NULL;
+  variable->has_left_snapshot = true;
+}
+
 bool variable_is_initialized(Variable *variable) {
   mutex_lock(&variable->lock);
-  const bool is_initialized = variable->value.data != NULL;
+  const bool is_initialized = variable->value.data || variable->snapshot;
   mutex_unlock(&variable->lock);
   return is_initialized;
 }
@@ -94,6 +154,7 @@ static void count_change(Variable *variable) {
 // Takes over the value's reference.
 static void replace_value(Variable *variable, Tensor value) {
   mutex_lock(&variable->lock);
+  leave_snapshot(variable);
   Storage *old = variable->value.storage;
   variable->value.data = value.data;
   variable->value.storage = value.storage;
@@ -133,6 +194,10 @@ bool variable_assign(Variable *variable, const Tensor *value, Error *error) {
 void variable_clear(Variable *variable) { replace_value(variable, (Tensor){0}); }
 
 static bool make_private(Variable *variable, Error *error) {
+  if (variable->snapshot && !snapshot_read(variable->snapshot, &variable->value, error)) {
+    return false;
+  }
+  leave_snapshot(variable);
   if (storage_is_private(variable->value.storage)) return true;
   Tensor copy;
   if (!tensor_copy(&copy, &variable->value, NULL, error)) return false;

@@ -4,13 +4,14 @@
 // gives the variable's handle, and a read is put before every other use.
 #pragma once
 
-#include "graph/op_call.h"
-#include "tensor/object.h"
+#include "ops/snapshot.h"
 
 typedef struct {
   Object object;
   Mutex lock;
-  Tensor value;              // Without data until it is first assigned. Readers share it.
+  Tensor value;  // Readers share it. Without data while unassigned, or in `snapshot`.
+  Snapshot *snapshot;
+  bool has_left_snapshot;    // Then it is being trained or set, and gets no other.
   _Atomic uint64_t version;  // Grows with every change.
   char name[];
 } Variable;
@@ -29,6 +30,13 @@ Variable *variable_of(const Tensor *handle, Error *error);
 
 // Shares the present value, which later changes leave alone. `version` may be NULL.
 bool variable_read(Variable *variable, Tensor *value, uint64_t *version, Error *error);
+
+// Moves the large values of all these variables into snapshots, one for those that share storage.
+bool variables_take_snapshots(Resources *resources, Error *error);
+
+// Like variable_read, but reads no snapshot: gives a reference to it instead, or else NULL. The
+// value has no data then, nor if the variable is uninitialized.
+Snapshot *variable_peek(Variable *variable, Tensor *value, uint64_t *version);
 
 bool variable_is_initialized(Variable *variable);
 

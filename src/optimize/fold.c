@@ -2,16 +2,19 @@
 #include "optimize/fold.h"
 
 #include "graph/execute.h"
+#include "ops/snapshot.h"
 #include "optimize/bodies.h"
 
 enum { HUGE_CONSTANT = 1 << 20, MOST_GROWTH = 32 };
 
-// An output of a constant node.
+// An output of a constant node, or of several that compute the same.
 typedef struct {
+  const Node *maker;  // The first of them.
   Hash fingerprint;
   bool is_wanted;  // By a step or a result.
   int readers;     // Constant nodes that are still to be computed from it.
   Tensor value;
+  Snapshot *snapshot;  // Whose elements it is, if it is all of them.
 } Constant;
 
 typedef struct {
@@ -20,7 +23,9 @@ typedef struct {
   int threads;
   Arena arena;
   Constant **constants;  // By node id. NULL for a node that the runs compute.
-  OpHost recycling;      // Lends the memory of one passing result to the next.
+  Map by_fingerprint;
+  Storage *spare;
+  OpHost recycling;  // Lends the memory of one passing result to the next.
 } Folder;
 
 static Constant *constant_of(const Folder *folder, Value value) {
@@ -34,7 +39,7 @@ static size_t known_size(const Tensor *tensor) {
 
 static bool is_foldable(const Folder *folder, const Node *node) {
   if (!node->output_count || !node->facts[0].is_constant) return false;
-  if (node->outputs[0].data) return true;
+  if (node->outputs[0].data || node_is(node, "_Recall")) return true;
   double given = 0, made = 0;
   for (int i = 0; i < node->input_count; i++) {
     if (!constant_of(folder, node->inputs[i])) return false;
@@ -71,6 +76,19 @@ static void want(const Folder *folder, Values values) {
   }
 }
 
+static bool add_constants(Folder *folder, const Node *node) {
+  Constant *outputs = ARENA_NEW(&folder->arena, Constant, node->output_count);
+  if (!outputs) return false;
+  outputs->maker = node;
+  folder->constants[node->id] = outputs;
+  if (node->outputs[0].data) return true;
+  take_fingerprints(folder, node, outputs);
+  const Bytes key = {(const char *)&outputs->fingerprint, sizeof(Hash)};
+  Constant *same = map_get(&folder->by_fingerprint, key);
+  if (same) folder->constants[node->id] = same;
+  return same || map_put(&folder->by_fingerprint, &folder->arena, key, outputs);
+}
+
 static bool find_constants(Folder *folder, const Graph *graph) {
   folder->constants = ARENA_NEW(&folder->arena, Constant *, graph->nodes.count);
   if (!folder->constants) return false;
@@ -78,11 +96,9 @@ static bool find_constants(Folder *folder, const Graph *graph) {
     const Node *node = graph->nodes.items[n];
     if (!is_foldable(folder, node)) {
       want(folder, node_inputs(node));
-      continue;
+    } else if (!add_constants(folder, node)) {
+      return false;
     }
-    folder->constants[n] = ARENA_NEW(&folder->arena, Constant, node->output_count);
-    if (!folder->constants[n]) return false;
-    if (!node->outputs[0].data) take_fingerprints(folder, node, folder->constants[n]);
   }
   want(folder, values_of(&graph->results));
   return true;
@@ -92,7 +108,7 @@ static bool is_needed(const Constant *constant) { return constant->is_wanted || 
 
 static bool must_compute(const Folder *folder, const Node *node) {
   const Constant *outputs = folder->constants[node->id];
-  for (int i = 0; outputs && i < node->output_count; i++) {
+  for (int i = 0; outputs && outputs->maker == node && i < node->output_count; i++) {
     if (is_needed(&outputs[i]) && !outputs[i].value.data) return true;
   }
   return false;
@@ -103,7 +119,7 @@ static void find_sources(const Folder *folder, const Graph *graph) {
   for (int n = graph->nodes.count - 1; n >= 0; n--) {
     const Node *node = graph->nodes.items[n];
     Constant *outputs = folder->constants[n];
-    for (int i = 0; outputs && i < node->output_count; i++) {
+    for (int i = 0; outputs && outputs->maker == node && i < node->output_count; i++) {
       if (!is_needed(&outputs[i])) continue;
       const Tensor *known = node->outputs[i].data
                                 ? &node->outputs[i]
@@ -115,17 +131,23 @@ static void find_sources(const Folder *folder, const Graph *graph) {
   }
 }
 
-// Computing the same constant twice in one graph gives way to the cached one.
-static bool remember(const Folder *folder, Constant *constant) {
-  const Tensor *twin = constant_cache_find(folder->cache, constant->fingerprint);
-  if (!twin) {
-    // The cache tells what plans hold by counting references, so it takes no shared storage.
-    return !storage_is_private(constant->value.storage) ||
-           constant_cache_add(folder->cache, constant->fingerprint, &constant->value);
-  }
-  tensor_release(&constant->value);
-  constant->value = tensor_share(twin);
-  return true;
+// The cache tells what plans hold by counting references, so it takes no shared storage. A
+// snapshot's packed form is the exception, which it may keep for as long as the snapshot does.
+static bool remember(const Folder *folder, const Constant *constant, bool is_packed) {
+  return constant_cache_find(folder->cache, constant->fingerprint) ||
+         !(is_packed || storage_is_private(constant->value.storage)) ||
+         constant_cache_add(folder->cache, constant->fingerprint, &constant->value);
+}
+
+static bool evaluate(Folder *folder, const Node *node, OpCall *call) {
+  const Constant *first = constant_of(folder, node->inputs[0]);
+  Snapshot **snapshot = &folder->constants[node->id]->snapshot;
+  if (node_is(node, "_Recall")) *snapshot = *(Snapshot **)first->value.data;
+  if (node_is(node, "Reshape")) *snapshot = first->snapshot;
+  const bool is_last_use = first->readers == 1 && !first->is_wanted;
+  return node_is(node, "_PackWeights") && first->snapshot && is_last_use
+             ? snapshot_pack(first->snapshot, call, &folder->spare)
+             : op_execute(call);
 }
 
 // Fails only for lack of memory. Any other error is left for a run to meet.
@@ -150,7 +172,7 @@ static bool compute(Folder *folder, const Node *node) {
                  .def = node->def,
                  .attrs = node->attrs.items,
                  .name = node->name};
-  if (!op_execute(&call)) return error.code != CODE_RESOURCE_EXHAUSTED;
+  if (!evaluate(folder, node, &call)) return error.code != CODE_RESOURCE_EXHAUSTED;
   for (int i = 0; i < node->output_count; i++) {
     Constant *constant = &constants[i];
     if (constant->value.data || !is_needed(constant)) {
@@ -165,7 +187,9 @@ static bool compute(Folder *folder, const Node *node) {
     if (!is_needed(input)) tensor_release(&input->value);
   }
   for (int i = 0; i < node->output_count; i++) {
-    if (constants[i].is_wanted && !remember(folder, &constants[i])) return false;
+    if (constants[i].is_wanted && !remember(folder, &constants[i], node_is(node, "_PackWeights"))) {
+      return false;
+    }
   }
   return true;
 }
@@ -204,6 +228,7 @@ bool fold_constants(Graph *graph, ConstantCache *cache, int threads, Error *erro
     fold_nodes(&folder, graph, graph->nodes.count);
     mutex_unlock(&cache->lock);
   }
+  storage_release(folder.spare);
   storage_pool_close(folder.recycling.pool);
   arena_free(&folder.arena);
   // A read whose shape was all that mattered has no user now.

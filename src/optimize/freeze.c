@@ -96,17 +96,37 @@ bool freezer_exempt_written(Freezer *freezer, const Graph *graph, Error *error) 
   return is_written;
 }
 
+// Takes over the reference.
+static bool hold_snapshot(Freezer *freezer, Snapshot *snapshot, Tensor *handle, Error *error) {
+  if (!tensor_create(handle, DT_RESOURCE, &(Shape){0}, error)) {
+    object_release((Object *)snapshot);
+    return false;
+  }
+  *(Snapshot **)handle->data = snapshot;
+  return tensor_give_to(handle, freezer->arena) || out_of_memory(error);
+}
+
+static bool freeze(Freezer *freezer, WatchedVariable *entry, Error *error) {
+  uint64_t version;
+  Snapshot *snapshot = variable_peek(entry->variable, &entry->value, &version);
+  if (!freezer->has_snapshots && suits_snapshot(&entry->value)) {
+    tensor_release(&entry->value);
+    freezer->has_snapshots = true;
+    if (!variables_take_snapshots(freezer->host->resources, error)) return false;
+    snapshot = variable_peek(entry->variable, &entry->value, &version);
+  }
+  entry->version = version;
+  if (snapshot) return hold_snapshot(freezer, snapshot, &entry->snapshot, error);
+  return tensor_give_to(&entry->value, freezer->arena) || out_of_memory(error);
+}
+
 static WatchedVariable *watch(Freezer *freezer, Variable *variable, Error *error) {
   WatchedVariable *entry = add_entry(freezer, variable, error);
   if (!entry) return NULL;
-  uint64_t version = variable->version;
-  Error unset;
-  const bool has_value =
-      !freezer->only_watches && variable_read(variable, &entry->value, &version, &unset);
-  entry->version = version;
-  const bool ok = (!has_value || tensor_give_to(&entry->value, freezer->arena)) &&
-                  ARRAY_PUSH(freezer->arena, &freezer->watched, entry);
-  return ok || out_of_memory(error) ? entry : NULL;
+  entry->version = variable->version;
+  if (!freezer->only_watches && !freeze(freezer, entry, error)) return NULL;
+  return ARRAY_PUSH(freezer->arena, &freezer->watched, entry) || out_of_memory(error) ? entry
+                                                                                      : NULL;
 }
 
 // A `type` of DT_INVALID takes any.
@@ -115,11 +135,14 @@ static Value emit_contents(Freezer *freezer, Rewriter *rewriter, Value handle, D
   if (!variable) return (Value){0};
   const WatchedVariable *entry = find_entry(freezer, variable);
   if (!entry) entry = watch(freezer, variable, rewriter->error);
-  if (!rewriter_check(rewriter, entry) || !entry->value.data ||
+  if (!rewriter_check(rewriter, entry) || !(entry->value.data || entry->snapshot.data) ||
       (type != DT_INVALID && entry->value.type != type)) {
     return (Value){0};
   }
-  return emit_constant(rewriter, &entry->value);
+  if (entry->value.data) return emit_constant(rewriter, &entry->value);
+  const int64_t identity = snapshot_identity(*(Snapshot **)entry->snapshot.data);
+  return emit(rewriter, "_Recall", VALUES(emit_constant(rewriter, &entry->snapshot)),
+              ATTRS(shape_attr("shape", &entry->value.shape), int_attr("identity", identity)));
 }
 
 static Value emit_handle(const Freezer *freezer, Rewriter *rewriter, const Node *node) {

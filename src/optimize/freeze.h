@@ -7,13 +7,15 @@
 typedef struct {
   Variable *variable;
   _Atomic uint64_t version;
-  Tensor value;  // Without data if the variable had none, or was not to be frozen.
+  Tensor value;     // Without data if the variable had none, or was not to be frozen,
+  Tensor snapshot;  // or if this handle stands for it.
 } WatchedVariable;
 
 typedef struct {
   const OpHost *host;
-  Arena *arena;                      // Holds all below.
-  bool only_watches;                 // Leaves every read in place.
+  Arena *arena;       // Holds all below.
+  bool only_watches;  // Leaves every read in place.
+  bool has_snapshots;
   Array(WatchedVariable *) watched;  // Those that were read. A change outdates what was frozen.
   Map by_variable;
 } Freezer;
