@@ -21,6 +21,7 @@
 #include <beck/gradient.h>
 #include <beck/graph.h>
 #include <beck/graph_file.h>
+#include <beck/host.h>
 #include <beck/layer.h>
 #include <beck/model.h>
 #include <beck/network.h>

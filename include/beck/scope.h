@@ -42,6 +42,14 @@ BECK_API beck_node beck_node_share(beck_scope scope, beck_node node);
 BECK_API beck_session beck_session_share(beck_scope scope, beck_session session);
 BECK_API beck_network beck_network_share(beck_scope scope, beck_network network);
 
+// From any thread: gives the scope the error BECK_CANCELLED, which stops its call that is under
+// way, be that a load, a run, a loop or a fit. Other scopes' calls go on.
+BECK_API void beck_scope_cancel(beck_scope scope);
+
+// Each later call in the scope, and in those that share its error, fails with
+// BECK_DEADLINE_EXCEEDED once it has taken this long. 0 stands for no time-out.
+BECK_API void beck_scope_set_timeout(beck_scope scope, double seconds);
+
 // TensorFlow's status codes, and one more.
 typedef enum {
   BECK_OK = 0,

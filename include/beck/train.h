@@ -66,7 +66,7 @@ typedef struct {
   int64_t steps;       // Above 0, the fit takes this many, in place of a number of epochs.
   int64_t batch_size;  // 0 stands for 32.
   bool keep_order;     // Otherwise the samples are shuffled for each epoch.
-  bool progress_bar;   // On standard error.
+  bool progress_bar;   // To the log if one is set, or else on standard error.
   beck_samples validation;  // Scored after each epoch, unless it is zeroed.
   const char *log_folder;   // Unless it is NULL, gets each epoch's scores for TensorBoard.
   beck_early_stopping early_stopping;

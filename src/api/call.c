@@ -5,6 +5,20 @@
 
 #include "base/macros.h"
 
+// A callback's calls belong to the call around them, and keep its deadline.
+static void heed_interrupt(Call *call, Family *family) {
+  Interrupt *interrupt = &family->interrupt;
+  call->thread_interrupt = &current_interrupt;
+  call->earlier_interrupt = *call->thread_interrupt;
+  *call->thread_interrupt = interrupt;
+  if (!family->timeout && !interrupt_is_cancelled(interrupt)) return;
+  if (call->earlier_interrupt != interrupt) interrupt->deadline = deadline_after(family->timeout);
+  if (call_ok(call) &&
+      (call->earlier_interrupt == interrupt || interrupt_is_cancelled(interrupt))) {
+    interrupt_check(interrupt, call->error);
+  }
+}
+
 Call *call_begin(Call *call, beck_scope scope) {
   static const Error stale_scope = {(Code)BECK_INVALID_HANDLE,
                                     "invalid handle: the scope is closed, or could not be opened"};
@@ -22,13 +36,16 @@ Call *call_begin(Call *call, beck_scope scope) {
   call->arena.end = call->arena.next + sizeof call->memory;
   call->arena.blocks = NULL;
   call->arena.cleanups = NULL;
+  if (slot) heed_interrupt(call, slot->scope.family);
   return call;
 }
 
 void call_end(Call *call) {
   for (int i = 0; i < call->pins.count; i++) unpin(call->pins.items[i]);
   if (call->arena.blocks || call->arena.cleanups) arena_free(&call->arena);
-  if (call->slot) unpin(call->slot);
+  if (!call->slot) return;
+  *call->thread_interrupt = call->earlier_interrupt;
+  unpin(call->slot);
 }
 
 bool check_bytes(Call *call, const void *data, size_t size) {
@@ -48,6 +65,12 @@ bool check_type(Call *call, beck_type type) {
 
 bool check_threads(Call *call, int threads) {
   return CHECK(call, threads >= 0, "the number of threads is %d, but must be 0 or more", threads);
+}
+
+bool read_timeout(Call *call, double seconds, int64_t *timeout) {
+  if (!CHECK(call, seconds >= 0, "the time-out is %g seconds", seconds)) return false;
+  *timeout = seconds > 0 ? 1 + (int64_t)(1e9 * MIN(seconds, 1e9)) : 0;
+  return true;
 }
 
 bool check_texts(Call *call, const char *const *texts, int count, const char *what) {

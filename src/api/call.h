@@ -11,6 +11,8 @@
 typedef struct {
   Slot *slot;  // The scope's, or NULL if it is stale.
   Error *error;
+  const Interrupt **thread_interrupt;  // Saves finding the thread's variable twice.
+  const Interrupt *earlier_interrupt;
   Array(Slot *) pins;
   Arena arena;  // Freed when the call ends.
   Slot *few_pins[8];
@@ -45,6 +47,8 @@ bool check_bytes(Call *call, const void *data, size_t size);
 bool check_index(Call *call, int64_t index, int64_t count, const char *what);
 bool check_type(Call *call, beck_type type);
 bool check_threads(Call *call, int threads);
+// Gives nanoseconds through `timeout`.
+bool read_timeout(Call *call, double seconds, int64_t *timeout);
 bool check_texts(Call *call, const char *const *texts, int count, const char *what);
 
 static inline Bytes borrow_bytes(const void *data, size_t size) {

@@ -138,14 +138,15 @@ void beck_runner_set_options(beck_scope scope, beck_runner runner,
   Runner *self = take_runner(call, runner);
   const beck_run_options given = options ? *options : (beck_run_options){0};
   RunConfig config;
-  if (!self || !CHECK(call, given.timeout >= 0, "the time-out is %g seconds", given.timeout) ||
+  int64_t timeout;
+  if (!self || !read_timeout(call, given.timeout, &timeout) ||
       !check_bytes(call, given.message.data, given.message.size) ||
       !run_config_unpack(&config, borrow_bytes(given.message.data, given.message.size),
                          call->error)) {
     return;
   }
   // Thirty years are as good as for ever, and do not overflow.
-  if (given.timeout > 0) config.timeout = 1 + (int64_t)(1e9 * MIN(given.timeout, 1e9));
+  if (timeout) config.timeout = timeout;
   config.traces |= given.trace;
   self->config = config;
 }
@@ -163,8 +164,8 @@ static bool run(Call *call, Runner *runner, Tensor *results) {
   arena_free(&runner->trace.arena);
   runner->trace = (Trace){0};
   const RunOptions options = {
-      runner->config.timeout ? runner->config.timeout : runner->shared->timeout,
-      runner->config.traces ? &runner->trace : NULL};
+      .timeout = runner->config.timeout ? runner->config.timeout : runner->shared->timeout,
+      .trace = runner->config.traces ? &runner->trace : NULL};
   return runner->program && program_run(runner->program, feeds, results, &options, call->error);
 }
 

@@ -27,6 +27,9 @@ beck_scope beck_scope_open(const beck_scope_options *options) {
   object_init(&family->object, &family_kind);
   family->threads = options ? options->threads : 0;
   family->eager = NULL;
+  family->timeout = 0;
+  atomic_init(&family->cancellations, 0);
+  family->interrupt = (Interrupt){.cancellations = &family->cancellations};
   error_clear(&family->error);
   // Consecutive scopes' slots are often a fixed step apart, and an odd modulus spreads them.
   start_scope(slot, family, NULL, (uint8_t)(1 + slot->index % (SHARD_COUNT - 1)));
@@ -68,6 +71,19 @@ Builder *call_builder(Call *call) {
 
 void beck_scope_close(beck_scope scope) { beck_close(scope); }
 
+void beck_scope_cancel(beck_scope scope) {
+  Slot *slot = slot_pin(scope.id);
+  if (!slot) return;
+  if (slot->kind == KIND_SCOPE) slot->scope.family->cancellations++;
+  unpin(slot);
+}
+
+void beck_scope_set_timeout(beck_scope scope, double seconds) {
+  CALL(scope);
+  Family *family = call_ok(call) ? call->slot->scope.family : NULL;
+  if (family && read_timeout(call, seconds, &family->timeout)) family->interrupt.deadline = 0;
+}
+
 bool beck_failed(beck_scope scope) { return beck_error_code(scope) != BECK_OK; }
 
 beck_code beck_error_code(beck_scope scope) {
@@ -82,7 +98,13 @@ const char *beck_error_message(beck_scope scope) {
 
 void beck_error_clear(beck_scope scope) {
   CALL(scope);
-  if (call->slot) error_clear(call->error);
+  if (!call->slot) return;
+  // A cancel that came after another error is still to be reported.
+  Family *family = call->slot->scope.family;
+  if (call->error->code == CODE_CANCELLED) {
+    family->interrupt.cancellations_at_start = family->cancellations;
+  }
+  error_clear(call->error);
 }
 
 void beck_fail(beck_scope scope, beck_code code, const char *message) {

@@ -7,6 +7,7 @@
 
 #include <stdalign.h>
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "builder/builder.h"
 
@@ -37,7 +38,10 @@ static inline bool holds_operand(Kind kind) { return kind < KIND_MODEL; }
 typedef struct {
   Object object;
   int threads;
-  Builder *eager;  // Made on first use.
+  Builder *eager;   // Made on first use.
+  int64_t timeout;  // Of each call, in nanoseconds, or 0.
+  _Atomic uint64_t cancellations;
+  Interrupt interrupt;
   Error error;
 } Family;
 

@@ -2,8 +2,8 @@
 #include "base/arena.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
+#include "base/c_locale.h"
 #include "base/macros.h"
 #include "base/memory.h"
 
@@ -89,12 +89,12 @@ char *arena_text(Arena *arena, Bytes text) {
 char *arena_format(Arena *arena, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  const int length = vsnprintf(NULL, 0, format, arguments);
+  const int length = c_format_list(NULL, 0, format, arguments);
   va_end(arguments);
   char *text = length < 0 ? NULL : arena_alloc_raw(arena, (size_t)length + 1);
   if (!text) return NULL;
   va_start(arguments, format);
-  vsnprintf(text, (size_t)length + 1, format, arguments);
+  c_format_list(text, (size_t)length + 1, format, arguments);
   va_end(arguments);
   return text;
 }

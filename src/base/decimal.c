@@ -1,24 +1,9 @@
 // Numbers to and from text, in the C locale.
 #include "base/decimal.h"
 
-#include <locale.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "base/sync.h"
+#include "base/c_locale.h"
 
 enum { LONGEST_NUMBER = 1023 };
-
-static locale_t c_locale;
-
-static void create_c_locale(void) { c_locale = newlocale(LC_ALL_MASK, "C", NULL); }
-
-// Gives the thread's locale, for the caller to put back.
-static locale_t use_c_locale(void) {
-  static Once once = ONCE_INITIALIZER;
-  run_once(&once, create_c_locale);
-  return uselocale(c_locale);
-}
 
 static bool take_sign(Bytes *text) {
   if (!text->size || (*text->data != '-' && *text->data != '+')) return false;
@@ -51,9 +36,7 @@ bool decimal_to_real(Bytes text, bool is_single, double *value) {
   char copy[LONGEST_NUMBER + 1], *end;
   memcpy(copy, text.data, text.size);
   copy[text.size] = '\0';
-  locale_t previous = use_c_locale();
-  *value = is_single ? strtof(copy, &end) : strtod(copy, &end);
-  uselocale(previous);
+  *value = c_read_real(copy, is_single, &end);
   return end == copy + text.size;
 }
 
@@ -83,13 +66,11 @@ void text_append_integer(Text *text, int64_t value) {
 }
 
 void text_append_real(Text *text, const char *format, double value) {
-  locale_t previous = use_c_locale();
   char usual[64];
-  const size_t size = (size_t)snprintf(usual, sizeof usual, format, value);
+  const size_t size = (size_t)c_format(usual, sizeof usual, format, value);
   if (size < sizeof usual) {
     text_append(text, (Bytes){usual, size});
   } else {
     text_format(text, format, value);
   }
-  uselocale(previous);
 }

@@ -1,25 +1,32 @@
 // Errors.
 #include "base/error.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
+
+#include "base/c_locale.h"
+#include "base/memory_control.h"
 
 void error_set(Error *error, Code code, const char *format, ...) {
   char message[ERROR_MESSAGE_CAPACITY];  // The arguments may point into the old message.
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(message, sizeof message, format, arguments);
+  c_format_list(message, sizeof message, format, arguments);
   va_end(arguments);
   memcpy(error->message, message, strlen(message) + 1);
   error->code = code;
+  if (mem_budget() && strstr(format, "out of memory") == format) {
+    error_append(error, ": the memory budget is %zu bytes, and %" PRId64 " are in use",
+                 mem_budget(), mem_in_use());
+  }
 }
 
 void error_add_context(Error *error, const char *format, ...) {
   char context[ERROR_MESSAGE_CAPACITY / 4];
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(context, sizeof context, format, arguments);
+  c_format_list(context, sizeof context, format, arguments);
   va_end(arguments);
   // The cause matters more than the way to it.
   if (strlen(context) + strlen(": ") + strlen(error->message) >= sizeof error->message) return;
@@ -30,6 +37,6 @@ void error_append(Error *error, const char *format, ...) {
   const size_t used = strlen(error->message);
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
+  c_format_list(error->message + used, sizeof error->message - used, format, arguments);
   va_end(arguments);
 }

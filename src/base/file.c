@@ -9,11 +9,14 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/macros.h"
+#include "base/process.h"
 
 static Code code_of_errno(int number) {
   switch (number) {
@@ -26,8 +29,7 @@ static Code code_of_errno(int number) {
     case EDQUOT:
     case EFBIG:
     case EMFILE:
-    case ENFILE:
-    case ENOMEM: return CODE_RESOURCE_EXHAUSTED;
+    case ENFILE: return CODE_RESOURCE_EXHAUSTED;
     case ENAMETOOLONG: return CODE_INVALID_ARGUMENT;
     default: return CODE_FAILED_PRECONDITION;
   }
@@ -36,6 +38,7 @@ static Code code_of_errno(int number) {
 // Reports errno, and gives false.
 static bool cannot(const char *action, const char *path, Error *error) {
   const int number = errno;
+  if (number == ENOMEM) return out_of_memory(error);
   char buffer[128];
   return FAIL(error, code_of_errno(number), "cannot %s '%s': %s", action, path,
               strerror_r(number, buffer, sizeof buffer));
@@ -198,18 +201,40 @@ bool file_read_all(const char *path, Arena *arena, Bytes *contents, Error *error
   return ok;
 }
 
+// The temporaries that stand for one name start alike.
+static const char *temporary_prefix(Arena *arena, const char *name) {
+  Hash hash = {0};
+  hash_add_bytes(&hash, name, strlen(name));
+  return arena_format(arena, ".beck-%016llx-", (unsigned long long)hash.low);
+}
+
 // Names a temporary beside what the path leads to, so that a symbolic link stays one.
 static bool name_temporary(const char *path, Arena *arena, const char **target,
                            const char **temporary) {
   static atomic_uint serial;
   char resolved[PATH_MAX];
   if (realpath(path, resolved)) path = resolved;
-  const char *folder = path_folder(arena, path);
-  const char *name = arena_format(arena, ".beck-%d-%llx-%u", (int)getpid(),
-                                  (unsigned long long)clock_wall(), serial++);
+  const char *folder = path_folder(arena, path), *prefix = temporary_prefix(arena, path_name(path));
+  const char *name = prefix ? arena_format(arena, "%s%d-%llx-%u", prefix, (int)getpid(),
+                                           (unsigned long long)clock_wall(), serial++)
+                            : NULL;
   *target = arena_text(arena, bytes_of(path));
   *temporary = folder && name ? path_join(arena, folder, name) : NULL;
   return *target && *temporary;
+}
+
+// A file with no name vanishes with its process. Naming it later takes /proc, and not every file
+// system has such files.
+static int open_temporary(FileWriter *writer, mode_t mode) {
+  char folder[PATH_MAX];
+  const int length = (int)(path_name(writer->temporary) - writer->temporary);
+  if (snprintf(folder, sizeof folder, "%.*s.", length, writer->temporary) < PATH_MAX &&
+      access("/proc/self/fd", X_OK) == 0) {
+    const int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    writer->is_nameless = descriptor >= 0;
+    if (writer->is_nameless) return descriptor;
+  }
+  return open(writer->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
 bool file_writer_open(FileWriter *writer, const char *path, Error *error) {
@@ -221,8 +246,7 @@ bool file_writer_open(FileWriter *writer, const char *path, Error *error) {
   } else if (!name_temporary(path, &writer->arena, &writer->target, &writer->temporary)) {
     errno = ENOMEM;
   } else {
-    const mode_t mode = exists ? status.st_mode & 0777 : 0666;
-    writer->descriptor = open(writer->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    writer->descriptor = open_temporary(writer, exists ? status.st_mode & 0777 : 0666);
   }
   if (writer->descriptor >= 0) return true;
   cannot("write", path, error);
@@ -242,10 +266,19 @@ bool file_writer_append(FileWriter *writer, Bytes bytes, Error *error) {
   return true;
 }
 
+static bool take_final_name(void *context) {
+  const FileWriter *writer = context;
+  char nameless[64];
+  snprintf(nameless, sizeof nameless, "/proc/self/fd/%d", writer->descriptor);
+  return (!writer->is_nameless ||
+          linkat(AT_FDCWD, nameless, AT_FDCWD, writer->temporary, AT_SYMLINK_FOLLOW) == 0) &&
+         rename(writer->temporary, writer->target) == 0;
+}
+
 bool file_writer_commit(FileWriter *writer, Error *error) {
   // Without the sync, a power cut could leave the name on a file whose data never reached the disk.
   if (writer->temporary &&
-      (fsync(writer->descriptor) != 0 || rename(writer->temporary, writer->target) != 0)) {
+      (fsync(writer->descriptor) != 0 || !with_signals_held(take_final_name, writer))) {
     cannot("write", writer->path, error);
     file_writer_discard(writer);
     return false;
@@ -292,43 +325,86 @@ void path_remove_all(const char *path) {
   nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
+// The lock tells a folder that is being filled from one whose process has died.
+static int lock_folder(const char *path) {
+  const int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  if (descriptor < 0 || flock(descriptor, LOCK_EX | LOCK_NB) == 0) return descriptor;
+  const int number = errno;
+  close(descriptor);
+  errno = number;
+  return -1;
+}
+
 bool folder_writer_open(FolderWriter *writer, const char *path, Error *error) {
-  *writer = (FolderWriter){.path = path};
+  *writer = (FolderWriter){.path = path, .lock = -1};
   struct stat status;
   if (!name_temporary(path, &writer->arena, &writer->target, &writer->temporary)) {
     errno = ENOMEM;
   } else if (stat(path, &status) == 0 && mkdir(writer->temporary, status.st_mode & 07777) == 0) {
-    return true;
+    writer->lock = lock_folder(writer->temporary);
+    if (writer->lock >= 0) return true;
+    const int number = errno;
+    rmdir(writer->temporary);
+    errno = number;
   }
   cannot("make a folder beside", path, error);
   arena_free(&writer->arena);
   return false;
 }
 
-void folder_writer_discard(FolderWriter *writer) {
-  path_remove_all(writer->temporary);
+static void folder_writer_close(FolderWriter *writer) {
+  close(writer->lock);
   arena_free(&writer->arena);
 }
 
-// After the exchange, the temporary name is the earlier folder's.
-static void empty_earlier(const FolderWriter *writer, const char *const *replaced, int count) {
-  DIR *earlier = opendir(writer->temporary);
-  if (!earlier) return;
-  for (const struct dirent *entry; (entry = readdir(earlier));) {
+void folder_writer_discard(FolderWriter *writer) {
+  path_remove_all(writer->temporary);
+  folder_writer_close(writer);
+}
+
+// Removes what is replaced from a temporary folder, and moves the rest to the target.
+static void empty_temporary(const char *temporary, const char *target, const char *const *replaced,
+                            int count) {
+  DIR *folder = opendir(temporary);
+  if (!folder) return;
+  for (const struct dirent *entry; (entry = readdir(folder));) {
     bool is_replaced = false;
     for (int i = 0; i < count; i++) is_replaced |= same_text(entry->d_name, replaced[i]);
     char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/%s", is_replaced ? writer->temporary : writer->target,
-                 entry->d_name) >= PATH_MAX)
+    if (snprintf(path, sizeof path, "%s/%s", is_replaced ? temporary : target, entry->d_name) >=
+        PATH_MAX)
       continue;
     if (is_replaced) {
       path_remove_all(path);
     } else {
-      renameat2(dirfd(earlier), entry->d_name, AT_FDCWD, path, RENAME_NOREPLACE);
+      renameat2(dirfd(folder), entry->d_name, AT_FDCWD, path, RENAME_NOREPLACE);
     }
   }
-  closedir(earlier);
-  rmdir(writer->temporary);
+  closedir(folder);
+  rmdir(temporary);
+}
+
+void folder_writer_recover(const char *path, const char *const *replaced, int count) {
+  char target[PATH_MAX];
+  if (!realpath(path, target)) return;
+  Arena arena = {0};
+  const char *parent = path_folder(&arena, target);
+  const char *prefix = temporary_prefix(&arena, path_name(target));
+  DIR *siblings = parent && prefix ? opendir(parent) : NULL;
+  for (const struct dirent *entry; siblings && (entry = readdir(siblings));) {
+    if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0) continue;
+    const char *temporary = path_join(&arena, parent, entry->d_name);
+    const int lock = temporary ? lock_folder(temporary) : -1;
+    if (lock < 0) continue;
+    // In a shared folder, anyone could have put it there.
+    struct stat status;
+    if (fstat(lock, &status) == 0 && status.st_uid == geteuid()) {
+      empty_temporary(temporary, target, replaced, count);
+    }
+    close(lock);
+  }
+  if (siblings) closedir(siblings);
+  arena_free(&arena);
 }
 
 bool folder_writer_commit(FolderWriter *writer, const char *const *replaced, int count,
@@ -343,7 +419,8 @@ bool folder_writer_commit(FolderWriter *writer, const char *const *replaced, int
     return false;
   }
   folder_sync(parent);
-  empty_earlier(writer, replaced, count);
-  arena_free(&writer->arena);
+  // The temporary name is now the earlier folder's.
+  empty_temporary(writer->temporary, writer->target, replaced, count);
+  folder_writer_close(writer);
   return true;
 }

@@ -61,13 +61,14 @@ void file_close(File *file);
 // Fails with CODE_DATA_LOSS if the file ends first.
 bool file_read_at(const File *file, int64_t offset, void *buffer, size_t size, Error *error);
 
-// Writes a file under a temporary name, so that `path` holds either its old contents or all of the
+// Writes a file that gets its name last, so that `path` holds either its old contents or all of the
 // new ones. A device or a pipe is written directly.
 typedef struct {
   const char *path;  // Borrowed.
   const char *target, *temporary;
   Arena arena;
   int descriptor;
+  bool is_nameless;
 } FileWriter;
 
 // After success, file_writer_commit or file_writer_discard must follow.
@@ -87,6 +88,7 @@ typedef struct {
   const char *path;  // Borrowed.
   const char *target, *temporary;
   Arena arena;
+  int lock;
 } FolderWriter;
 
 // After success, folder_writer_commit or folder_writer_discard must follow.
@@ -96,6 +98,9 @@ void folder_writer_discard(FolderWriter *writer);
 // Of what the earlier folder held, the `replaced` names are removed and the rest moves over.
 bool folder_writer_commit(FolderWriter *writer, const char *const *replaced, int count,
                           Error *error);
+
+// Tidies up, in the same way, after writers of this folder whose process died.
+void folder_writer_recover(const char *path, const char *const *replaced, int count);
 
 // Removes a file, or a folder with all that is in it, as far as it can. Follows no links.
 void path_remove_all(const char *path);

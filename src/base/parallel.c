@@ -6,6 +6,8 @@
 
 #include "base/clock.h"
 #include "base/float_mode.h"
+#include "base/host_pool.h"
+#include "base/interrupt.h"
 #include "base/macros.h"
 #include "base/memory.h"
 #include "base/sync.h"
@@ -15,6 +17,7 @@ enum {
   TURNS_PER_CLOCK_READ = 64,
   CYCLES_WORTH_A_TASK = 8000,
   RANGES_PER_THREAD = 4,
+  TASKS_WORTH_OF_A_LONG_RANGE = 2000,
 };
 
 // The gate is one word, so that a worker can join a job, unless it has closed, in one step.
@@ -144,8 +147,29 @@ static bool take_pool(void) {
          !atomic_exchange_explicit(&pool.is_taken, true, memory_order_acquire);
 }
 
+typedef struct {
+  Task task;
+  void *context;
+  const Interrupt *interrupt;
+} Abandonable;
+
+static void run_unless_interrupted(void *context, int64_t index, int worker) {
+  const Abandonable *work = context;
+  if (interrupt_code(work->interrupt) == CODE_OK) work->task(work->context, index, worker);
+}
+
 void parallel_for(int threads, int64_t count, Task task, void *context) {
+  Abandonable abandonable;
+  if (work_is_abandonable()) {
+    abandonable = (Abandonable){task, context, current_interrupt};
+    task = run_unless_interrupted;
+    context = &abandonable;
+  }
   threads = (int)MIN(MIN(threads, MAX_THREADS), count);
+  if (threads > 1 && host_pool.run) {
+    host_pool_for(threads, count, task, context);
+    return;
+  }
   if (threads <= 1 || !take_pool()) {
     for (int64_t i = 0; i < count; i++) task(context, i, 0);
     return;
@@ -182,11 +206,13 @@ static void run_range(void *context, int64_t index, int worker) {
 
 void parallel_ranges(int threads, int64_t count, int64_t item_cost, RangeTask task, void *context) {
   const double worthwhile = (double)count * (double)item_cost * (1.0 / CYCLES_WORTH_A_TASK);
-  if (threads <= 1 || worthwhile < 2) {
+  const bool is_shared = threads > 1 && worthwhile >= 2, is_abandonable = work_is_abandonable();
+  if (count <= 0 || (!is_shared && !is_abandonable)) {
     if (count > 0) task(context, 0, count, 0);
     return;
   }
-  int64_t pieces = (int64_t)MIN(worthwhile, threads * RANGES_PER_THREAD);
+  int64_t pieces = is_shared ? (int64_t)MIN(worthwhile, threads * RANGES_PER_THREAD) : 1;
+  if (is_abandonable) pieces = MAX(pieces, (int64_t)(worthwhile / TASKS_WORTH_OF_A_LONG_RANGE));
   if (pieces > threads) pieces -= pieces % threads;
   Ranges ranges = {task, context, count, divide_up(count, pieces)};
   parallel_for(threads, divide_up(count, ranges.length), run_range, &ranges);

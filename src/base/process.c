@@ -1,10 +1,12 @@
-// What this process uses.
+// What this process uses, and its signals.
 #include "base/process.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/macros.h"
 
 // getrusage will not do: its peak includes that of the program which started this one.
 static int64_t status_bytes(const char *label) {
@@ -24,3 +26,14 @@ int64_t process_memory(void) { return status_bytes("\nVmRSS:"); }
 int64_t process_peak_memory(void) { return status_bytes("\nVmHWM:"); }
 
 bool is_terminal(FILE *stream) { return isatty(fileno(stream)); }
+
+bool with_signals_held(bool (*work)(void *context), void *context) {
+  static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+  sigset_t held, earlier;
+  sigemptyset(&held);
+  for (int i = 0; i < COUNT_OF(endings); i++) sigaddset(&held, endings[i]);
+  pthread_sigmask(SIG_BLOCK, &held, &earlier);
+  const bool ok = work(context);
+  pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+  return ok;
+}

@@ -1,4 +1,4 @@
-// What this process uses.
+// What this process uses, and its signals.
 #pragma once
 
 #include <stdbool.h>
@@ -10,3 +10,6 @@ int64_t process_memory(void);
 int64_t process_peak_memory(void);
 
 bool is_terminal(FILE *stream);
+
+// Signals that would end the process wait, as far as this thread goes, until the work is done.
+bool with_signals_held(bool (*work)(void *context), void *context);

@@ -2,8 +2,8 @@
 #include "base/text.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
+#include "base/c_locale.h"
 #include "base/macros.h"
 #include "base/memory.h"
 
@@ -28,12 +28,12 @@ void text_append(Text *text, Bytes bytes) {
 void text_format(Text *text, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  const int length = vsnprintf(NULL, 0, format, arguments);
+  const int length = c_format_list(NULL, 0, format, arguments);
   va_end(arguments);
   text->failed |= length < 0;
   if (!reserve(text, (size_t)length)) return;
   va_start(arguments, format);
-  vsnprintf(text->data + text->size, (size_t)length + 1, format, arguments);
+  c_format_list(text->data + text->size, (size_t)length + 1, format, arguments);
   va_end(arguments);
   text->size += (size_t)length;
 }

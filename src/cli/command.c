@@ -1,8 +1,12 @@
 // What the subcommands share.
 #include "cli/command.h"
 
+#include <math.h>
 #include <stdio.h>
 
+#include "base/interrupt.h"
+#include "base/log.h"
+#include "base/memory_control.h"
 #include "base/printable.h"
 #include "ops/registry.h"
 #include "runtime/eager.h"
@@ -72,4 +76,26 @@ Quantity duration_text(double nanoseconds) {
 
 Quantity size_text(int64_t bytes) {
   return quantity_text((double)bytes, (const char *const[]){"bytes", "kB", "MB", "GB"});
+}
+
+static void show_print(void *context, LogKind kind, Bytes printed) {
+  (void)kind;
+  Text text = {0};
+  for (const char *line = printed.data, *end = line + printed.size; line < end;) {
+    const char *line_end = memchr(line, '\n', (size_t)(end - line));
+    text_append_printable(&text, (Bytes){line, (size_t)((line_end ? line_end : end) - line)});
+    if (line_end) text_append(&text, bytes_of("\n"));
+    line = line_end ? line_end + 1 : end;
+  }
+  if (!text.failed) log_to_streams(context, LOG_INFO, (Bytes){text.data, text.size});
+  text_free(&text);
+}
+
+void command_set_up(const Command *command) {
+  static Interrupt time_out;
+  time_out = no_interrupt;
+  time_out.deadline = deadline_after((int64_t)ceil(command->arguments.timeout * 1e9));
+  current_interrupt = &time_out;
+  if (command->arguments.memory) mem_set_budget(command->arguments.memory);
+  log_set_receiver(show_print, NULL);
 }

@@ -19,7 +19,8 @@ typedef struct {
   const char *model, *signature, *output, *trace, *keep, *labels;
   Words inputs, tags, input_nodes, output_nodes, fetches, shapes, columns;
   int threads, batch, top, sample_rate;
-  double seconds, pixel_range[2];
+  size_t memory;
+  double seconds, timeout, pixel_range[2];
   Format format;
   HeaderChoice header;
   char decimal_mark;
@@ -34,6 +35,9 @@ typedef struct {
   struct Eager *eager;  // Made on first use.
   Error error;
 } Command;
+
+// Applies --memory and --timeout, and sends what models print to standard error.
+void command_set_up(const Command *command);
 
 bool show_model(Command *command);
 bool run_model(Command *command);

@@ -1,6 +1,7 @@
 // beck convert, beck freeze and beck transform: write a model in another form.
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/process.h"
 #include "cli/command.h"
 #include "graph/export.h"
 #include "models/export.h"
@@ -12,15 +13,20 @@ static bool check_output(Command *command) {
          FAIL(&command->error, CODE_INVALID_ARGUMENT, "name what to write with --output");
 }
 
-bool convert_model(Command *command) {
+static bool export_network(void *context) {
+  Command *command = context;
   const NamedTrainable serving = {"serving_default", model_network(command->model)};
-  if (!serving.trainable) {
+  return saved_model_export(&serving, 1, command->arguments.output, &command->error);
+}
+
+bool convert_model(Command *command) {
+  if (!model_network(command->model)) {
     return FAIL(&command->error, CODE_INVALID_ARGUMENT,
                 "'%s' is a %s, but only Keras files are converted", command->arguments.model,
                 model_format(command->model));
   }
-  return check_output(command) &&
-         saved_model_export(&serving, 1, command->arguments.output, &command->error);
+  // A folder cannot be nameless while it is filled, so Ctrl-C would leave part of one.
+  return check_output(command) && with_signals_held(export_network, command);
 }
 
 // Frees the bytes.

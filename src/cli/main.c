@@ -5,9 +5,11 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/memory_control.h"
 #include "cli/command.h"
 
 enum { EXIT_USAGE = 2 };
@@ -66,6 +68,8 @@ static const Option options[] = {
     {'G', "dot", NULL, "Draw the graph in Graphviz's language instead"},
     {'R', "trace", "FILE", "Also write one run's steps as JSON that Perfetto opens"},
     {'t', "threads", "N", "Use at most this many threads (default: all)"},
+    {'B', "memory", "SIZE", "Fail rather than use more memory, such as 500MB"},
+    {'W', "timeout", "SECONDS", "Fail once the model has been at work this long"},
     {'T', "tag", "TAG", "A tag of the MetaGraph to load; may be repeated"},
     {'I', "input-node", "TENSOR", "Feed this tensor of the graph; may be repeated"},
     {'O', "output-node", "TENSOR", "Fetch this tensor of the graph; may be repeated"},
@@ -80,12 +84,12 @@ typedef struct {
 } Subcommand;
 
 static const Subcommand subcommands[] = {
-    {"show", "saGTIOh", show_model, NULL,
+    {"show", "saGTIOBWh", show_model, NULL,
      "Lists a model's signatures, its ops, its weights, and any op that Beck lacks.\n",
      "  beck show my_model\n"
      "  beck show my_model --dot | dot -Tsvg >graph.svg\n"
      "  beck show frozen.pb --output-node logits\n"},
-    {"run", "sfoJCklFcPHMXZAbtTIOh", run_model, "[INPUT...]",
+    {"run", "sfoJCklFcPHMXZAbtTIOBWh", run_model, "[INPUT...]",
      "Runs a model, and prints its results. --output saves them as a .csv, .tsv, .json or .npy\n"
      "file, or as a folder of .npy files.\n"
      "\n"
@@ -99,7 +103,7 @@ static const Subcommand subcommands[] = {
      "  beck run my_model *.jpg --pixels 0..1 --resize --labels classes.txt --top 3\n"
      "  beck run my_model ids='[[7, 8, 9]]' mask=mask.npy --json\n"
      "  beck run my_model inputs.json --fetch scores --output scores.npy\n"},
-    {"bench", "sFcHMXZAbDSKRtTIOh", bench_model, "[INPUT...]",
+    {"bench", "sFcHMXZAbDSKRtTIOBWh", bench_model, "[INPUT...]",
      "Measures a model's load time, latency and memory, and lists its slowest steps.\n"
      "\n"
      "Inputs are given as for 'beck run'. Of a table, the first batch is timed. Inputs that are\n"
@@ -107,14 +111,14 @@ static const Subcommand subcommands[] = {
      "  beck bench my_model\n"
      "  beck bench my_model --batch 32 --threads 1\n"
      "  beck bench my_model --shape images=1,512,512,3 --seconds 10\n"},
-    {"convert", "oh", convert_model, NULL,
+    {"convert", "oBWh", convert_model, NULL,
      "Writes a .keras or .h5 file as a SavedModel, which TensorFlow loads too.\n",
      "  beck convert model.keras --output my_model\n"},
-    {"freeze", "soTIOh", freeze_model, NULL,
+    {"freeze", "soTIOBWh", freeze_model, NULL,
      "Writes one signature as a GraphDef, with its calls inlined and its variables as constants.\n"
      "The inputs and outputs become nodes with the signature's names.\n",
      "  beck freeze my_model --output frozen.pb\n"},
-    {"transform", "oIOh", transform_graph, "TRANSFORM...",
+    {"transform", "oIOBWh", transform_graph, "TRANSFORM...",
      "Rewrites a GraphDef with the transforms of TensorFlow's Graph Transform Tool:\n"
      "strip_unused_nodes, remove_nodes, remove_device, remove_attribute, rename_op, "
      "fold_constants,\n"
@@ -148,11 +152,30 @@ static bool parse_count(const char *option, const char *text, int *count, Error 
               text);
 }
 
-static bool parse_seconds(const char *text, double *seconds, Error *error) {
+static bool parse_size(const char *text, size_t *size, Error *error) {
+  static const struct {
+    const char *name;
+    double bytes;
+  } units[] = {{"", 1},     {"B", 1},        {"k", 1e3}, {"kB", 1e3}, {"KiB", 0x1p10}, {"M", 1e6},
+               {"MB", 1e6}, {"MiB", 0x1p20}, {"G", 1e9}, {"GB", 1e9}, {"GiB", 0x1p30}};
+  char *unit;
+  const double amount = strtod(text, &unit);
+  for (int i = 0; i < COUNT_OF(units); i++) {
+    const double bytes = amount * units[i].bytes;
+    if (strcasecmp(unit + (*unit == ' '), units[i].name) != 0 || !(bytes >= 1 && bytes < 1e18))
+      continue;
+    *size = (size_t)bytes;
+    return true;
+  }
+  return FAIL(error, CODE_INVALID_ARGUMENT, "--memory needs a size such as 500MB or 2GiB, not '%s'",
+              text);
+}
+
+static bool parse_seconds(const char *option, const char *text, double *seconds, Error *error) {
   char *end;
   *seconds = strtod(text, &end);
   return (!*end && *seconds > 0 && *seconds < 1e9) ||
-         FAIL(error, CODE_INVALID_ARGUMENT, "--seconds needs a number above 0, not '%s'", text);
+         FAIL(error, CODE_INVALID_ARGUMENT, "--%s needs a number above 0, not '%s'", option, text);
 }
 
 // Gives the value's place among the choices, from 1, or 0 after an error.
@@ -234,7 +257,9 @@ static bool set_option(Command *command, int letter, const char *value) {
     case 'k':
     case 'K': return parse_count("top", value, &arguments->top, &command->error);
     case 't': return parse_count("threads", value, &arguments->threads, &command->error);
-    case 'S': return parse_seconds(value, &arguments->seconds, &command->error);
+    case 'S': return parse_seconds("seconds", value, &arguments->seconds, &command->error);
+    case 'W': return parse_seconds("timeout", value, &arguments->timeout, &command->error);
+    case 'B': return parse_size(value, &arguments->memory, &command->error);
     default: return set_reading_option(arguments, letter, value, &command->error);
   }
 }
@@ -295,6 +320,7 @@ static int perform(Command *command, int count, char **words) {
     }
     if (wants_help) print_help(subcommand);
     if (wants_help) return EXIT_SUCCESS;
+    command_set_up(command);
     const bool is_ready = subcommand->perform == transform_graph || load_model(command);
     return is_ready && subcommand->perform(command) ? EXIT_SUCCESS : EXIT_FAILURE;
   }
@@ -321,6 +347,7 @@ int main(int count, char **words) {
     error_set(&command.error, CODE_DATA_LOSS, "cannot write the output: %s", strerror(errno));
     status = EXIT_FAILURE;
   }
+  if (command.arguments.memory) mem_set_budget(0);  // The message needs some.
   if (status) fprintf(stderr, "beck: %s\n", printable(&command, command.error.message));
   arena_free(&command.arena);
   model_destroy(command.model);

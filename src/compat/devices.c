@@ -1,6 +1,6 @@
 // Devices, of which there is one.
-#include <strings.h>
 
+#include "base/c_locale.h"
 #include "base/macros.h"
 #include "compat/internal.h"
 
@@ -20,7 +20,7 @@ bool device_check(const char *name, Error *error) {
     const size_t length = strcspn(part, "/");
     bool fits = false;
     for (int i = 0; i < COUNT_OF(parts); i++) {
-      fits |= strlen(parts[i]) == length && strncasecmp(part, parts[i], length) == 0;
+      fits |= equal_ignoring_case((Bytes){part, length}, bytes_of(parts[i]));
     }
     if (!fits) {
       return FAIL(error, CODE_INVALID_ARGUMENT, "there is no device '%s', only " CPU_DEVICE_NAME,

@@ -1,4 +1,5 @@
 // Statuses, buffers and the version.
+#include "base/log.h"
 #include "compat/internal.h"
 #include "formats/message.h"
 
@@ -74,3 +75,8 @@ void TF_DeleteBuffer(TF_Buffer *buffer) {
 }
 
 TF_Buffer TF_GetBuffer(TF_Buffer *buffer) { return *buffer; }
+
+// Programs that were built for TensorFlow expect to see what their models print.
+__attribute__((constructor)) static void show_prints(void) {
+  log_set_receiver(log_to_streams, NULL);
+}

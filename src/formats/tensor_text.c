@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/c_locale.h"
 #include "base/macros.h"
 #include "base/printable.h"
 #include "tensor/number.h"
@@ -63,12 +64,10 @@ static NumberText float_text(DType type, double value) {
   const Tensor read_back = {.type = type, .data = &element};
   // With fewer digits than these, %g has dropped only zeros.
   for (int digits = type == DT_DOUBLE ? 15 : type == DT_FLOAT ? 6 : 3; digits <= 17; digits++) {
-    snprintf(number.text, sizeof number.text, "%.*g", digits, value);
-    tensor_set_real(&read_back, 0, strtod(number.text, NULL));
+    c_format(number.text, sizeof number.text, "%.*g", digits, value);
+    tensor_set_real(&read_back, 0, c_read_real(number.text, false, NULL));
     if (tensor_real(&read_back, 0) == value) break;
   }
-  char *local_point = strchr(number.text, ',');
-  if (local_point) *local_point = '.';
   return number;
 }
 

@@ -4,6 +4,7 @@
 #include <stdalign.h>
 
 #include "base/float_mode.h"
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "kernels/convert.h"
 
@@ -137,6 +138,13 @@ static bool adopt_moved_elements(OpCall *call, bool ok) {
   return ok;
 }
 
+bool op_run_long(OpCall *call) {
+  const bool outer = abandonable_work_begin();
+  const bool ok = call->def->op.run(call);
+  abandonable_work_end(outer);
+  return ok && may_go_on(call->error);
+}
+
 static bool run_with_scratch(OpCall *call) {
   if (!call->def->op.run) {
     return FAIL(call->error, CODE_INVALID_ARGUMENT, "this op can only run as part of a graph");
@@ -148,7 +156,7 @@ static bool run_with_scratch(OpCall *call) {
     call->scratch = scratch->data;
   }
   const FloatMode mode = flush_subnormals();
-  const bool ok = call->def->op.run(call);
+  const bool ok = op_is_long(call) ? op_run_long(call) : call->def->op.run(call);
   restore_float_mode(mode);
   storage_release(scratch);
   return op_has(call->def, OP_MOVES_ELEMENTS) ? adopt_moved_elements(call, ok) : ok;

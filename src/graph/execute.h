@@ -29,3 +29,11 @@ void op_view_input(const OpCall *call);
 // A buffer must have the type and shape of the result that is copied into it.
 bool tensor_fits_buffer(const Tensor *buffer, const Tensor *result, Error *error);
 bool tensor_fill_buffer(const Tensor *buffer, const Tensor *result, Error *error);
+
+// Whether an inferred op is arithmetic that takes many milliseconds.
+static inline bool op_is_long(const OpCall *call) {
+  return call->flops >= 1 << 30 && !op_has(call->def, OP_STATEFUL);
+}
+
+// Calls `run` of such an op. It fails midway when the thread's interrupt comes due.
+bool op_run_long(OpCall *call);

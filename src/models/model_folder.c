@@ -63,6 +63,7 @@ static bool differs_only_in_variables(const Writer *writer, const char *folder) 
 }
 
 static bool replace(Writer *writer, const char *folder) {
+  folder_writer_recover(folder, parts_of_a_model, COUNT_OF(parts_of_a_model));
   if (differs_only_in_variables(writer, folder)) return write_variables(writer, folder);
   FolderWriter staged;
   if (!folder_writer_open(&staged, folder, writer->error)) return false;

@@ -1,8 +1,8 @@
 // The ops with which a graph asks to print, or to fail with a message.
 #include <inttypes.h>
 #include <stdatomic.h>
-#include <stdio.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "graph/resources.h"
@@ -52,11 +52,9 @@ static bool run_assert(OpCall *call) {
   return false;
 }
 
-// One write keeps the lines of several threads apart. A stream that is closed does not stop a run.
-static bool write_and_free(OpCall *call, Text *line, FILE *stream) {
+static bool write_and_free(OpCall *call, Text *line, LogKind kind) {
   const bool ok = !line->failed || out_of_memory(call->error);
-  if (ok && line->size) (void)fwrite(line->data, 1, line->size, stream);
-  (void)fflush(stream);
+  if (ok && line->size) log_write(kind, (Bytes){line->data, line->size});
   text_free(line);
   return ok;
 }
@@ -104,25 +102,26 @@ static bool run_print(OpCall *call) {
   text_append(&line, params->message);
   append_data(&line, call, params->most_elements);
   text_format(&line, "\n");
-  return write_and_free(call, &line, stderr) &&
+  return write_and_free(call, &line, LOG_INFO) &&
          tensor_keep(call->outputs, call->inputs[0], op_pool(call), call->error);
 }
 
 typedef struct {
   Bytes end;
-  bool uses_stdout;
+  LogKind kind;
 } LineParams;
 
 static bool infer_print_line(OpCall *call) {
-  const bool uses_stdout = op_attr_is(call, "output_stream", "stdout");
+  const LogKind kind = op_attr_is(call, "output_stream", "stdout")         ? LOG_OUTPUT
+                       : op_attr_is(call, "output_stream", "log(warning)") ? LOG_WARNING
+                       : op_attr_is(call, "output_stream", "log(error)")   ? LOG_ERROR
+                                                                           : LOG_INFO;
   REQUIRE(call,
-          uses_stdout || op_attr_is(call, "output_stream", "stderr") ||
-              op_attr_is(call, "output_stream", "log(info)") ||
-              op_attr_is(call, "output_stream", "log(warning)") ||
-              op_attr_is(call, "output_stream", "log(error)"),
+          kind != LOG_INFO || op_attr_is(call, "output_stream", "stderr") ||
+              op_attr_is(call, "output_stream", "log(info)"),
           "'output_stream' must be stdout, stderr, log(info), log(warning) or log(error), not '%s'",
           op_attr(call, "output_stream")->string.data);
-  *NEW_PARAMS(call, LineParams) = (LineParams){op_attr(call, "end")->string, uses_stdout};
+  *NEW_PARAMS(call, LineParams) = (LineParams){op_attr(call, "end")->string, kind};
   Shape scalar;
   return input_of_rank(call, 0, 0, &scalar);
 }
@@ -132,7 +131,7 @@ static bool run_print_line(OpCall *call) {
   Text line = {0};
   append_element(&line, call->inputs[0], 0);
   text_append(&line, params->end);
-  return write_and_free(call, &line, params->uses_stdout ? stdout : stderr);
+  return write_and_free(call, &line, params->kind);
 }
 
 static const Op ops[] = {
@@ -141,10 +140,10 @@ static const Op ops[] = {
      .run = run_assert, .flags = OP_HAS_EFFECT},
     {"Print(input: T, data: U) -> (output: T)",
      "T: type; U: list(type) >= 0; message: string = ''; first_n: int = -1; summarize: int = 3",
-     "Gives its input, and shows the data on standard error.", .infer = infer_print,
-     .run = run_print, .flags = OP_HAS_EFFECT | OP_ANY_RANK | OP_MAKES_OUTPUTS},
+     "Gives its input, and writes the data to the log.", .infer = infer_print, .run = run_print,
+     .flags = OP_HAS_EFFECT | OP_ANY_RANK | OP_MAKES_OUTPUTS},
     {"PrintV2(input: string) -> ()", "output_stream: string = 'stderr'; end: string = '\n'",
-     "Writes a string to standard error or standard output.", .infer = infer_print_line,
-     .run = run_print_line, .flags = OP_HAS_EFFECT},
+     "Writes a string to the log.", .infer = infer_print_line, .run = run_print_line,
+     .flags = OP_HAS_EFFECT},
 };
 OP_FAMILY(print, ops);

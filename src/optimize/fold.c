@@ -1,6 +1,7 @@
 // Computes the large constants of a graph.
 #include "optimize/fold.h"
 
+#include "base/interrupt.h"
 #include "graph/execute.h"
 #include "ops/snapshot.h"
 #include "optimize/bodies.h"
@@ -201,7 +202,8 @@ static void fold_nodes(Folder *folder, const Graph *graph, int count) {
     const Constant *outputs = folder->constants[n];
     if (!outputs || node_is(node, "Const")) continue;
     if (must_compute(folder, node)) {
-      rewriter_check(rewriter, compute(folder, node) || out_of_memory(rewriter->error));
+      rewriter_check(rewriter, (compute(folder, node) || out_of_memory(rewriter->error)) &&
+                                   may_go_on(rewriter->error));
     }
     rewriter->current = node;
     for (int i = 0; i < node->output_count; i++) {

@@ -1,6 +1,7 @@
 // Turns the part of a graph that a run needs into an engine graph.
 #include "optimize/inline.h"
 
+#include "base/interrupt.h"
 #include "base/macros.h"
 #include "graph/function.h"
 #include "optimize/bodies.h"
@@ -302,6 +303,7 @@ static void copy_nodes(Inliner *inliner, Rewriter *into, const NodeList *nodes, 
 }
 
 static bool check_limits(Inliner *inliner, int node_count, Error *error) {
+  if (!may_go_on(error)) return false;
   inliner->nodes_left -= node_count + 1;
   if (inliner->depth > DEEPEST_NESTING) {
     return FAIL(error, CODE_INVALID_ARGUMENT,

@@ -1,4 +1,5 @@
 // The order of the passes.
+#include "base/interrupt.h"
 #include "base/macros.h"
 #include "optimize/passes.h"
 
@@ -32,7 +33,7 @@ static const Pass passes[] = {
 
 bool optimize_graph(Graph *graph, Error *error) {
   for (int i = 0; i < COUNT_OF(passes); i++) {
-    if (!passes[i](graph, error)) return false;
+    if (!may_go_on(error) || !passes[i](graph, error)) return false;
   }
   return true;
 }

@@ -1,6 +1,7 @@
 // Copies an engine graph for particular input shapes.
 #include "optimize/specialize.h"
 
+#include "base/interrupt.h"
 #include "ops/control_flow.h"
 #include "optimize/bodies.h"
 
@@ -191,6 +192,7 @@ static Values copy_graph(Specializer *specializer, Rewriter *into, const Graph *
     into->failed = !FAIL(into->error, CODE_RESOURCE_EXHAUSTED,
                          "the loops nest too deeply for their shapes to be worked out");
   }
+  into->failed = into->failed || !may_go_on(into->error);
   const Value **map = REWRITER_NEW(into, const Value *, count);
   bool *is_effect = REWRITER_NEW(into, bool, count);
   if (into->failed) return NO_VALUES;

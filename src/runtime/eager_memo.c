@@ -14,6 +14,7 @@ typedef struct {
   bool is_usable;
   int input_count;
   size_t scratch_size;
+  int64_t flops;
   Tensor inputs[MOST_INPUTS], output;  // Without data.
   Attr attrs[MOST_ATTRS];
 } Entry;
@@ -77,6 +78,7 @@ static bool learn(Entry *entry, const OpCall *asked) {
   op_type_outputs(def, entry->attrs, &entry->output);
   if (op_widens(&call) || !op_infer(&call)) return false;
   entry->scratch_size = call.scratch_size;
+  entry->flops = call.flops;
   return !call.lacks_values && !call.is_view && shape_is_known(&entry->output.shape);
 }
 
@@ -92,6 +94,7 @@ bool eager_memo_recall(EagerMemo *memo, OpCall *call) {
   call->attrs = entry->attrs;
   call->params = entry->params;
   call->scratch_size = entry->scratch_size;
+  call->flops = entry->flops;
   call->output_count = 1;
   call->outputs->type = entry->output.type;
   call->outputs->shape = entry->output.shape;

@@ -54,6 +54,27 @@ static bool run_dynamic(OpCall *call) {
   return true;
 }
 
+typedef bool (*StepFunction)(OpCall *call);
+
+static StepFunction function_of(const Step *step) {
+  if (step->kind != STEP_FIXED) return step->kind == STEP_VIEW ? run_view : run_dynamic;
+  return op_is_long(&step->call) ? op_run_long : step->node->def->op.run;
+}
+
+static bool writes_state(const Node *node) {
+  bool takes_resource = false;
+  for (int i = 0; i < node->input_count; i++) {
+    takes_resource |= value_type(node->inputs[i]) == DT_RESOURCE;
+  }
+  return takes_resource && node_has(node, OP_HAS_EFFECT);
+}
+
+static bool run_writer(OpCall *call) {
+  Run *run = (Run *)call->host;
+  if (run->ends_once_it_writes) run->interrupt = no_interrupt;
+  return function_of(((const FrameStep *)call)->step)(call);
+}
+
 // `structures` has the room that structure_size gives, so nothing here can fail.
 static Frame *lay_out(const Plan *plan, Run *run, char *arena, Arena *structures) {
   Frame *frame = ARENA_NEW(structures, Frame, 1);
@@ -71,11 +92,8 @@ static Frame *lay_out(const Plan *plan, Run *run, char *arena, Arena *structures
     const Tensor **inputs = ARENA_NEW(structures, const Tensor *, node->input_count);
     for (int i = 0; i < node->input_count; i++) inputs[i] = &frame->slots[step->inputs[i]];
     FrameStep *own = &frame->steps[s];
-    *own = (FrameStep){step->call,
-                       step->kind == STEP_FIXED  ? node->def->op.run
-                       : step->kind == STEP_VIEW ? run_view
-                                                 : run_dynamic,
-                       step, ARENA_NEW(structures, Frame *, node->body_count)};
+    *own = (FrameStep){step->call, writes_state(node) ? run_writer : function_of(step), step,
+                       ARENA_NEW(structures, Frame *, node->body_count)};
     own->call.inputs = inputs;
     own->call.outputs = &frame->slots[step->first_output];
     own->call.scratch = arena + step->scratch_offset;
@@ -102,15 +120,6 @@ void frame_feed(Frame *frame, int parameter, const Tensor *value, Storage *stora
 
 static void release_slots(const Frame *frame, const SlotList *slots) {
   for (int i = 0; i < slots->count; i++) tensor_release(&frame->slots[slots->items[i]]);
-}
-
-static bool may_go_on(Run *run) {
-  if (atomic_load_explicit(run->cancellations, memory_order_relaxed) !=
-      run->cancellations_at_start) {
-    return FAIL(&run->error, CODE_CANCELLED, "the run was cancelled");
-  }
-  return !run->deadline || clock_now() < run->deadline ||
-         FAIL(&run->error, CODE_DEADLINE_EXCEEDED, "the run took longer than its time-out");
 }
 
 // An op that only moves elements may read no more of them than it writes.
@@ -148,14 +157,14 @@ static bool run_traced(Run *run, FrameStep *step) {
 
 static bool run_steps(const Frame *frame) {
   Run *run = frame->run;
-  if (!may_go_on(run)) return false;
+  if (!interrupt_check(&run->interrupt, &run->error)) return false;
   for (FrameStep *step = frame->steps; step < frame->steps + frame->plan->steps.count; step++) {
     if (!(run->trace ? run_traced(run, step) : step->run(&step->call))) {
       if (!step->step->node->body_count) op_blame(&step->call);
       return false;
     }
     release_slots(frame, &step->step->last_uses);
-    if (!may_go_on(run)) return false;
+    if (!interrupt_check(&run->interrupt, &run->error)) return false;
   }
   return true;
 }

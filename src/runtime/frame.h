@@ -1,16 +1,16 @@
 // A frame: one caller's tensors and op calls for a plan.
 #pragma once
 
+#include "base/interrupt.h"
 #include "runtime/plan.h"
 #include "runtime/trace.h"
 
 // What all the frames of one caller share.
 typedef struct {
-  OpHost host;  // With frame_call_body.
-  const _Atomic uint64_t *cancellations;
-  uint64_t cancellations_at_start;
-  int64_t deadline;  // By clock_now, or 0.
-  Trace *trace;      // May be NULL.
+  OpHost host;  // With frame_call_body. First, so that an op's call leads back to its run.
+  Interrupt interrupt;
+  bool ends_once_it_writes;  // See RunOptions.
+  Trace *trace;              // May be NULL.
   int depth;
   Error error;
 } Run;

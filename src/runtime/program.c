@@ -64,7 +64,6 @@ static Workspace *workspace_create(Context *context) {
   if (!workspace) return NULL;
   workspace->run.host = context->host;
   workspace->run.host.pool = storage_pool_create();
-  workspace->run.cancellations = &context->cancellations;
   if (workspace->run.host.pool) return workspace;
   mem_free(workspace);
   return NULL;
@@ -170,16 +169,20 @@ bool program_run(Program *program, const Tensor *const *feeds, Tensor *fetches,
   Workspace *workspace = take_workspace(program, shelf);
   if (!workspace) return out_of_memory(error);
   Run *run = &workspace->run;
-  run->cancellations_at_start = *run->cancellations;
+  const _Atomic uint64_t *cancellations = &program->plans.context->cancellations;
+  const Interrupt *outer = current_interrupt;
+  run->interrupt = (Interrupt){cancellations, *cancellations,
+                               options ? deadline_after(options->timeout) : 0, outer};
+  current_interrupt = &run->interrupt;
+  run->ends_once_it_writes = options && options->ends_once_it_writes;
   run->trace = options ? options->trace : NULL;
-  const bool has_timeout = options && options->timeout > 0 && options->timeout < INT64_MAX / 2;
-  run->deadline = has_timeout ? clock_now() + options->timeout : 0;
   void *room[48];
   Arena copies = arena_over(room, sizeof room);
   const FloatMode mode = flush_subnormals();
   const bool ok = fit_workspace(program, workspace, feeds) &&
                   feed_frame(workspace, feeds, fetches, &copies) && run_frame(workspace, fetches);
   restore_float_mode(mode);
+  current_interrupt = outer;
   if (copies.cleanups) arena_free(&copies);
   return finish(program, shelf, workspace, ok, error);
 }

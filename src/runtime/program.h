@@ -16,6 +16,8 @@ void program_destroy(Program *program);  // Takes NULL.
 typedef struct {
   int64_t timeout;  // In nanoseconds, or 0.
   Trace *trace;     // Gets a record of each step, or is NULL.
+  // Once it has changed a variable, nothing interrupts it. So it makes all changes or none.
+  bool ends_once_it_writes;
 } RunOptions;
 
 // Runs on feeds that are only borrowed for the call. A fetch that comes with data is the caller's

@@ -2,6 +2,7 @@
 #include "tensor/storage.h"
 
 #include "base/memory.h"
+#include "base/memory_control.h"
 #include "tensor/tensor.h"
 
 enum {
@@ -11,7 +12,9 @@ enum {
   // From here on a block is allocated aligned. Below, aligning it by hand is faster.
   LARGE_BLOCK = 1 << 20,
   // A pool keeps twice what was ever in use at once, and at least this.
-  SMALLEST_BUDGET = 1 << 20,
+  ALWAYS_KEPT = 1 << 20,
+  // Under a memory budget it keeps no more than one of these, to leave room for other work.
+  BUDGET_SHARES = 16,
 };
 
 struct StoragePool {
@@ -60,24 +63,33 @@ static Storage *take_unused(StoragePool *pool) {
   return all;
 }
 
+static bool may_keep(const StoragePool *pool, size_t bytes) {
+  if (bytes <= ALWAYS_KEPT) return true;
+  const size_t budget = mem_budget();
+  return bytes <= 2 * pool->most_in_use + ALWAYS_KEPT &&
+         (!budget || bytes <= budget / BUDGET_SHARES);
+}
+
 // Ends a loan. `block` is NULL when it could not be allocated.
 static void pool_return(StoragePool *pool, Storage *block, size_t size) {
   size_t capacity;
   Storage **unused = &pool->unused[size_class(size, &capacity)];
   spin_lock(&pool->lock);
   pool->in_use -= capacity;
+  if (!block) pool->most_in_use = pool->in_use;
   // A pool that is full holds sizes that are no longer asked for.
-  const bool is_full = pool->kept + capacity > 2 * pool->most_in_use + SMALLEST_BUDGET;
+  const bool is_full = !block || !may_keep(pool, pool->kept + capacity);
   Storage *surplus = is_full ? take_unused(pool) : NULL;
   const bool is_closed = pool->is_closed, is_last = is_closed && !pool->in_use;
-  if (block && !is_closed) {
+  const bool keeps = block && !is_closed && (!is_full || may_keep(pool, capacity));
+  if (keeps) {
     block->next_free = *unused;
     *unused = block;
     pool->kept += capacity;
   }
   spin_unlock(&pool->lock);
   free_blocks(surplus);
-  if (is_closed) mem_free(block);
+  if (!keeps) mem_free(block);
   if (is_last) mem_free(pool);
 }
 

@@ -2,9 +2,10 @@
 #include "train/listeners.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
+#include "base/log.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 const Score *progress_find_score(const Progress *progress, const char *name, Error *error) {
   for (int i = 0; i < progress->score_count; i++) {
@@ -65,22 +66,26 @@ bool early_stopping_finish(EarlyStopping *stopping, Error *error) {
 }
 
 static FitVerdict draw_bar(void *context, const Progress *progress, Error *error) {
-  (void)error;
   ProgressBar *bar = context;
   if (!progress->ends_epoch && progress->seconds < bar->seconds_drawn + 0.1) return FIT_GO_ON;
   bar->seconds_drawn = progress->ends_epoch ? 0 : progress->seconds;
   static const char full[] = "====================";
   const int width = (int)sizeof full - 1;
-  (void)fprintf(stderr, "\repoch %" PRId64, progress->epoch);
-  if (progress->epoch_count) (void)fprintf(stderr, "/%" PRId64, progress->epoch_count);
-  (void)fprintf(stderr, " [%-*.*s] %" PRId64 "/%" PRId64 " %.1fs", width,
-                (int)(width * progress->step / progress->step_count), full, progress->step,
-                progress->step_count, progress->seconds);
+  Text line = {0};
+  text_format(&line, "\repoch %" PRId64, progress->epoch);
+  if (progress->epoch_count) text_format(&line, "/%" PRId64, progress->epoch_count);
+  text_format(&line, " [%-*.*s] %" PRId64 "/%" PRId64 " %.1fs", width,
+              (int)(width * progress->step / progress->step_count), full, progress->step,
+              progress->step_count, progress->seconds);
   for (int i = 0; i < progress->score_count; i++) {
-    (void)fprintf(stderr, "  %s %.4f", progress->scores[i].name, progress->scores[i].value);
+    text_format(&line, "  %s %.4f", progress->scores[i].name, progress->scores[i].value);
   }
-  (void)fputs(progress->ends_epoch ? "\n" : " ", stderr);
-  return FIT_GO_ON;
+  text_append(&line, bytes_of(progress->ends_epoch ? "\n" : " "));
+  const Bytes text = {line.data, line.size};
+  const bool ok = !line.failed || out_of_memory(error);
+  if (ok && !log_write(LOG_PROGRESS, text)) log_to_streams(NULL, LOG_PROGRESS, text);
+  text_free(&line);
+  return ok ? FIT_GO_ON : FIT_FAIL;
 }
 
 FitListener progress_bar_listener(ProgressBar *bar) { return (FitListener){draw_bar, bar}; }

@@ -198,7 +198,7 @@ static int64_t tour_run_batch(Tour *tour, const int64_t *order, int64_t first, T
   const int64_t size = batches_fill(&tour->batches, order, first);
   Tensor result = tour->step->sums;
   if (!program_run(tour->step->stage.program, tour->batches.feeds.items, &result,
-                   &(RunOptions){.trace = trace}, error))
+                   &(RunOptions){.trace = trace, .ends_once_it_writes = true}, error))
     return 0;
   const float *sums = result.data;
   tour->totals[0] += (double)sums[0] * (double)size;

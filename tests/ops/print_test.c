@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/log.h"
+
 // What the op writes to the stream.
 static const char *printed(FILE *stream, const char *type, Tensors inputs, Attrs attrs) {
   const char *path = scratch_path("printed");
@@ -11,6 +13,7 @@ static const char *printed(FILE *stream, const char *type, Tensors inputs, Attrs
   const int original = dup(fileno(stream));
   if (!capture || original < 0) FAIL_TEST("cannot capture the stream");
   fflush(stream);
+  log_set_receiver(log_to_streams, NULL);
   dup2(fileno(capture), fileno(stream));
   const Tensor *outputs = run_op(type, inputs, attrs);
   dup2(original, fileno(stream));

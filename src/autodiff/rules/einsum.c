@@ -1,8 +1,9 @@
 // An input's gradient is the contraction of the output's gradient with the other input.
 #include "autodiff/rules/einsum.h"
 
-#include <ctype.h>
 #include <stdio.h>
+
+#include "base/c_locale.h"
 
 // An operand's part of the equation. No valid one is longer.
 typedef struct {
@@ -42,7 +43,7 @@ static Subscript spell_out(const Subscript *subscript, int count, const char *eq
   for (const char *label = subscript->text; *label; label++) {
     if (*label != '.') append(&result, *label);
     for (char letter = 'A'; *label == '.' && count > 0 && letter <= 'z'; letter++) {
-      if (!isalpha(letter) || strchr(equation, letter)) continue;
+      if (!is_ascii_letter((char)letter) || strchr(equation, letter)) continue;
       append(&result, letter);
       count--;
     }

@@ -1,4 +1,5 @@
 // Reads tensors from a checkpoint, straight into their storage and on several threads.
+#include "base/interrupt.h"
 #include "base/macros.h"
 #include "base/parallel.h"
 #include "formats/checkpoint.h"
@@ -43,6 +44,7 @@ typedef struct {
   int64_t total_size;
   atomic_bool failed;
   Error *error;
+  const Interrupt *interrupt;  // The caller's, for the workers.
 } Reader;
 
 static void close_shard(void *shard) { set_file_close(shard); }
@@ -262,7 +264,9 @@ static void piece_task(void *context, int64_t index, int worker) {
   (void)worker;
   Reader *reader = context;
   Error error;
-  if (reader->failed || read_piece(&reader->pieces.items[index], &error)) return;
+  if (reader->failed || (interrupt_check(reader->interrupt, &error) &&
+                         read_piece(&reader->pieces.items[index], &error)))
+    return;
   if (!atomic_exchange(&reader->failed, true)) *reader->error = error;
 }
 
@@ -298,7 +302,8 @@ static bool run_schedule(Reader *reader, int threads) {
 bool checkpoint_read(const FileSet *files, const char *prefix, const CheckpointKey *keys,
                      Tensor *tensors, int count, int threads, Error *error) {
   for (int i = 0; i < count; i++) tensors[i] = (Tensor){.type = tensors[i].type};
-  Reader reader = {.files = files, .prefix = prefix, .error = error};
+  Reader reader = {
+      .files = files, .prefix = prefix, .interrupt = current_interrupt, .error = error};
   bool ok = index_read(&reader.index, files, prefix, error);
   if (ok) reader.shards = ARENA_NEW(&reader.index.arena, SetFile *, reader.index.shard_count + 1);
   ok = ok && (reader.shards || out_of_memory(error));

@@ -2,8 +2,7 @@
 // unless an attribute names that.
 #include "kernels/image/resample.h"
 
-#include <strings.h>
-
+#include "base/c_locale.h"
 #include "ops/family.h"
 #include "ops/image/resize_shapes.h"
 
@@ -13,8 +12,7 @@ static bool read_filter(OpCall *call, Filter *filter) {
   const Bytes given = op_attr(call, "kernel_type")->string;
   for (int i = 0; i < COUNT_OF(names); i++) {
     *filter = (Filter)i;
-    if (given.size == strlen(names[i]) && !strncasecmp(given.data, names[i], given.size))
-      return true;
+    if (equal_ignoring_case(given, bytes_of(names[i]))) return true;
   }
   return FAIL(call->error, CODE_INVALID_ARGUMENT,
               "kernel_type must be lanczos1, lanczos3, lanczos5, gaussian, box, triangle, "
