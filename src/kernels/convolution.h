@@ -4,6 +4,8 @@
 // empty array. Scratch memory starts on a cache line.
 #pragma once
 
+#include <stdbool.h>
+
 #include "kernels/activation.h"
 #include "kernels/window.h"
 #include "tensor/dtype.h"
@@ -37,8 +39,12 @@ typedef struct {
 
 FilterLayout filter_layout(const Convolution *conv);
 
-// In floats.
+// In floats: the packed matrix of each group, and then one that says whether all are finite.
 int64_t packed_filter_size(const FilterLayout *layout);
+
+static inline bool packed_filter_is_finite(const float *packed, int64_t size) {
+  return packed[size - 1] != 0;
+}
 
 // `scale`, unless it is NULL, has a factor for each channel of the result.
 void pack_filter(float *packed, const FilterLayout *layout, const float *filter, const float *scale,

@@ -4,6 +4,7 @@
 // called from inside a task.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "kernels/activation.h"
@@ -21,8 +22,9 @@ typedef struct {
 // Rounds up to whole vectors. A packed matrix takes rows * packed_columns(columns) floats.
 int64_t packed_columns(int64_t columns);
 
-// The layout depends on the instruction set. `packed` should start on a cache line.
-void pack_matrix(float *packed, const Matrix *matrix, int threads);
+// The layout depends on the instruction set. `packed` should start on a cache line. Says whether
+// all that it packed is finite.
+bool pack_matrix(float *packed, const Matrix *matrix, int threads);
 
 // A is rows x depth, B is depth x columns, and C is rows x columns. Strides lead from a row to the
 // next, in floats. The residual has C's stride, and may be C itself. C must not overlap A or B.
@@ -37,6 +39,8 @@ typedef struct {
   float *c;
   int64_t c_stride;
   Epilogue epilogue;
+  // Lets the zeros of A be passed over. That changes no result if B, which is packed, is finite.
+  bool skips_zeros;
 } Matmul;
 
 void matmul(const Matmul *product, int threads);

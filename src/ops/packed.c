@@ -92,6 +92,7 @@ static bool run_dense(OpCall *call) {
   product.b = call->inputs[WEIGHTS]->data;
   product.c = call->outputs[0].data;
   product.epilogue = epilogue_of(call, product.epilogue.activation);
+  product.skips_zeros = packed_filter_is_finite(product.b, input_shape(call, WEIGHTS)->dims[0]);
   matmul(&product, call->threads);
   return true;
 }

@@ -114,6 +114,9 @@ static void check_direction(Window window, int64_t groups, int64_t filters,
   test.counts[FILTER] = taps * window.channels / groups * filters;
   test.counts[OUTPUT] = pixels * filters;
   for (int i = 0; i < ARRAY_COUNT; i++) test.arrays[i] = noise(test.counts[i]);
+  if (turn % 4 && test.result != FILTER) {
+ rectify(test.arrays[OUTPUT - test.result], test.counts[OUTPUT - test.result]);
+}
   const size_t size = (size_t)test.counts[test.result] * sizeof(double);
   test.sums = memset(exact_memory(size), 0, size);
   add_terms(&test.conv, test.arrays, test.result, test.sums);
@@ -148,6 +151,7 @@ static void slides_in_every_way(void **state) {
 static void takes_many_channels(void **state) {
   const WindowAxis same = axis(6, 3, 1, 1, 1, 1), halving = axis(9, 3, 2, 1, 1, 1);
   check((Window){1, 70, UNIT_AXIS, halving, same}, 1, 67);
+  check((Window){1, 130, UNIT_AXIS, halving, halving}, 1, 128);
   check((Window){1, 600, UNIT_AXIS, UNIT_AXIS, halving}, 1, 20);
   check((Window){2, 60, UNIT_AXIS, same, halving}, 3, 54);
   check((Window){1, 4, UNIT_AXIS, axis(33, 2, 1, 1, 0, 0), axis(40, 2, 1, 2, 1, 1)}, 2, 6);

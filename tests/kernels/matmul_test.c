@@ -20,12 +20,14 @@ static void check_product(int64_t rows, int64_t depth, int64_t columns, int thre
                          is_transposed ? 1 : columns,
                          is_transposed ? depth : 1,
                          .scale = turn % 7 < 3 && !is_unpacked ? scale : NULL};
-  pack_matrix(packed, &matrix, threads);
+  const bool is_finite = pack_matrix(packed, &matrix, threads);
+  assert_true(is_finite);
+  if (turn % 17 > 4) rectify(a, rows * a_stride);
   Epilogue epilogue = {turn % 11 < 6 ? bias : NULL,
                        turn % 13 < 6 ? c : NULL,
                        {tested_activations[turn / 2 % 4], 0.25F}};
   matmul(&(Matmul){rows, depth, columns, a, a_stride, is_unpacked ? b : packed,
-                   is_unpacked ? columns : 0, c, c_stride, epilogue},
+                   is_unpacked ? columns : 0, c, c_stride, epilogue, is_finite && !is_unpacked},
          threads);
 
   if (epilogue.residual) epilogue.residual = before;
@@ -67,14 +69,46 @@ static void divides_large_products(void **state) {
   }
 }
 
+static void skips_zeros(void **state) {
+  const int64_t depths[] = {40, 64, 100, 600}, widths[] = {64, 128, 200, 256};
+  for (int i = 0; i < COUNT_OF(depths); i++) {
+    for (int j = 0; j < COUNT_OF(widths); j++) {
+      for (int threads = 1; threads <= 3; threads++) {
+        check_product(threads == 3 ? 101 : 7 * threads, depths[i], widths[j], threads);
+      }
+    }
+  }
+}
+
+static void packing_finds_what_is_not_finite(void **state) {
+  enum { ROWS = 40, COLUMNS = 21 };
+  float *b = noise((int64_t)ROWS * COLUMNS), *scale = noise(COLUMNS);
+  float *packed = noise(ROWS * packed_columns(COLUMNS));
+  const Matrix plain = {b, ROWS, COLUMNS, COLUMNS, 1, .scale = scale};
+  const Matrix transposed = {b, ROWS, COLUMNS, 1, .column_stride = ROWS};
+  for (int i = 0; i < ROWS * COLUMNS; i += 31) {
+    b[i] = i % 2 ? NAN : -INFINITY;
+    assert_false(pack_matrix(packed, &plain, 1));
+    assert_false(pack_matrix(packed, &transposed, 1));
+    b[i] = 1e30F;
+  }
+  assert_true(pack_matrix(packed, &plain, 1));
+  scale[0] = 1e30F;
+  assert_false(pack_matrix(packed, &plain, 1));
+  mem_free(b);
+  mem_free(scale);
+  mem_free(packed);
+}
+
 static void clamping_keeps_nan(void **state) {
   float *packed = noise(packed_columns(1)), c = 0;
   pack_matrix(packed, &(Matrix){&(float){1}, 1, 1, 1, .column_stride = 1}, 1);
   const Epilogue epilogue = {.activation.kind = ACTIVATION_RELU6};
-  matmul(&(Matmul){1, 1, 1, &(float){NAN}, 1, packed, 0, &c, 1, epilogue}, 1);
+  matmul(&(Matmul){1, 1, 1, &(float){NAN}, 1, packed, 0, &c, 1, epilogue, false}, 1);
   assert_true(isnan(c));
   mem_free(packed);
 }
 
 TEST_MAIN(cmocka_unit_test(covers_every_tile), cmocka_unit_test(divides_large_products),
+cmocka_unit_test(skips_zeros), cmocka_unit_test(packing_finds_what_is_not_finite),
           cmocka_unit_test(clamping_keeps_nan))

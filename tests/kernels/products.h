@@ -27,6 +27,11 @@ static inline float *noise(int64_t count) {
   return values;
 }
 
+// Leaves two thirds as zeros, so that skipping them pays with any instruction set.
+static inline void rectify(float *values, int64_t count) {
+  for (int64_t i = 0; i < count; i++) values[i] = values[i] > 1.0F / 3 ? values[i] : 0;
+}
+
 static const ActivationKind tested_activations[] = {ACTIVATION_NONE, ACTIVATION_RELU,
                                                     ACTIVATION_RELU6, ACTIVATION_LEAKY_RELU};
 

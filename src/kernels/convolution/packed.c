@@ -32,17 +32,19 @@ static int64_t packed_size(const Matrix *matrix) {
 
 int64_t packed_filter_size(const FilterLayout *layout) {
   const Matrix matrix = group_matrix(layout);
-  return layout->groups * packed_size(&matrix);
+  return layout->groups * packed_size(&matrix) + 1;
 }
 
 void pack_filter(float *packed, const FilterLayout *layout, const float *filter, const float *scale,
                  int threads) {
   Matrix matrix = group_matrix(layout);
+  bool is_finite = true;
   for (int64_t group = 0; group < layout->groups; group++) {
     matrix.data = filter + group * (layout->filters / layout->groups);
     matrix.scale = scale ? scale + group * matrix.columns : NULL;
-    pack_matrix(packed + group * packed_size(&matrix), &matrix, threads);
+    is_finite &= pack_matrix(packed + group * packed_size(&matrix), &matrix, threads);
   }
+  packed[packed_filter_size(layout) - 1] = is_finite;
 }
 
 static bool is_pointwise_axis(const WindowAxis *axis) {
@@ -63,6 +65,7 @@ typedef struct {
   Blocking blocking;
   size_t worker_size;
   const ConvOperands *operands;
+  bool skips_zeros;
   char *scratch;
 } Job;
 
@@ -94,7 +97,8 @@ static void run_sweep(const Job *job, const Sweep *sweep, Block block, void *scr
   Matmul product = {.rows = block.rows.end - block.rows.begin,
                     .depth = job->weights.rows,
                     .columns = job->weights.columns,
-                    .c_stride = sweep->scatters ? 0 : sweep->target_channels};
+                    .c_stride = sweep->scatters ? 0 : sweep->target_channels,
+ .skips_zeros = job->skips_zeros};
   for (int64_t group = 0; group < job->conv->groups; group++) {
     const int64_t channel = group * product.columns;
     pieces.skip = group * sweep->group_channels;
@@ -117,11 +121,13 @@ static void convolve_block(void *context, int64_t index, int worker) {
 }
 
 void convolve(const Convolution *conv, const ConvOperands *operands, void *scratch, int threads) {
+  const FilterLayout layout = filter_layout(conv);
+  const bool is_finite = packed_filter_is_finite(operands->packed_filter, packed_filter_size(&layout));
   if (is_plain_product(conv)) {
     const Sweep sweep = sweep_at(conv, 0);
     const int64_t depth = sweep.group_channels, columns = sweep.target_channels;
     matmul(&(Matmul){window_output_pixels(&sweep.window), depth, columns, operands->source, depth,
-                     operands->packed_filter, 0, operands->target, columns, operands->epilogue},
+                     operands->packed_filter, 0, operands->target, columns, operands->epilogue, is_finite},
            threads);
     return;
   }
@@ -132,6 +138,7 @@ void convolve(const Convolution *conv, const ConvOperands *operands, void *scrat
   }
   Job job = plan(conv, threads);
   job.operands = operands;
+  job.skips_zeros = is_finite;
   job.scratch = scratch;
   parallel_for(job.blocking.threads, block_count(&job.blocking), convolve_block, &job);
 }

@@ -100,7 +100,7 @@ static void transpose_operand(const Job *job, void *target, const void *source, 
 static void multiply_floats(const Job *job, float *c, const float *a, const float *b, float *packed,
                             int threads) {
   const int64_t depth = job->depth, columns = job->columns, unpacked = job->unpacked_columns;
-  Matmul product = {job->rows, depth, unpacked, a, depth, b, columns, c, columns, {0}};
+  Matmul product = {job->rows, depth, unpacked, a, depth, b, columns, c, .c_stride = columns};
   matmul(&product, threads);
   if (unpacked == columns) return;
   const Matrix rest = {.data = b + unpacked,
@@ -108,7 +108,7 @@ static void multiply_floats(const Job *job, float *c, const float *a, const floa
                        .columns = columns - unpacked,
                        .row_stride = job->transposes_b ? 1 : columns,
                        .column_stride = job->transposes_b ? depth : 1};
-  pack_matrix(packed, &rest, threads);
+  product.skips_zeros = pack_matrix(packed, &rest, threads);
   product.columns = rest.columns;
   product.b = packed;
   product.b_stride = 0;

@@ -45,8 +45,9 @@ static inline Pieces whole_rows_of(const Matmul *product, WholeRows *rows) {
 
 typedef struct {
   int64_t lanes, panel_width;
-  // Packs some rows of one layer, which start at `source`.
-  void (*pack_rows)(float *packed, const Matrix *matrix, const float *source, Span rows);
+  int64_t strip_width;  // Zeros are skipped only in whole strips, which are several panels.
+  // Packs some rows of one layer, which start at `source`. Says whether they are finite.
+  bool (*pack_rows)(float *packed, const Matrix *matrix, const float *source, Span rows);
   // These compute some columns, which start with a panel, of at most MAX_BLOCK_ROWS rows.
   void (*multiply)(const Matmul *product, Span columns);
   void (*multiply_pieces)(const Matmul *product, const Pieces *pieces, Span columns);

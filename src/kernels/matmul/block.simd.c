@@ -185,7 +185,7 @@ static int64_t part_size(int64_t total, int64_t limit) {
   return total <= limit ? total : divide_up(total, divide_up(total, limit));
 }
 
-static void multiply_pieces(const Matmul *product, const Pieces *pieces, Span columns) {
+static void multiply_densely(const Matmul *product, const Pieces *pieces, Span columns) {
   const ActivationKind activation = product->epilogue.activation.kind;
   const int64_t count = pieces->count, length = pieces->length;
   const int64_t limit = product->b_stride >= UNPACKED_STRIDE ? UNPACKED_ROWS
@@ -212,8 +212,15 @@ static void multiply_pieces(const Matmul *product, const Pieces *pieces, Span co
       k += length_step;
     } while (k < length);
   }
+}
+
+static void multiply_pieces(const Matmul *product, const Pieces *pieces, Span columns) {
+  Span rest = columns;
+  if (product->skips_zeros) rest.begin = SIMD_NAME(multiply_nonzeros)(product, pieces, columns);
+  if (rest.begin < rest.end) multiply_densely(product, pieces, rest);
+  const ActivationKind activation = product->epilogue.activation.kind;
   if (activation != ACTIVATION_NONE && !is_clamp(activation))
-    activate_block(product, pass.c_offsets, columns);
+    activate_block(product, pieces->c_offsets, columns);
 }
 
 static void multiply(const Matmul *product, Span columns) {
@@ -226,8 +233,9 @@ static void multiply(const Matmul *product, Span columns) {
   multiply_pieces(product, &pieces, columns);
 }
 
-static void pack_rows(float *packed, const Matrix *matrix, const float *source, Span rows) {
+static bool pack_rows(float *packed, const Matrix *matrix, const float *source, Span rows) {
   const int64_t count = rows.end - rows.begin;
+  VecInt faults = {0};
   for (int64_t column = 0; column < matrix->columns; column += PANEL_WIDTH) {
     const int64_t width = MIN(PANEL_WIDTH, matrix->columns - column),
                   padded = round_up(width, LANES);
@@ -240,7 +248,6 @@ static void pack_rows(float *packed, const Matrix *matrix, const float *source, 
       strided_add_axis(&copy, count, padded, stride);
       strided_add_axis(&copy, width, 1, matrix->column_stride);
       strided_copy(&copy, target, from, 1);
-      if (width == padded && !matrix->scale) continue;
       from = target;
       stride = padded;
     }
@@ -249,11 +256,14 @@ static void pack_rows(float *packed, const Matrix *matrix, const float *source, 
       const Vec scale =
           matrix->scale ? load_lanes(matrix->scale + column + i, lanes) : vec_splat(1);
       for (int64_t row = 0; row < count; row++) {
-        vec_store(target + row * padded + i, scale * load_lanes(from + row * stride + i, lanes));
+        const Vec weights = scale * load_lanes(from + row * stride + i, lanes);
+        faults |= (VecInt)(weights * 0);
+        vec_store(target + row * padded + i, weights);
       }
     }
   }
+  return !vec_nonzero_bits((Vec)faults);
 }
 
 const BlockKernels SIMD_NAME(block_kernels) = {
-    LANES, PANEL_WIDTH, pack_rows, multiply, multiply_pieces, SIMD_NAME(multiply_column)};
+    LANES, PANEL_WIDTH, STRIP_WIDTH, pack_rows, multiply, multiply_pieces, SIMD_NAME(multiply_column)};

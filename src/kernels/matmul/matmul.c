@@ -1,6 +1,8 @@
 // Divides matrix products and packing among threads.
 #include "kernels/matmul.h"
 
+#include <stdatomic.h>
+
 #include "base/parallel.h"
 #include "kernels/dispatch.h"
 #include "kernels/matmul/block.h"
@@ -26,11 +28,12 @@ int64_t packed_columns(int64_t columns) {
 typedef struct {
   float *packed;
   const Matrix *matrix;
+  atomic_bool is_finite;
 } Packing;
 
 static void pack_range(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
-  const Packing *packing = context;
+  Packing *packing = context;
   const Matrix *matrix = packing->matrix;
   const int64_t layer_rows = matrix->layer_rows ? matrix->layer_rows : matrix->rows;
   const int64_t step = matrix->column_stride == 1 ? PACKED_ROWS : TRANSPOSED_ROWS;
@@ -38,14 +41,17 @@ static void pack_range(void *context, int64_t begin, int64_t end, int worker) {
     const int64_t layer = row / layer_rows, inside = row % layer_rows;
     count = MIN(MIN(step, end - row), layer_rows - inside);
     const float *source = matrix->data + layer * matrix->layer_stride + inside * matrix->row_stride;
-    block_kernels()->pack_rows(packing->packed, matrix, source, (Span){row, row + count});
+    if (!block_kernels()->pack_rows(packing->packed, matrix, source, (Span){row, row + count})) {
+packing->is_finite = false;
+}
   }
 }
 
-void pack_matrix(float *packed, const Matrix *matrix, int threads) {
-  if (matrix->columns == 0) return;
-  Packing packing = {packed, matrix};
+bool pack_matrix(float *packed, const Matrix *matrix, int threads) {
+  if (matrix->columns == 0) return true;
+  Packing packing = {packed, matrix, true};
   parallel_ranges(threads, matrix->rows, matrix->columns / 2 + 1, pack_range, &packing);
+  return packing.is_finite;
 }
 
 int64_t cached_rows(int64_t depth) {
@@ -73,8 +79,12 @@ Blocking plan_blocks(int64_t rows, int64_t depth, int64_t columns, int64_t max_r
   const int most_tasks = threads == 1 || rows == 1 ? 1 : TASKS_PER_THREAD;
   const int64_t tasks =
       threads * (int64_t)MAX(MIN(work / WORK_FOR_A_TASK / threads, most_tasks), 1);
-  const int64_t tiles = divide_up(rows, TILE_ROWS),
-                panels = divide_up(columns, kernels->panel_width);
+  // Strips stay whole, unless that would leave the threads with unequal work.
+  const int64_t strips = threads * kernels->strip_width;
+  const bool keeps_strips = columns % strips == 0 || columns >= 8 * strips ||
+                            (rows >= columns && rows >= 4 * (int64_t)TILE_ROWS * threads);
+  const int64_t column_step = keeps_strips ? kernels->strip_width : kernels->panel_width;
+  const int64_t tiles = divide_up(rows, TILE_ROWS), panels = divide_up(columns, column_step);
 
   // Workers share the smaller of A and B, and each keeps its part of the other to itself.
   const bool shares_rows = columns > rows && panels >= threads;
@@ -85,7 +95,7 @@ Blocking plan_blocks(int64_t rows, int64_t depth, int64_t columns, int64_t max_r
   int64_t column_parts = divide_up(tasks, row_parts);
   if (shares_rows && threads > 1) column_parts = fair_parts(MAX(column_parts, threads), threads);
   column_parts = MIN(column_parts, panels);
-  return (Blocking){threads,      rows,       columns, TILE_ROWS, row_parts, kernels->panel_width,
+  return (Blocking){threads,      rows,       columns, TILE_ROWS, row_parts, column_step,
                     column_parts, shares_rows};
 }
 

@@ -9,12 +9,13 @@
 #define PANEL_VECTORS (VEC_REGISTERS / 8)
 
 enum {
+  BUSY_SUMS = 8,  // This many independent sums hide the latency of a multiply-add.
   PANEL_WIDTH = PANEL_VECTORS * LANES,
+  STRIP_WIDTH = MAX(BUSY_SUMS * LANES, 4 * MIN(PANEL_WIDTH, 16)),  // Of nonzeros.simd.c.
   LINE_FLOATS = CACHE_LINE / sizeof(float),
   PANEL_LINES = (PANEL_WIDTH + LINE_FLOATS - 1) / LINE_FLOATS,  // Cache lines in one row.
   UNROLL = 4,
   UNPACKED_STRIDE = 512,  // From this width on, an unpacked B is read a few rows at a time.
-  BUSY_SUMS = 8,          // This many independent sums hide the latency of a multiply-add.
 };
 
 #define UNROLLED _Pragma("GCC unroll 48")
@@ -33,7 +34,7 @@ ALWAYS_INLINE int sets_of_sums(int size) {
 // Adds step `k` of the depth to a tile, which may span panels.
 ALWAYS_INLINE void add_step(Vec *sums, const float *const *a, int64_t k, const float *b,
                             int64_t panel_stride, int rows, int vectors) {
-  Vec weights[BUSY_SUMS];
+  Vec weights[STRIP_WIDTH / LANES];
   UNROLLED for (int v = 0; v < vectors; v++) {
     weights[v] = vec_load(b + v / PANEL_VECTORS * panel_stride + v % PANEL_VECTORS * WIDE(LANES));
   }
@@ -60,6 +61,8 @@ ALWAYS_INLINE void clamp_all(Vec *sums, int count, ActivationKind clamp) {
 }
 
 extern const BlockKernels SIMD_NAME(block_kernels);
+// Computes the first of the columns, as far as skipping zeros pays, and gives where it stopped.
+int64_t SIMD_NAME(multiply_nonzeros)(const Matmul *product, const Pieces *pieces, Span columns);
 void SIMD_NAME(multiply_row)(const Matmul *product, Span columns);
 void SIMD_NAME(multiply_column)(float *c, const float *a, const float *b, int64_t rows,
                                 int64_t depth);

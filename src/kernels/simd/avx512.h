@@ -33,6 +33,10 @@ ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec c) {
 
 ALWAYS_INLINE float vec_sum(Vec v) { return _mm512_reduce_add_ps(v); }
 
+ALWAYS_INLINE uint64_t vec_nonzero_bits(Vec v) {
+  return _mm512_cmp_ps_mask(v, _mm512_setzero_ps(), _CMP_NEQ_UQ);
+}
+
 #define HAS_HALVES
 
 ALWAYS_INLINE Vec vec_load_halves(const uint16_t *source) {

@@ -34,6 +34,12 @@ ALWAYS_INLINE float vec_sum(Vec v) {
   return sum;
 }
 
+ALWAYS_INLINE uint64_t vec_nonzero_bits(Vec v) {
+  uint64_t bits = 0;
+  for (int i = 0; i < LANES; i++) bits |= (uint64_t)(v[i] != 0) << i;
+  return bits;
+}
+
 ALWAYS_INLINE Vec vec_fma_in_place(Vec a, Vec b, Vec c) { return a * b + c; }
 
 #include "kernels/simd/lane_by_lane.h"

@@ -14,6 +14,7 @@
 //   vec_store_halves(p, v)
 //   vec_load_bytes(p)             LANES unsigned bytes, as floats
 //   vec_sum(v)                    over the lanes
+//   vec_nonzero_bits(v)           bit i is set unless lane i equals zero
 #pragma once
 
 #include <stdint.h>
