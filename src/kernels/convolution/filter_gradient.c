@@ -87,7 +87,7 @@ static void add_block(void *context, int64_t index, int worker) {
                           0,
                           sums,
                           filters,
-                          {.residual = chunk->is_first ? NULL : sums}};
+                          .epilogue.residual = chunk->is_first ? NULL : sums};
   block_kernels()->multiply(&product, block.columns);
 }
 

@@ -102,7 +102,8 @@ ALWAYS_INLINE void multiply_rows(Strip strip, const Chunk *chunk, bool is_first)
     if (is_first && epilogue.residual) add_run(sums, epilogue.residual + offset);
     if (!is_first) add_run(sums, strip.c + offset);
     clamp_all(sums, VECTORS, epilogue.activation.kind);
-    UNROLLED for (int v = 0; v < VECTORS; v++) vec_store(strip.c + offset + v * WIDE(LANES), sums[v]);
+    UNROLLED for (int v = 0; v < VECTORS; v++)
+        vec_store(strip.c + offset + v * WIDE(LANES), sums[v]);
   }
 }
 
@@ -127,8 +128,11 @@ static void multiply_pass(const Matmul *product, const Pieces *pieces, Span colu
   const int64_t depth = product->depth;
   Strip strip = {.panel_stride = depth * PANEL_WIDTH,
                  .rows = product->rows,
-                 .upcoming_step = divide_up(pass->depth * PANEL_WIDTH, product->rows),
+                 .upcoming_step = MIN(pass->depth, depth) * PANEL_WIDTH / product->rows,
                  .c_offsets = pieces->c_offsets};
+  // The last place in B from which a chunk can be fetched.
+  const int64_t limit = (product->columns & -LANES) * depth - (PANELS - 1) * strip.panel_stride -
+                        strip.rows * strip.upcoming_step;
   for (int64_t column = columns.begin; column < columns.end; column += STRIP_WIDTH) {
     const bool ends_pass = column + STRIP_WIDTH == columns.end && !pass->is_last;
     const int64_t after = ends_pass
@@ -138,7 +142,8 @@ static void multiply_pass(const Matmul *product, const Pieces *pieces, Span colu
     strip.epilogue = epilogue_at(product->epilogue, column, column);
     for (const Chunk *chunk = first; chunk <= last; chunk++) {
       strip.b = product->b + column * depth + chunk->b_row * PANEL_WIDTH;
-      strip.upcoming = product->b + (chunk < last ? column * depth + chunk[1].b_row * PANEL_WIDTH : after);
+      const int64_t next = chunk < last ? column * depth + chunk[1].b_row * PANEL_WIDTH : after;
+      strip.upcoming = product->b + MIN(next, limit);
       strip.epilogue.activation.kind =
           pass->is_last && chunk == last ? product->epilogue.activation.kind : ACTIVATION_NONE;
       (pass->is_first && chunk == first ? start_strip : add_to_strip)(&strip, chunk);
