@@ -90,7 +90,7 @@ static void fill_real_steps(const Tensor *output, double start, double step) {
 ALWAYS_INLINE void fill_integer_steps(char *values, int64_t count, uint64_t value, uint64_t step,
                                       int64_t size) {
   for (int64_t i = 0; i < count; i++, value += step) {
-    move_bytes(values + i * size, (const char *)&value, MIN(size, 8));
+    memcpy(values + i * size, &value, (size_t)MIN(size, 8));
   }
 }
 
