@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
-project(beck VERSION 0.1.0 LANGUAGES C)
+project(beck VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Load, run, build and train TensorFlow models from C")
 
 option(BECK_TESTS "Build the tests" OFF)
 option(BECK_STRICT "Treat warnings as errors" OFF)
@@ -13,8 +14,18 @@ if(BECK_KERNELS_ONLY)
   include(cmake/kernels_only.cmake)
 else()
   include(cmake/core.cmake)
-  include(cmake/products.cmake)
-  include(cmake/bench.cmake)
+  include(cmake/api.cmake)
+  include(cmake/compat.cmake)
+  include(cmake/cli.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/examples.cmake)
+    include(cmake/bench.cmake)
+    include(cmake/install.cmake)
+  else()
+    # A project that has fetched this one builds only what it links.
+    get_directory_property(targets BUILDSYSTEM_TARGETS)
+    set_target_properties(${targets} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
 endif()
 
 if(BECK_TESTS)

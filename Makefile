@@ -1,9 +1,10 @@
 # Short names for the common commands. CMakeLists.txt has the build itself.
 BUILD = build
 CMAKE_FLAGS =
+PREFIX = /usr/local
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all deps demo test bench clean
+.PHONY: install uninstall package all deps demo test bench clean
 
 all: deps
 	$(CONFIGURE) -DBECK_TESTS=OFF
@@ -25,6 +26,18 @@ test:
 bench: all
 	@tools/deps bench
 	python3 bench/race.py --build $(BUILD) $(BENCH_FLAGS)
+
+install: all
+	cmake --install $(BUILD) --strip --prefix "$(PREFIX)"
+
+# Removes what the last install from this build put down.
+uninstall:
+	xargs --delimiter='\n' rm -f <$(BUILD)/install_manifest.txt
+
+# A .deb and a tarball, in build/packages.
+package: all
+	@tools/deps package
+	cd $(BUILD) && cpack
 
 clean:
 	rm -rf $(BUILD)

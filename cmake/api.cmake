@@ -1,4 +1,4 @@
-# The C API: libbeck.so, libbeck.a, their headers in build/include, and the programs that use them.
+# The C API: libbeck.so, libbeck.a, and their headers in build/include.
 set(public_include ${PROJECT_BINARY_DIR}/include)
 file(GLOB public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include include/beck/*.h)
 foreach(header IN LISTS public_headers)
@@ -34,8 +34,9 @@ add_library(beck_api STATIC $<TARGET_OBJECTS:beck_api_objects>)
 target_link_libraries(beck_api PUBLIC beck_headers beck_core)
 
 add_library(beck_shared SHARED $<TARGET_OBJECTS:beck_api_objects>)
-set_target_properties(beck_shared PROPERTIES OUTPUT_NAME beck SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_libraries(beck_shared PUBLIC beck_headers PRIVATE beck_core)
+set_target_properties(beck_shared PROPERTIES OUTPUT_NAME beck EXPORT_NAME beck
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_libraries(beck_shared PUBLIC $<BUILD_INTERFACE:beck_headers> PRIVATE beck_core)
 target_link_options(beck_shared PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
 
 # The archive is one object in which only beck_ names are global, so none can clash with a program's.
@@ -47,20 +48,9 @@ add_custom_command(
   DEPENDS beck_api beck_core
   VERBATIM)
 add_library(beck_static STATIC ${generated}/beck.o)
-set_target_properties(beck_static PROPERTIES OUTPUT_NAME beck LINKER_LANGUAGE C)
-target_link_libraries(beck_static PUBLIC beck_headers
-                      INTERFACE $<TARGET_PROPERTY:beck_core,INTERFACE_LINK_LIBRARIES>)
+set_target_properties(beck_static PROPERTIES OUTPUT_NAME beck EXPORT_NAME static LINKER_LANGUAGE C)
+get_target_property(core_libraries beck_core INTERFACE_LINK_LIBRARIES)
+target_link_libraries(beck_static PUBLIC $<BUILD_INTERFACE:beck_headers> INTERFACE ${core_libraries})
 
-# Builds `source` into build/`folder`, as the target `folder`_NAME.
-function(add_beck_program folder source library)
-  get_filename_component(name ${source} NAME_WE)
-  add_executable(${folder}_${name} ${source})
-  set_target_properties(${folder}_${name} PROPERTIES
-                        OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-  target_link_libraries(${folder}_${name} PRIVATE ${library} m Threads::Threads)
-endfunction()
-
-file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
-foreach(source IN LISTS examples)
-  add_beck_program(examples ${source} beck_shared)
-endforeach()
+add_library(beck::beck ALIAS beck_shared)
+add_library(beck::static ALIAS beck_static)
