@@ -6,9 +6,9 @@
 
 #include "base/macros.h"
 
-static int compare_starts(const void *first, const void *second) {
-  const TracedStep *a = first, *b = second;
-  return a->start != b->start ? (a->start > b->start) - (a->start < b->start) : a->depth - b->depth;
+// Workers take their steps side by side, so each counts for its share of the time.
+static int64_t share_of_time(const TracedStep *step) {
+  return (step->end - step->start) / step->workers;
 }
 
 static int compare_times(const void *first, const void *second) {
@@ -37,14 +37,13 @@ static bool add_cost(Arena *arena, Costs *costs, Bytes key, const TracedStep *st
 }
 
 bool profile_add(Command *command, Profile *profile, Trace *trace) {
-  TracedStep *steps = trace->steps.items;
+  const TracedStep *steps = trace->steps.items;
   const int count = trace->steps.count;
-  if (count) qsort(steps, (size_t)count, sizeof *steps, compare_starts);
   for (int i = 0; i < count; i++) {
     const TracedStep *step = &steps[i];
-    int64_t time = step->end - step->start;
+    int64_t time = share_of_time(step);
     for (int j = i + 1; j < count && steps[j].depth > step->depth; j++) {
-      if (steps[j].depth == step->depth + 1) time -= steps[j].end - steps[j].start;
+      if (steps[j].depth == step->depth + 1) time -= share_of_time(&steps[j]);
     }
     // Steps of different functions may have the same name.
     const char *key = arena_format(&trace->arena, "%s %s %s", step->type,

@@ -5,8 +5,9 @@
 
 static void append_event(Text *text, const TracedStep *step, int64_t origin) {
   text_format(text,
-              "{\"ph\": \"X\", \"pid\": 1, \"tid\": 1, \"ts\": %.3f, \"dur\": %.3f, \"name\": ",
-              (double)(step->start - origin) / 1e3, (double)(step->end - step->start) / 1e3);
+              "{\"ph\": \"X\", \"pid\": 1, \"tid\": %d, \"ts\": %.3f, \"dur\": %.3f, \"name\": ",
+              step->worker + 1, (double)(step->start - origin) / 1e3,
+              (double)(step->end - step->start) / 1e3);
   text_append_json_key(text, step->type + (step->type[0] == '_'));
   text_format(text, ", \"args\": {\"shape\": \"%s\", \"node\": ", shape_text(&step->shape).text);
   text_append_json_key(text, step->name);

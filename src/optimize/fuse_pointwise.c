@@ -4,10 +4,10 @@
 // first user. Then all its other users still come after it, so fusing makes no cycle.
 #include <limits.h>
 
-#include "ops/array/slice.h"
 #include "ops/pointwise/fused.h"
 #include "ops/pointwise/pointwise.h"
 #include "optimize/passes.h"
+#include "optimize/strided_view.h"
 
 // What the pass knows of each node.
 typedef struct {
@@ -90,13 +90,9 @@ static void form_chains(const Graph *graph, Member *members) {
 
 // Where a StridedSlice that keeps all of the other axes starts, if it takes adjacent columns.
 static int64_t strided_first_column(const Node *node) {
-  const Tensor *inputs[4];
-  for (int i = 0; i < 4; i++) inputs[i] = value_tensor(node->inputs[i]);
-  Error ignored;
-  OpCall call = {.inputs = inputs, .def = node->def, .attrs = node->attrs.items, .error = &ignored};
   Region part, whole;
-  region_init(&whole, &inputs[0]->shape);
-  if (!infer_slice_region(&call, &whole.shape, &part) || call.lacks_values) return WHOLE_INPUT;
+  region_init(&whole, value_shape(node->inputs[0]));
+  if (!read_slice_region(node, &part)) return WHOLE_INPUT;
   for (int axis = 0; axis < part.shape.rank; axis++) {
     if (part.shape.dims[axis] > 1 && part.strides[axis] != whole.strides[axis]) return WHOLE_INPUT;
   }

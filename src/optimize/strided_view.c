@@ -2,6 +2,7 @@
 #include "optimize/strided_view.h"
 
 #include "base/macros.h"
+#include "ops/array/slice.h"
 
 enum { LONGEST_TRACE = 8 };
 
@@ -116,4 +117,12 @@ bool view_as_heads(const StridedView *view, int64_t rows, int64_t columns, HeadL
   layout->head_rank = heads.count;
   memcpy(layout->head_axes, heads.loops, (size_t)heads.count * sizeof *heads.loops);
   return true;
+}
+
+bool read_slice_region(const Node *node, Region *region) {
+  const Tensor *inputs[4];
+  for (int i = 0; i < 4; i++) inputs[i] = value_tensor(node->inputs[i]);
+  Error ignored;
+  OpCall call = {.inputs = inputs, .def = node->def, .attrs = node->attrs.items, .error = &ignored};
+  return infer_slice_region(&call, &inputs[0]->shape, region) && !call.lacks_values;
 }

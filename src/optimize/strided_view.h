@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/attention.h"
+#include "ops/array/region.h"
 #include "optimize/rewrite.h"
 
 // A nest of loops that visits elements of `base` in the order in which the viewed value has them.
@@ -24,3 +25,6 @@ bool view_transpose(StridedView *view, const Shape *shape, const Shape *permutat
 
 // False unless the view is a series of matrices of this size, each with two plain strides.
 bool view_as_heads(const StridedView *view, int64_t rows, int64_t columns, HeadLayout *layout);
+
+// What a StridedSlice takes from its input, if that is known and has been checked.
+bool read_slice_region(const Node *node, Region *region);

@@ -2,14 +2,17 @@
 #include "runtime/frame.h"
 
 #include "base/clock.h"
+#include "base/macros.h"
 #include "base/memory.h"
 #include "graph/execute.h"
+#include "runtime/workers.h"
 
 typedef struct {
   OpCall call;  // First, so that an op's call leads back to its step.
   bool (*run)(OpCall *call);
   const Step *step;
-  Frame **bodies;
+  Frame **bodies;  // All those of one worker, and then all those of the next.
+  Worker *workers;
 } FrameStep;
 
 struct Frame {
@@ -25,8 +28,11 @@ static size_t structure_size(const Plan *plan) {
                 (size_t)plan->steps.count * sizeof(FrameStep) +
                 align_to_cache_line((size_t)plan->result_count);
   for (const Step *step = plan->steps.items; step < plan->steps.items + plan->steps.count; step++) {
-    size += (size_t)(step->node->input_count + step->node->body_count) * sizeof(void *);
-    for (int i = 0; i < step->node->body_count; i++) size += structure_size(step->bodies[i]);
+    size +=
+        (size_t)step->node->input_count * sizeof(void *) + (size_t)step->workers * sizeof(Worker);
+    for (int i = 0; i < step->node->body_count; i++) {
+      size += (size_t)MAX(step->workers, 1) * (sizeof(void *) + structure_size(step->bodies[i]));
+    }
   }
   return size;
 }
@@ -54,9 +60,18 @@ static bool run_dynamic(OpCall *call) {
   return true;
 }
 
+static bool run_with_workers(OpCall *call) {
+  const FrameStep *own = (const FrameStep *)call;
+  Run *run = (Run *)call->host;
+  workers_begin(own->workers, own->step->workers, run);
+  const bool ok = call->def->op.run(call);
+  return workers_end(own->workers, own->step->workers, run) && ok;
+}
+
 typedef bool (*StepFunction)(OpCall *call);
 
 static StepFunction function_of(const Step *step) {
+  if (step->workers) return run_with_workers;
   if (step->kind != STEP_FIXED) return step->kind == STEP_VIEW ? run_view : run_dynamic;
   return op_is_long(&step->call) ? op_run_long : step->node->def->op.run;
 }
@@ -92,15 +107,20 @@ static Frame *lay_out(const Plan *plan, Run *run, char *arena, Arena *structures
     const Tensor **inputs = ARENA_NEW(structures, const Tensor *, node->input_count);
     for (int i = 0; i < node->input_count; i++) inputs[i] = &frame->slots[step->inputs[i]];
     FrameStep *own = &frame->steps[s];
+    const int body_count = node->body_count * MAX(step->workers, 1);
     *own = (FrameStep){step->call, writes_state(node) ? run_writer : function_of(step), step,
-                       ARENA_NEW(structures, Frame *, node->body_count)};
+                       ARENA_NEW(structures, Frame *, body_count),
+                       ARENA_NEW(structures, Worker, step->workers)};
     own->call.inputs = inputs;
     own->call.outputs = &frame->slots[step->first_output];
     own->call.scratch = arena + step->scratch_offset;
     own->call.host = &run->host;
     own->call.error = &run->error;
-    for (int i = 0; i < node->body_count; i++) {
-      own->bodies[i] = lay_out(step->bodies[i], run, arena + step->bodies_offset, structures);
+    for (int i = 0; i < body_count; i++) {
+      const int worker = i / node->body_count;
+      own->bodies[i] = lay_out(
+          step->bodies[i % node->body_count], step->workers ? &own->workers[worker].run : run,
+          arena + step->bodies_offset + (size_t)worker * step->worker_arena_size, structures);
     }
   }
   return frame;
@@ -140,7 +160,8 @@ static bool run_traced(Run *run, FrameStep *step) {
   const int index = trace->steps.count;
   const TracedStep record = {.name = arena_text(&trace->arena, bytes_of(node->name)),
                              .type = node->type,
-                             .depth = run->depth};
+                             .depth = run->depth,
+                             .workers = 1};
   if (!record.name || !ARRAY_PUSH(&trace->arena, &trace->steps, record)) {
     return out_of_memory(&run->error);
   }
@@ -225,13 +246,21 @@ bool frame_run(Frame *frame, Tensor *results) {
 
 bool frame_had_buffer(const Frame *frame, int result) { return frame->has_buffer[result]; }
 
+static bool run_as_worker(Frame *frame, Tensor *results) {
+  const Interrupt *outer = current_interrupt;
+  current_interrupt = &frame->run->interrupt;
+  const bool ok = frame_run(frame, results);
+  current_interrupt = outer;
+  return ok;
+}
+
 bool frame_call_body(OpCall *call, int body, Tensor *arguments, Tensor *results) {
   Frame *frame = ((FrameStep *)call)->bodies[body];
   for (int i = 0; i < frame->plan->parameter_count; i++) {
     frame_feed(frame, i, &arguments[i], arguments[i].storage);
   }
   frame->run->depth++;
-  const bool ok = frame_run(frame, results);
+  const bool ok = (((FrameStep *)call)->step->workers ? run_as_worker : frame_run)(frame, results);
   frame->run->depth--;
   return ok;
 }

@@ -33,4 +33,6 @@ bool frame_run(Frame *frame, Tensor *results);
 // Whether the result came with data in the last run.
 bool frame_had_buffer(const Frame *frame, int result);
 
+// A node with a `workers` attribute has each body once for each worker, and may call them at once:
+// worker w's body b is number w * (count of bodies) + b.
 bool frame_call_body(OpCall *call, int body, Tensor *arguments, Tensor *results);

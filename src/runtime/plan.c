@@ -187,17 +187,19 @@ static bool resolve_view(Planner *planner, const Step *step) {
   return true;
 }
 
-// One block holds the step's scratch and, after it, the arena of whichever body runs.
+// One block holds the step's scratch and, after it, the arena of whichever body each worker runs.
 static bool plan_scratch(Planner *planner, Step *step) {
   const Node *node = step->node;
-  size_t bodies_size = 0;
+  const Attr *workers = node->body_count ? node_attr(node, "workers") : NULL;
+  step->workers = workers ? (int)workers->integer : 0;
   step->bodies = ARENA_NEW(&planner->graph->arena, Plan *, node->body_count);
   if (!step->bodies) return out_of_memory(planner->error);
   for (int i = 0; i < node->body_count; i++) {
-    step->bodies[i] = plan_graph(node->bodies[i], planner->threads, planner->error);
+    step->bodies[i] = plan_graph(node->bodies[i], workers ? 1 : planner->threads, planner->error);
     if (!step->bodies[i]) return false;
-    bodies_size = MAX(bodies_size, step->bodies[i]->arena_size);
+    step->worker_arena_size = MAX(step->worker_arena_size, step->bodies[i]->arena_size);
   }
+  const size_t bodies_size = step->worker_arena_size * (size_t)MAX(step->workers, 1);
   step->bodies_offset = align_to_cache_line(step->call.scratch_size);
   const int block = add_block(planner, step->bodies_offset + bodies_size);
   return (block != NONE && ARRAY_PUSH(&planner->temporary, &planner->scratch_blocks, block)) ||

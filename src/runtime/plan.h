@@ -39,6 +39,10 @@ typedef struct {
   int first_output;
   size_t scratch_offset, bodies_offset;  // In the arena.
   Plan **bodies;
+  // How many threads run the bodies at once, each in an arena of its own. 0 for most ops, whose
+  // bodies run on the caller's thread and may use the others.
+  int workers;
+  size_t worker_arena_size;
   SlotList last_uses;  // The slots of PLACE_RUN to release afterwards.
 } Step;
 

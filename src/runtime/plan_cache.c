@@ -6,6 +6,7 @@
 #include "optimize/fold.h"
 #include "optimize/passes.h"
 #include "optimize/specialize.h"
+#include "optimize/spread.h"
 
 // Freezing pays only if the variables then stay as they are for some runs. After a few plans that
 // did not last, the next ones read their variables in every run, until those come to rest.
@@ -44,7 +45,8 @@ static CachedPlan *make_plan(const PlanCache *cache, const Tensor *const *feeds,
   if (freezer_exempt_written(&made->freezer, cache->graph, error)) {
     made->graph = specialize_graph(cache->graph, feeds, &made->freezer, error);
   }
-  if (made->graph && optimize_with_bodies(context, made->graph, error)) {
+  if (made->graph && optimize_with_bodies(context, made->graph, error) &&
+      spread_work(made->graph, context->threads, error)) {
     made->plan = plan_graph(made->graph, context->threads, error);
   }
   if (made->plan) return made;

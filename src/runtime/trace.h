@@ -10,10 +10,11 @@ typedef struct {
   int64_t flops;            // 0 when the op does not count them.
   int64_t bytes;            // That it must read and write, at the least.
   int depth;                // Above 0 inside a branch or a loop, whose own step covers these too.
+  int worker, workers;      // Which it ran on, of the threads that each ran steps of their own.
   int64_t start, end;       // By clock_now.
 } TracedStep;
 
 typedef struct {
-  Arena arena;  // Holds it all: free this.
-  Array(TracedStep) steps;
+  Arena arena;              // Holds it all: free this.
+  Array(TracedStep) steps;  // Each is followed by those inside it, one worker's after another's.
 } Trace;

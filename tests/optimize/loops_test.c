@@ -1,54 +1,11 @@
 // Loops and branches: shapes across turns, and recurrences that become scans.
-#include "support/graphs.h"
+#include "support/loops.h"
 
 #include "optimize/inline.h"
 #include "optimize/passes.h"
 #include "optimize/specialize.h"
 
 enum { STEPS = 5, BATCH = 2, FEATURES = 3, UNITS = 70 };
-
-// Gives a body with one parameter for each of the values.
-static Graph *body_for(Values values, Value *parameters) {
-  Graph *body = test_graph();
-  for (int i = 0; i < values.count; i++) {
-    Error error;
-    Node *node = graph_add_parameter(body, arena_format(test_arena(), "p%d", i),
-                                     value_type(values.items[i]), NULL, NULL, &error);
-    assert_ok(node, &error);
-    parameters[i] = node_output(node, 0);
-  }
-  return body;
-}
-
-static Graph *giving(Graph *body, Values results) {
-  for (int i = 0; i < results.count; i++)
-    assert_true(ARRAY_PUSH(&body->arena, &body->results, results.items[i]));
-  return body;
-}
-
-static Node *with_bodies(Value value, Graph *first, Graph *second) {
-  value.node->bodies = ARENA_COPY(test_arena(), ((Graph *[]){first, second}), 2);
-  value.node->body_count = 2;
-  return value.node;
-}
-
-static Value add_int(Graph *graph, int value) { return add_constant(graph, INTS(SCALAR, value)); }
-
-static Value add_binary(Graph *graph, const char *type, Value a, Value b) {
-  return add_op(graph, type, VALUES(a, b), NO_ATTRS);
-}
-
-// Input 0 counts up to input 1.
-static Node *add_loop(Graph *graph, Values inputs, Graph *body) {
-  Value p[8];
-  DType types[8];
-  for (int i = 0; i < inputs.count; i++) types[i] = value_type(inputs.items[i]);
-  Graph *condition = body_for(inputs, p);
-  giving(condition, VALUES(add_binary(condition, "Less", p[0], p[1])));
-  return with_bodies(
-      add_op(graph, "_While", inputs, ATTRS(types_attr("Tstate", types, inputs.count))), condition,
-      body);
-}
 
 static void a_state_may_grow_from_turn_to_turn(void **state) {
   Graph *graph = test_graph();
@@ -66,43 +23,6 @@ static void a_state_may_grow_from_turn_to_turn(void **state) {
     run_graph(graph, size, TENSORS(INTS(SCALAR, turns)), &result);
     assert_tensor_equal(result, INTS(SCALAR, 1 << turns));
   }
-}
-
-// h = tanh(x[t] w + h u), with every h stacked.
-static Value add_recurrence(Graph *graph, Value x, Value limit, const Tensor *w, const Tensor *u) {
-  const Attrs of_floats = ATTRS(type_attr("element_dtype", DT_FLOAT));
-  const Value any = add_int(graph, -1);
-  const Value zeros = add_binary(graph, "Fill", add_constant(graph, INTS(SHAPE(2), BATCH, UNITS)),
-                                 add_constant(graph, FLOATS(SCALAR, 0)));
-  const Values inputs =
-      VALUES(add_int(graph, 0), limit,
-             add_op(graph, "TensorListReserve", VALUES(any, add_int(graph, STEPS)), of_floats),
-             zeros, add_binary(graph, "TensorListFromTensor", x, any), add_constant(graph, w),
-             add_constant(graph, u));
-  Value p[7];
-  Graph *body = body_for(inputs, p);
-  const Value row =
-      add_op(body, "TensorListGetItem", VALUES(p[4], p[0], add_int(body, -1)), of_floats);
-  const Value sum = add_binary(body, "AddV2", add_binary(body, "MatMul", row, p[5]),
-                               add_binary(body, "MatMul", p[3], p[6]));
-  const Value h = add_op(body, "Tanh", VALUES(sum), NO_ATTRS);
-  giving(body, VALUES(add_binary(body, "AddV2", p[0], add_int(body, 1)), p[1],
-                      add_op(body, "TensorListSetItem", VALUES(p[2], p[0], h), NO_ATTRS), h, p[4],
-                      p[5], p[6]));
-  return add_op(graph, "TensorListStack",
-                VALUES(node_output(add_loop(graph, inputs, body), 2), any), of_floats);
-}
-
-static const Tensor *recur_eagerly(const Tensor *x, const Tensor *w, const Tensor *u) {
-  const Tensor *rows = run_op("Unpack", TENSORS(x), ATTRS(int_attr("num", STEPS))), *h[STEPS];
-  for (int t = 0; t < STEPS; t++) {
-    const Tensor *sum = run_op("MatMul", TENSORS(&rows[t], w), NO_ATTRS);
-    if (t)
-      sum =
-          run_op("AddV2", TENSORS(sum, run_op("MatMul", TENSORS(h[t - 1], u), NO_ATTRS)), NO_ATTRS);
-    h[t] = run_op("Tanh", TENSORS(sum), NO_ATTRS);
-  }
-  return run_op("Pack", (Tensors){h, STEPS}, NO_ATTRS);
 }
 
 static void a_recurrence_is_a_scan_if_its_turns_are_known(void **state) {

@@ -49,6 +49,33 @@ static const Tensor *run_eagerly(const Graph *graph, Value result, Tensors feeds
   return &outputs[result.node->id][result.index];
 }
 
+static const char *outer_types;
+
+const char *last_outer_steps(void) { return outer_types; }
+
+static const char *with_type(const char *types, const TracedStep *step) {
+  return arena_format(test_arena(), "%s%s%s", types, *types ? " " : "", step->type);
+}
+
+static bool is_repeat(const TracedStep *step, const TracedStep *first) {
+  for (; first < step; first++) {
+    if (same_text(first->name, step->name) && same_text(first->type, step->type)) return true;
+  }
+  return false;
+}
+
+static const char *list_steps(const Trace *trace) {
+  const char *types = outer_types = "";
+  const TracedStep *outer = trace->steps.items;
+  for (int i = 0; i < trace->steps.count; i++) {
+    const TracedStep *step = &trace->steps.items[i];
+    if (step->depth == 0) outer_types = with_type(outer_types, outer = step);
+    const bool is_in_parts = same_text(outer->type, "_Parts");
+    if (step->depth == is_in_parts && !is_repeat(step, outer)) types = with_type(types, step);
+  }
+  return types;
+}
+
 const char *run_graph(Graph *graph, Value result, Tensors feeds, const Tensor **output) {
   ValueList placeholders = {0};
   for (int n = 0; n < graph->nodes.count; n++) {
@@ -67,12 +94,7 @@ const char *run_graph(Graph *graph, Value result, Tensors feeds, const Tensor **
                 program_run(program, feeds.items, &fetched, &(RunOptions){.trace = &trace}, &error),
             &error);
   *output = test_adopt(fetched);
-  const char *types = "";
-  for (int i = 0; i < trace.steps.count; i++) {
-    if (trace.steps.items[i].depth) continue;
-    types =
-        arena_format(test_arena(), "%s%s%s", types, *types ? " " : "", trace.steps.items[i].type);
-  }
+  const char *types = list_steps(&trace);
   arena_free(&trace.arena);
   session_destroy(session);
   return types;

@@ -17,3 +17,6 @@ const char *run_graph(Graph *graph, Value result, Tensors feeds, const Tensor **
 // The same, and checks the result against that of running each node eagerly, within 1e-5 of its
 // largest magnitude.
 const char *check_against_eager(Graph *graph, Value result, Tensors feeds);
+
+// Those two list the steps inside a _Parts in its place. This lists the last run's with it.
+const char *last_outer_steps(void);
