@@ -1,61 +1,35 @@
-// An event file is a TFRecord file of Event messages, the first of which gives its version.
+// Scores as the scalars of event files.
 #include "train/events.h"
-
-#include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "formats/message.h"
-#include "formats/records.h"
-#include "proto/event.pb-c.h"
-
-enum { NANOSECONDS = 1000000000 };
+#include "formats/event_file.h"
 
 static int64_t first_use;
 
 static void note_first_use(void) { first_use = clock_wall(); }
 
-// TensorBoard takes the files that have "tfevents" in their names, in the order of those.
-static const char *event_file_path(const char *folder, Arena *arena) {
-  static Once once = ONCE_INITIALIZER;
-  run_once(&once, note_first_use);
-  const char *name = arena_format(arena, "events.out.tfevents.%010" PRId64 ".beck.%09" PRId64,
-                                  first_use / NANOSECONDS, first_use % NANOSECONDS);
-  return name ? path_join(arena, folder, name) : NULL;
-}
-
-static bool append_event(Text *records, Pb__Event *event, Arena *arena, Error *error) {
-  Bytes bytes;
-  event->wall_time = (double)clock_wall() / NANOSECONDS;
-  if (!message_pack_in(event, arena, &bytes, error)) return false;
-  record_append(records, bytes);
-  return !records->failed || out_of_memory(error);
-}
-
 static bool add_scalars(const char *folder, int64_t step, const Score *scalars, int count,
                         Arena *arena, Error *error) {
-  const char *path = event_file_path(folder, arena);
+  static Once once = ONCE_INITIALIZER;
+  run_once(&once, note_first_use);
+  const char *path = event_file_path(folder, first_use, bytes_of(""), arena);
   Pb__Summary__Value **values =
       message_create_list(&pb__summary__value__descriptor, (size_t)count, arena);
   if (!path || !values) return out_of_memory(error);
   for (int i = 0; i < count; i++) {
-    values[i]->tag = (char *)scalars[i].name;
+    values[i]->tag = bytes_field(bytes_of(scalars[i].name));
     values[i]->value_case = PB__SUMMARY__VALUE__VALUE_SIMPLE_VALUE;
     values[i]->simple_value = (float)scalars[i].value;
   }
-  Pb__Summary *summary =
-      MESSAGE_OF(Pb__Summary, summary, .n_value = (size_t)count, .value = values);
-  Text records = {0};
-  const bool ok =
-      (path_kind(path) != PATH_MISSING ||
-       (folder_create(folder, error) &&
-        append_event(&records, MESSAGE_OF(Pb__Event, event, .file_version = "brain.Event:2"), arena,
-                     error))) &&
-      append_event(&records, MESSAGE_OF(Pb__Event, event, .step = step, .summary = summary), arena,
-                   error) &&
-      file_append(path, (Bytes){records.data, records.size}, error);
-  text_free(&records);
-  return ok;
+  Bytes summary;
+  return message_pack_in(
+             MESSAGE_OF(Pb__Summary, summary, .n_value = (size_t)count, .value = values), arena,
+             &summary, error) &&
+         event_file_begin(path, error) &&
+         event_file_append(
+             path, MESSAGE_OF(Pb__Event, event, .step = step, .summary = bytes_field(summary)),
+             error);
 }
 
 bool events_add_scalars(const char *folder, int64_t step, const Score *scalars, int count,

@@ -158,10 +158,10 @@ static void einsum_follows_its_equation(void **state) {
   assert_tensor_equal(einsum("ij,j->i", TENSORS(EMPTY(DT_INT32, 2, 0), EMPTY(DT_INT32, 0))),
                       INTS(SHAPE(2), 0, 0));
   static const char *const faults[][2] = {{"ij,j", "'->'"},
-                                          {"ij->i", "each of its 2"},
+                                          {"ij->i", "Expected 1 inputs"},
                                           {"i,j->i", "does not fit"},
                                           {"ij,k->l", "in no input"},
-                                          {"ij,j->i", "sizes 2 and 3"},
+                                          {"ij,j->i", "dimension 2 at axis 0"},
                                           {"..i,j->", "one ellipsis"},
                                           {"...,...->...", "broadcast"},
                                           {"...i,j->i", "needs an ellipsis"}};

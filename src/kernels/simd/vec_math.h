@@ -68,16 +68,26 @@ ALWAYS_INLINE Vec vec_one_plus_exp(Vec x) {
   return vec_add_exp(vec_splat(1), vec_min(vec_splat(89), x));
 }
 
-// Results below 2e-38 are 0, because subnormal numbers are slow.
-ALWAYS_INLINE Vec vec_exp(Vec x) { return vec_exp_bounded(vec_min(vec_splat(89), x)); }
+// e^r - 1 for the r of vec_reduce_exponent, and its `half_scale`.
+ALWAYS_INLINE Vec vec_reduced_expm1(Vec x, Vec *half_scale) {
+  static const float tail[] = {0.00138825178F, 0.00836653821F, 0.0416672006F, 0.166665435F,
+                               0.49999997F};
+  const Vec r = vec_reduce_exponent(vec_max(vec_splat(-87.5F), x), half_scale);
+  return vec_fma(VEC_POLYNOMIAL(r, tail), r * r, r);
+}
+
+// Closer than vec_exp_bounded. Results below 2e-38 are 0, because subnormal numbers are slow.
+ALWAYS_INLINE Vec vec_exp(Vec x) {
+  Vec half_scale;
+  const Vec excess = vec_reduced_expm1(vec_min(vec_splat(89), x), &half_scale);
+  return vec_fma(excess, vec_splat(2), vec_splat(2)) * half_scale;
+}
 
 // (e^x - 1) / 2, for x up to 89.
 ALWAYS_INLINE Vec vec_half_expm1(Vec x) {
-  static const float tail[] = {0.00138825178F, 0.00836653821F, 0.0416672006F, 0.166665435F,
-                               0.49999997F};
   Vec half_scale;
-  const Vec r = vec_reduce_exponent(vec_max(vec_splat(-87.5F), x), &half_scale);
-  return vec_fma(vec_fma(VEC_POLYNOMIAL(r, tail), r * r, r), half_scale, half_scale - 0.5F);
+  const Vec excess = vec_reduced_expm1(x, &half_scale);
+  return vec_fma(excess, half_scale, half_scale - 0.5F);
 }
 
 ALWAYS_INLINE Vec vec_expm1(Vec x) { return 2 * vec_half_expm1(vec_min(vec_splat(89), x)); }

@@ -50,10 +50,25 @@ typedef struct {
   Shape operands[2], result;
 } BroadcastParams;
 
+// Unlike other shapes, these may hold -1 for a size that is unknown.
+static bool read_operand(OpCall *call, int index, Shape *shape) {
+  const Tensor *sizes = call->inputs[index];
+  if (!sizes->data || sizes->shape.rank != 1 || tensor_count(sizes) > MAX_RANK) {
+    return input_as_shape(call, index, shape);
+  }
+  *shape = (Shape){.rank = (int)tensor_count(sizes)};
+  for (int i = 0; i < shape->rank; i++) {
+    shape->dims[i] = index_at(sizes, i);
+    REQUIRE(call, shape->dims[i] >= UNKNOWN, "a size must be at least -1, but is %" PRId64,
+            shape->dims[i]);
+  }
+  return true;
+}
+
 static bool infer_broadcast_args(OpCall *call) {
   BroadcastParams *params = NEW_PARAMS(call, BroadcastParams);
   Shape *shapes = params->operands;
-  if (!input_as_shape(call, 0, &shapes[0]) || !input_as_shape(call, 1, &shapes[1])) return false;
+  if (!read_operand(call, 0, &shapes[0]) || !read_operand(call, 1, &shapes[1])) return false;
   REQUIRE(call, shape_broadcast(&shapes[0], &shapes[1], &params->result),
           "the shapes %s and %s cannot be broadcast together", shape_text(&shapes[0]).text,
           shape_text(&shapes[1]).text);

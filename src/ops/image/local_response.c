@@ -8,6 +8,11 @@
 static bool infer_local_response(OpCall *call) {
   Shape *shape = &call->outputs[0].shape;
   if (!input_of_rank(call, 0, 4, shape)) return false;
+  for (int i = 1; i < call->input_count; i++) {
+    REQUIRE(call, shape_merge(shape, input_shape(call, i)),
+            "the inputs must have one shape, not %s and %s", shape_text(input_shape(call, 0)).text,
+            shape_text(input_shape(call, i)).text);
+  }
   const int64_t radius = op_attr(call, "depth_radius")->integer, channels = shape->dims[3];
   REQUIRE(call, radius >= 0 && radius < INT32_MAX,
           "depth_radius must be a non-negative 32-bit integer, but is %" PRId64, radius);
@@ -28,12 +33,25 @@ static bool run_local_response(OpCall *call) {
   return true;
 }
 
+static bool run_gradient(OpCall *call) {
+  const Tensor *const *inputs = call->inputs;
+  if (tensor_count(inputs[0]) == 0) return true;
+  local_response_gradient(call->params, inputs[1]->data, inputs[2]->data, inputs[0]->data,
+                          call->outputs[0].data, call->scratch, call->threads);
+  return true;
+}
+
+#define RESPONSE_ATTRS                                                            \
+  "depth_radius: int = 5; bias: float = 1; alpha: float = 1; beta: float = 0.5; " \
+  "T: {half, bfloat16, float} = float"
+
 static const Op ops[] = {
-    {"LRN(input: T) -> (output: T)",
-     "depth_radius: int = 5; bias: float = 1; alpha: float = 1; beta: float = 0.5; "
-     "T: {half, bfloat16, float} = float",
+    {"LRN(input: T) -> (output: T)", RESPONSE_ATTRS,
      "Divides each element by a power of the sum of the squares of nearby channels.",
      .infer = infer_local_response, .run = run_local_response,
+     .flags = OP_ANY_RANK | OP_WIDENS_HALVES},
+    {"LRNGrad(input_grads: T, input_image: T, output_image: T) -> (output: T)", RESPONSE_ATTRS,
+     "Gives the gradient of LRN's input.", .infer = infer_local_response, .run = run_gradient,
      .flags = OP_ANY_RANK | OP_WIDENS_HALVES},
 };
 

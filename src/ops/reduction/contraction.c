@@ -1,4 +1,5 @@
-// Reads Einsum equations and plans their work.
+// Reads Einsum equations and plans their work. Clients such as tfjs-node recognise the errors by
+// TensorFlow's first words for them.
 #include "ops/reduction/contraction.h"
 
 #include <inttypes.h>
@@ -63,6 +64,17 @@ static bool read_subscript(Parser *parser, Bytes text, Subscript *subscript) {
   return true;
 }
 
+static bool refuse_axis(Parser *parser, char letter, int64_t size, const Shape *shape, int axis) {
+  error_set(parser->error, CODE_INVALID_ARGUMENT,
+            "the label '%c' needs dimension %" PRId64 " at axis %d of the input shaped ", letter,
+            size, axis);
+  for (int i = 0; i < shape->rank; i++) {
+    error_append(parser->error, "%c%" PRId64, i ? ',' : '[', shape->dims[i]);
+  }
+  error_append(parser->error, "]");
+  return false;
+}
+
 static bool label_letters(Parser *parser, Bytes letters, const Shape *shape, Labels *labels) {
   for (size_t i = 0; i < letters.size; i++) {
     const int64_t dim = shape->dims[labels->count];
@@ -70,8 +82,7 @@ static bool label_letters(Parser *parser, Bytes letters, const Shape *shape, Lab
     if (!*label) *label = new_label(parser, dim);
     int64_t *size = &parser->plan->sizes[*label];
     if (!dims_compatible(*size, dim)) {
-      return REFUSE(parser, "the axes labelled '%c' have sizes %" PRId64 " and %" PRId64,
-                    letters.data[i], *size, dim);
+      return refuse_axis(parser, letters.data[i], *size, shape, labels->count);
     }
     *size = MAX(*size, dim);
     push(labels, *label);
@@ -137,13 +148,16 @@ static bool parse(Parser *parser, Bytes equation, const Shape *const *shapes) {
   Contraction *plan = parser->plan;
   const char *next = equation.data, *end = next + equation.size;
   const char *arrow = equation.size > 0 ? memmem(next, equation.size, "->", 2) : NULL;
-  if (!arrow) return REFUSE(parser, "the equation needs '->' before the output's subscript");
+  if (!arrow || memmem(arrow + 2, (size_t)(end - arrow - 2), "->", 2)) {
+    return REFUSE(parser, "Expecting exactly one '->', before the output's subscript");
+  }
+  int subscripts = 1;
+  for (const char *c = next; c < arrow; c++) subscripts += *c == ',';
+  if (subscripts != plan->operand_count) {
+    return REFUSE(parser, "Expected %d inputs but got: %d", subscripts, plan->operand_count);
+  }
   for (int i = 0; i < plan->operand_count; i++) {
     const char *comma = memchr(next, ',', (size_t)(arrow - next)), *stop = comma ? comma : arrow;
-    if (!comma != (i == plan->operand_count - 1)) {
-      return REFUSE(parser, "the equation needs a subscript for each of its %d inputs",
-                    plan->operand_count);
-    }
     plan->operands[i].input = i;
     const Bytes text = {next, (size_t)(stop - next)};
     if (!label_input(parser, text, shapes[i], &plan->operands[i].given)) return false;
@@ -228,7 +242,7 @@ bool contraction_plan(Contraction *plan, Shape *output_shape, Bytes equation,
                       const Shape *const *shapes, int count, int weights, Error *error) {
   *plan = (Contraction){.sizes[UNIT_LABEL] = 1, .operand_count = count};
   Parser parser = {.plan = plan, .error = error, .label_count = 1};
-  if (count > 2) return REFUSE(&parser, "there must be one or two inputs, not %d", count);
+  if (count > 2) return REFUSE(&parser, "Expecting 1 or 2 inputs, not %d", count);
   if (!parse(&parser, equation, shapes)) return false;
   *output_shape = labels_shape(plan, &plan->output);
   if (!shape_check_size(output_shape, error)) return false;

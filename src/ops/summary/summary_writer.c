@@ -1,0 +1,193 @@
+// The ops that write event files. Nothing is buffered, so a program that dies loses no event.
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "formats/event_file.h"
+#include "graph/resources.h"
+#include "ops/family.h"
+#include "ops/state/handle.h"
+#include "ops/summary/summary.h"
+#include "tensor/string_element.h"
+
+enum { WRITER, STEP };
+
+typedef struct {
+  Object object;
+  Mutex lock;
+  Arena arena;
+  const char *path;  // NULL unless it is open.
+} Writer;
+
+static void destroy_writer(Object *object) {
+  Writer *writer = (Writer *)object;
+  mutex_destroy(&writer->lock);
+  arena_free(&writer->arena);
+  mem_free(writer);
+}
+
+static const ObjectKind writer_kind = {"summary writer", destroy_writer};
+
+static Object *make_writer(const void *context) {
+  (void)context;
+  Writer *writer = MEM_NEW(Writer, 1);
+  if (!writer) return NULL;
+  object_init(&writer->object, &writer_kind);
+  mutex_init(&writer->lock);
+  return &writer->object;
+}
+
+typedef struct {
+  const char *container, *name;
+} HandleParams;
+
+static bool infer_handle(OpCall *call) {
+  *NEW_PARAMS(call, HandleParams) = (HandleParams){op_attr(call, "container")->string.data,
+                                                   op_attr(call, "shared_name")->string.data};
+  return infer_scalars(call);
+}
+
+static bool run_handle(OpCall *call) {
+  const HandleParams *params = call->params;
+  Object *writer = resources_get(call->host->resources, &writer_kind, params->container,
+                                 params->name, make_writer, NULL, call->error);
+  return writer && output_object(call, 0, object_retain(writer));
+}
+
+static bool check_scalars(OpCall *call, int free_input) {
+  for (int i = 0; i < call->input_count; i++) {
+    Shape scalar;
+    if (i != free_input && !input_of_rank(call, i, 0, &scalar)) return false;
+  }
+  return true;
+}
+
+static bool infer_from_scalars(OpCall *call) { return check_scalars(call, -1); }
+
+static bool infer_histogram(OpCall *call) { return check_scalars(call, 3); }
+
+static bool infer_tensor(OpCall *call) { return check_scalars(call, 2); }
+
+static Bytes string_input(const OpCall *call, int index) {
+  return string_bytes(call->inputs[index]->data);
+}
+
+// Calls `act` under the writer's lock.
+static bool use_writer(OpCall *call, bool (*act)(OpCall *, Writer *, Pb__Event *),
+                       Pb__Event *event) {
+  Object *object = *(Object *const *)call->inputs[WRITER]->data;
+  REQUIRE(call, object && object->kind == &writer_kind, "the handle must be of a %s, not of %s",
+          writer_kind.name, object ? object->kind->name : "nothing");
+  Writer *writer = (Writer *)object;
+  mutex_lock(&writer->lock);
+  const bool ok = act(call, writer, event);
+  mutex_unlock(&writer->lock);
+  return ok;
+}
+
+static bool open_file(OpCall *call, Writer *writer, Pb__Event *none) {
+  (void)none;
+  if (writer->path) return true;
+  const Bytes given = string_input(call, 1), suffix = string_input(call, 4);
+  REQUIRE(call, !memchr(suffix.data, '/', suffix.size), "'filename_suffix' cannot hold a '/'");
+  arena_free(&writer->arena);
+  const char *name = arena_text(&writer->arena, given);
+  if (!name) return out_of_memory(call->error);
+  const char *folder = path_absolute(&writer->arena, name, call->error);
+  if (!folder) return false;
+  const char *path = event_file_path(folder, clock_wall(), suffix, &writer->arena);
+  if (!path) return out_of_memory(call->error);
+  if (event_file_begin(path, call->error)) writer->path = path;
+  return writer->path;
+}
+
+// Without an event, this only checks that the writer is open.
+static bool append(OpCall *call, Writer *writer, Pb__Event *event) {
+  if (!writer->path) {
+    return FAIL(call->error, CODE_NOT_FOUND,
+                "the summary writer has no file: run CreateSummaryFileWriter first");
+  }
+  return !event || (event_file_begin(writer->path, call->error) &&
+                    event_file_append(writer->path, event, call->error));
+}
+
+static bool close_file(OpCall *call, Writer *writer, Pb__Event *none) {
+  const bool was_open = append(call, writer, none);
+  writer->path = NULL;
+  return was_open;
+}
+
+static bool run_open(OpCall *call) { return use_writer(call, open_file, NULL); }
+
+static bool run_flush(OpCall *call) { return use_writer(call, append, NULL); }
+
+static bool run_close(OpCall *call) { return use_writer(call, close_file, NULL); }
+
+static bool write_event(OpCall *call, Pb__Event *event) {
+  event->step = tensor_int(call->inputs[STEP], 0);
+  return use_writer(call, append, event);
+}
+
+static bool write_summary(OpCall *call, Bytes summary) {
+  return write_event(call, MESSAGE_OF(Pb__Event, event, .summary = bytes_field(summary)));
+}
+
+static bool run_write(OpCall *call) {
+  const SummaryKind kind = (SummaryKind)op_variant(call);
+  const Tensor *const *inputs = call->inputs;
+  const bool tag_is_second = kind == SUMMARY_TENSOR;
+  Arena arena = {0};
+  Bytes summary;
+  const bool ok = summary_pack(kind, inputs[2 + tag_is_second], inputs[3 - tag_is_second],
+                               inputs[call->input_count - 1], &arena, &summary, call->error) &&
+                  write_summary(call, summary);
+  arena_free(&arena);
+  return ok;
+}
+
+static bool run_write_raw(OpCall *call) {
+  for (int64_t i = 0; i < tensor_count(call->inputs[2]); i++) {
+    const Bytes summary = string_bytes((const String *)call->inputs[2]->data + i);
+    REQUIRE(call, message_peek(summary, 1, &(Bytes){0}), "'tensor' must hold serialized summaries");
+    if (!write_summary(call, summary)) return false;
+  }
+  return true;
+}
+
+static bool run_write_graph(OpCall *call) {
+  return write_event(call,
+                     MESSAGE_OF(Pb__Event, event, .graph_def = bytes_field(string_input(call, 2))));
+}
+
+enum { WRITES = OP_HAS_EFFECT | OP_ANY_RANK };
+
+static const Op ops[] = {
+    {"SummaryWriter() -> (writer: resource)", "shared_name: string = ''; container: string = ''",
+     "Gives the handle of a summary writer.", .infer = infer_handle, .run = run_handle,
+     .flags = OP_STATEFUL | OP_MAKES_OUTPUTS},
+    {"CreateSummaryFileWriter(writer: resource, logdir: string, max_queue: int32, "
+     "flush_millis: int32, filename_suffix: string) -> ()",
+     "", "Begins an event file in a folder, unless the writer has one.",
+     .infer = infer_from_scalars, .run = run_open, .flags = WRITES},
+    {"FlushSummaryWriter(writer: resource) -> ()", "",
+     "Fails unless the writer is open. Its events are in its file already.",
+     .infer = infer_from_scalars, .run = run_flush, .flags = WRITES},
+    {"CloseSummaryWriter(writer: resource) -> ()", "", "Ends the writer's event file.",
+     .infer = infer_from_scalars, .run = run_close, .flags = WRITES},
+    {"WriteScalarSummary(writer: resource, step: int64, tag: string, value: T) -> ()",
+     "T: realnumbertype", "Adds a number to an event file.", .infer = infer_from_scalars,
+     .run = run_write, .flags = WRITES, .variant = SUMMARY_SCALARS},
+    {"WriteHistogramSummary(writer: resource, step: int64, tag: string, values: T) -> ()",
+     "T: {realnumbertype, bool} = float", "Adds a histogram of the values to an event file.",
+     .infer = infer_histogram, .run = run_write, .flags = WRITES, .variant = SUMMARY_HISTOGRAM},
+    {"WriteSummary(writer: resource, step: int64, tensor: T, tag: string, "
+     "summary_metadata: string) -> ()",
+     "T: type", "Adds a whole tensor to an event file.", .infer = infer_tensor, .run = run_write,
+     .flags = WRITES, .variant = SUMMARY_TENSOR},
+    {"WriteRawProtoSummary(writer: resource, step: int64, tensor: string) -> ()", "",
+     "Adds serialized summaries to an event file.", .infer = infer_tensor, .run = run_write_raw,
+     .flags = WRITES},
+    {"WriteGraphSummary(writer: resource, step: int64, tensor: string) -> ()", "",
+     "Adds a serialized GraphDef to an event file.", .infer = infer_from_scalars,
+     .run = run_write_graph, .flags = WRITES},
+};
+OP_FAMILY(summary_writer, ops);
