@@ -30,3 +30,7 @@ foreach(isa IN LISTS BECK_ISAS)
     list(APPEND simd_objects $<TARGET_OBJECTS:beck_${isa}>)
   endif()
 endforeach()
+
+# Its types have no vec_fma, so the compiler fuses their products and sums.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/kernels/matmul/generic.simd.c
+                            PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

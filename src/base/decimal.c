@@ -1,6 +1,9 @@
 // Numbers to and from text, in the C locale.
 #include "base/decimal.h"
 
+#include <float.h>
+#include <stdlib.h>
+
 #include "base/c_locale.h"
 
 enum { LONGEST_NUMBER = 1023 };
@@ -11,28 +14,71 @@ static bool take_sign(Bytes *text) {
   return *text->data++ == '-';
 }
 
-// Few digits make an exact integer and an exact power of ten, whose quotient is rounded right.
-static bool read_short_real(Bytes text, bool is_single, double *value) {
-  const double sign = take_sign(&text) ? -1 : 1;
-  if (text.size > 15) return false;
-  int64_t digits = 0, scale = 0;
-  for (size_t i = 0; i < text.size; i++) {
-    if (text.data[i] == '.' && !scale) {
-      scale = 1;
-      continue;
-    }
-    if (text.data[i] < '0' || text.data[i] > '9') return false;
-    digits = 10 * digits + (text.data[i] - '0');
-    scale *= 10;
+// A number without its sign: digits * 10^exponent.
+typedef struct {
+  uint64_t digits;
+  int exponent;
+} Decimal;
+
+// Gives how many digits it took. Those that do not fit stay.
+static int take_digits(Bytes *text, uint64_t *digits) {
+  const char *start = text->data, *next = start, *end = start + text->size;
+  uint64_t sum = *digits;
+  for (; next < end && (unsigned)(*next - '0') <= 9 && sum < UINT64_MAX / 10; next++) {
+    sum = 10 * sum + (unsigned)(*next - '0');
   }
-  *value = sign * (double)digits / (double)(scale ? scale : 1);
-  if (is_single) *value = (float)*value;
-  return text.size > (scale > 0) && (!is_single || (digits < 1 << 24 && scale <= 10000000000));
+  *digits = sum;
+  *text = (Bytes){next, (size_t)(end - next)};
+  return (int)(next - start);
+}
+
+static bool take_byte(Bytes *text, char one, char other) {
+  if (!text->size || (*text->data != one && *text->data != other)) return false;
+  *text = (Bytes){text->data + 1, text->size - 1};
+  return true;
+}
+
+static bool read_decimal(Bytes text, Decimal *decimal) {
+  const int whole = take_digits(&text, &decimal->digits);
+  const int fraction = take_byte(&text, '.', '.') ? take_digits(&text, &decimal->digits) : 0;
+  decimal->exponent = -fraction;
+  if (take_byte(&text, 'e', 'E')) {
+    const bool is_negative = take_sign(&text);
+    uint64_t power = 0;
+    if (!take_digits(&text, &power) || power > LONGEST_NUMBER) return false;
+    decimal->exponent += is_negative ? -(int)power : (int)power;
+  }
+  return whole + fraction > 0 && !text.size;
+}
+
+// Exact digits and an exact power of ten give a double that is rounded right. For a float32, a few
+// roundings more do no harm unless the double is next to halfway between two of them.
+static bool read_usual_real(Bytes text, bool is_single, double *value) {
+  enum { EXACT_POWER = 22, DROPPED_BITS = DBL_MANT_DIG - FLT_MANT_DIG, MARGIN = 8 };
+  const bool is_negative = take_sign(&text);
+  Decimal decimal = {0};
+  if (!read_decimal(text, &decimal)) return false;
+  double size = (double)decimal.digits;
+  if (is_single && decimal.exponent < -EXACT_POWER) {
+    size /= exact_power_of_ten(EXACT_POWER);
+    decimal.exponent += EXACT_POWER;
+  }
+  if (abs(decimal.exponent) > EXACT_POWER) return false;
+  const double power = exact_power_of_ten(abs(decimal.exponent));
+  size = decimal.exponent < 0 ? size / power : size * power;
+  *value = is_negative ? -size : size;
+  if (!is_single) return decimal.digits >> DBL_MANT_DIG == 0;
+  if (size > FLT_MAX || (size < FLT_MIN && size != 0)) return false;
+  *value = (float)*value;
+  uint64_t bits;
+  memcpy(&bits, &size, sizeof bits);
+  const int dropped = (int)(bits % (1 << DROPPED_BITS));
+  return abs(dropped - (1 << (DROPPED_BITS - 1))) > MARGIN;
 }
 
 bool decimal_to_real(Bytes text, bool is_single, double *value) {
-  if (read_short_real(text, is_single, value)) return true;
   if (!text.size || text.size > LONGEST_NUMBER) return false;
+  if (read_usual_real(text, is_single, value)) return true;
   char copy[LONGEST_NUMBER + 1], *end;
   memcpy(copy, text.data, text.size);
   copy[text.size] = '\0';

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/c_locale.h"
+#include "base/decimal.h"
 #include "base/macros.h"
 #include "base/printable.h"
 #include "tensor/number.h"

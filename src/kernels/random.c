@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "kernels/convert.h"
 #include "kernels/dispatch.h"
+#include "kernels/pointwise/formula.h"
 #include "kernels/random_vectors.h"
 
 SIMD_DECLARE(const RandomVectors, random_vectors);
@@ -196,9 +197,10 @@ static void accumulate_weights(double *values, int64_t count) {
     if (isfinite(values[i]) && values[i] > largest) largest = values[i];
   }
   for (int64_t i = 0; i < count; i++) {
-    if (isfinite(values[i])) sum += exp(values[i] - largest);
-    values[i] = sum;
+    values[i] = isfinite(values[i]) ? values[i] - largest : -INFINITY;
   }
+  exponentiate_doubles(values, count);
+  for (int64_t i = 0; i < count; i++) values[i] = sum += values[i];
 }
 
 static int64_t first_above(const double *sorted, int64_t count, double value) {

@@ -2,10 +2,12 @@
 #include "kernels/softmax.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/macros.h"
 #include "base/parallel.h"
 #include "kernels/dispatch.h"
+#include "kernels/pointwise/formula.h"
 
 SIMD_DECLARE(const SoftmaxKernels, softmax_kernels);
 
@@ -15,16 +17,20 @@ typedef struct {
 } Normalizer;
 
 static Normalizer double_row(double *output, const double *input, int64_t width, bool takes_log) {
+  enum { TILE = 256 };
   double largest = -INFINITY, total = 0;
   for (int64_t i = 0; i < width; i++) largest = MAX(input[i], largest);
-  for (int64_t i = 0; i < width; i++) {
-    const double shifted = input[i] - largest, term = exp(shifted);
-    output[i] = takes_log ? shifted : term;
-    total += term;
+  for (int64_t start = 0; start < width; start += TILE) {
+    double terms[TILE];
+    const int64_t count = MIN(TILE, width - start);
+    for (int64_t i = 0; i < count; i++) terms[i] = input[start + i] - largest;
+    exponentiate_doubles(terms, count);
+    for (int64_t i = 0; i < count; i++) total += terms[i];
+    if (!takes_log) memcpy(output + start, terms, (size_t)count * sizeof *terms);
   }
   const double log_total = log(total);
   for (int64_t i = 0; i < width; i++) {
-    output[i] = takes_log ? output[i] - log_total : output[i] / total;
+    output[i] = takes_log ? input[i] - largest - log_total : output[i] / total;
   }
   return (Normalizer){largest, log_total};
 }

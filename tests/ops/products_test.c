@@ -41,6 +41,33 @@ static void conjugates_only_an_adjoint(void **state) {
   assert_true(norm[0] == 5 && norm[1] == 0);
 }
 
+// Small integers make every sum exact.
+static void multiplies_complex_matrices(void **state) {
+  const Shape left = SHAPE(13, 150), right = SHAPE(150, 37);
+  const Tensor *parts[4];
+  for (int i = 0; i < 4; i++) {
+    parts[i] = run_op("Cast", TENSORS(random_tensor(DT_INT32, i < 2 ? left : right)),
+                      ATTRS(type_attr("DstT", DT_FLOAT)));
+  }
+  const Tensor *products[4];
+  for (int i = 0; i < 4; i++) {
+    products[i] = run_op("MatMul", TENSORS(parts[i / 2], parts[2 + i % 2]), NO_ATTRS);
+  }
+  const Tensor *whole[] = {
+      run_op("Complex", TENSORS(parts[0], parts[1]), NO_ATTRS),
+      run_op("Complex", TENSORS(parts[2], parts[3]), NO_ATTRS),
+      run_op("Complex",
+             TENSORS(run_op("Sub", TENSORS(products[0], products[3]), NO_ATTRS),
+                     run_op("AddV2", TENSORS(products[1], products[2]), NO_ATTRS)),
+             NO_ATTRS)};
+  for (int round = 0; round < 2; round++) {
+    assert_tensor_equal(run_op("MatMul", TENSORS(whole[0], whole[1]), NO_ATTRS), whole[2]);
+    for (int i = 0; i < 3; i++) {
+      whole[i] = run_op("Cast", TENSORS(whole[i]), ATTRS(type_attr("DstT", DT_COMPLEX128)));
+    }
+  }
+}
+
 // Element (i, j) of one matrix of a batch, which repeats if it has just one.
 static double element(const Tensor *tensor, int64_t matrix, int64_t i, int64_t j, bool is_adjoint) {
   const int64_t *dims = tensor->shape.dims;
@@ -154,7 +181,8 @@ static void refuses_what_does_not_fit(void **state) {
 }
 
 TEST_MAIN(cmocka_unit_test(multiplies_in_every_type), cmocka_unit_test(wraps_and_widens_integers),
-          cmocka_unit_test(conjugates_only_an_adjoint), cmocka_unit_test(multiplies_batches),
+          cmocka_unit_test(conjugates_only_an_adjoint),
+          cmocka_unit_test(multiplies_complex_matrices), cmocka_unit_test(multiplies_batches),
           cmocka_unit_test(convolves_in_both_formats),
           cmocka_unit_test(convolves_over_several_batch_dimensions),
           cmocka_unit_test(gives_zeros_for_an_empty_image), cmocka_unit_test(knows_partial_shapes),

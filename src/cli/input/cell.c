@@ -4,12 +4,13 @@
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/decimal.h"
 #include "base/macros.h"
 #include "cli/input/lines.h"
-#include "formats/tensor_text.h"
 #include "tensor/number.h"
 #include "tensor/string_element.h"
 
@@ -118,19 +119,6 @@ static bool may_have_lost_digits(const char *plain, double value) {
   return fabs(value) >= 0x1p53 || (fabs(value) >= 1e11 && fabs(value) >= pow(10, written));
 }
 
-// Up to 15 digits are an exact integer, so one division rounds as strtod does, and much sooner.
-static double to_real(const char *plain) {
-  int64_t digits = 0;
-  const char *start = plain + (*plain == '-'), *next = start, *point = NULL;
-  for (; next - start < 15 && (*next == '.' || (*next >= '0' && *next <= '9')); next++) {
-    if (*next == '.') point = next;
-    if (*next != '.') digits = 10 * digits + (*next - '0');
-  }
-  if (*next) return strtod(plain, NULL);
-  const double size = (double)digits / exact_power_of_ten(point ? (int)(next - point - 1) : 0);
-  return start == plain ? size : -size;
-}
-
 static bool to_number(const char *plain, DType type, Number *number, Error *error) {
   const char *magnitude = skip_sign(plain);
   const bool wants_integer = dtype_in(type, DTYPES_INTEGER);
@@ -140,7 +128,8 @@ static bool to_number(const char *plain, DType type, Number *number, Error *erro
                                  : (Number){NUMBER_SIGNED, .integer = strtoll(plain, NULL, 10)};
     if (!errno) return true;
   } else {
-    *number = (Number){NUMBER_REAL, .real = to_real(plain)};
+    *number = (Number){.kind = NUMBER_REAL};
+    decimal_to_real(bytes_of(plain), type == DT_FLOAT, &number->real);
     if (wants_integer && may_have_lost_digits(plain, number->real)) {
       return FAIL(error, CODE_INVALID_ARGUMENT,
                   "%.40s may have lost digits: write it with no point or exponent", plain);

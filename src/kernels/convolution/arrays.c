@@ -45,7 +45,8 @@ static Span outputs_reached(const WindowAxis *axis, int64_t tap) {
   return span_inside(tap * axis->dilation - axis->padding, axis->stride, axis->output, axis->input);
 }
 
-static void add_tap(const GenericJob *job, int64_t image, int64_t tap) {
+// `lines` limits the output's height.
+static void add_tap(const GenericJob *job, int64_t image, Span lines, int64_t tap) {
   const Window *window = &job->conv->window;
   const WindowAxis *depth = &window->depth, *height = &window->height, *width = &window->width;
   const int64_t i = tap / width->size / height->size, j = tap / width->size % height->size,
@@ -55,7 +56,7 @@ static void add_tap(const GenericJob *job, int64_t image, int64_t tap) {
   if (across.begin == across.end) return;
   for (int64_t z = deep.begin; z < deep.end; z++) {
     const int64_t plane = image * depth->input + window_origin(depth, z) + i * depth->dilation;
-    for (int64_t y = down.begin; y < down.end; y++) {
+    for (int64_t y = MAX(down.begin, lines.begin); y < MIN(down.end, lines.end); y++) {
       const int64_t line = plane * height->input + window_origin(height, y) + j * height->dilation;
       const int64_t output_line = (image * depth->output + z) * height->output + y;
       add_run(job, line * width->input + window_origin(width, across.begin) + k * width->dilation,
@@ -64,15 +65,21 @@ static void add_tap(const GenericJob *job, int64_t image, int64_t tap) {
   }
 }
 
-// Threads take images, or taps for the filter's gradient, so that they write apart.
+// Threads take lines of the output, images of the input or taps of the filter, to write apart.
 static void add_range(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const GenericJob *job = context;
-  const bool by_tap = job->conv->direction == CONV_FILTER_GRADIENT;
-  const Span images = by_tap ? (Span){0, job->conv->window.batch} : (Span){begin, end};
-  const Span taps = by_tap ? (Span){begin, end} : (Span){0, convolution_taps(job->conv)};
-  for (int64_t image = images.begin; image < images.end; image++) {
-    for (int64_t tap = taps.begin; tap < taps.end; tap++) add_tap(job, image, tap);
+  const Window *window = &job->conv->window;
+  const Span all_lines = {0, window->height.output};
+  for (int64_t part = begin; part < end; part++) {
+    if (job->conv->direction == CONV_FILTER_GRADIENT) {
+      for (int64_t image = 0; image < window->batch; image++) add_tap(job, image, all_lines, part);
+      continue;
+    }
+    const bool by_line = job->conv->direction == CONV_FORWARD;
+    const int64_t image = by_line ? part / all_lines.end : part;
+    const Span lines = by_line ? (Span){part % all_lines.end, part % all_lines.end + 1} : all_lines;
+    for (int64_t tap = 0; tap < convolution_taps(job->conv); tap++) add_tap(job, image, lines, tap);
   }
 }
 
@@ -85,6 +92,7 @@ static void convolve_generic(const Convolution *conv, const ConvArrays *arrays, 
   int64_t parts = window->batch;
   if (conv->direction == CONV_FORWARD) {
     memset(arrays->output, 0, (size_t)(pixels * conv->filters) * size);
+    parts *= window->height.output;
   } else if (conv->direction == CONV_TRANSPOSED) {
     const int64_t image = window->depth.input * window->height.input * window->width.input;
     memset(arrays->input, 0, (size_t)(window->batch * image * window->channels) * size);
@@ -98,7 +106,7 @@ static void convolve_generic(const Convolution *conv, const ConvArrays *arrays, 
     memset(arrays->filter, 0, (size_t)filter_count(conv) * size);
     parts = taps;
   }
-  const double cost = (double)pixels * (double)filter_count(conv) / (double)parts;
+  const double cost = (double)pixels * (double)filter_count(conv) / (double)MAX(parts, 1);
   parallel_ranges(threads, parts, (int64_t)MIN(cost, INT32_MAX), add_range, &job);
 }
 

@@ -120,6 +120,7 @@ typedef struct {
   const Job *job;
   char *c;
   const char *a, *b;
+  Blocking blocking;  // For the types other than float32.
 } Operands;
 
 static void multiply_column(void *context, int64_t begin, int64_t end, int worker) {
@@ -131,16 +132,20 @@ static void multiply_column(void *context, int64_t begin, int64_t end, int worke
                                    (const float *)operands->b, end - begin, depth);
 }
 
-static void multiply_generic_rows(void *context, int64_t begin, int64_t end, int worker) {
+static void multiply_generic_block(void *context, int64_t index, int worker) {
   (void)worker;
-  const Operands *rows = context;
-  const Job *job = rows->job;
-  char *c = rows->c + begin * job->columns * job->element_size;
-  memset(c, 0, (size_t)((end - begin) * job->columns * job->element_size));
-  multiply_add(job->batch->type,
-               &(GenericMatmul){end - begin, job->depth, job->columns,
-                                rows->a + begin * job->depth * job->element_size, job->depth, 1,
-                                rows->b, job->columns, c, job->columns});
+  const Operands *operands = context;
+  const Job *job = operands->job;
+  const Block block = block_at(&operands->blocking, index);
+  const int64_t size = job->element_size, row = block.rows.begin, column = block.columns.begin;
+  const int64_t rows = block.rows.end - row, columns = block.columns.end - column;
+  char *c = operands->c + (row * job->columns + column) * size;
+  for (int64_t i = 0; i < rows; i++)
+    memset(c + i * job->columns * size, 0, (size_t)(columns * size));
+  multiply_add(
+      job->batch->type,
+      &(GenericMatmul){rows, job->depth, columns, operands->a + row * job->depth * size, job->depth,
+                       1, operands->b + column * size, job->columns, c, job->columns});
 }
 
 static void multiply_one(const Job *job, int64_t index, char *scratch, int threads) {
@@ -160,7 +165,7 @@ static void multiply_one(const Job *job, int64_t index, char *scratch, int threa
     scratch += job->a_scratch_size;
   }
   if (batch->type == DT_FLOAT) {
-    Operands operands = {job, c, job->swaps ? b : a, job->swaps ? a : b};
+    Operands operands = {job, c, job->swaps ? b : a, job->swaps ? a : b, {0}};
     if (job->columns == 1) {
       parallel_ranges(threads, job->rows, job->depth / 4 + 4, multiply_column, &operands);
     } else {
@@ -173,8 +178,10 @@ static void multiply_one(const Job *job, int64_t index, char *scratch, int threa
     transpose_operand(job, scratch, b, job->columns, job->depth, threads);
     b = scratch;
   }
-  parallel_ranges(threads, job->rows, (job->depth + 1) * job->columns, multiply_generic_rows,
-                  &(Operands){job, c, a, b});
+  const Blocking blocking =
+      plan_blocks(job->rows, job->depth, job->columns, MAX_BLOCK_ROWS, threads);
+  parallel_for(blocking.threads, block_count(&blocking), multiply_generic_block,
+               &(Operands){job, c, a, b, blocking});
 }
 
 static void multiply_range(void *context, int64_t begin, int64_t end, int worker) {

@@ -24,6 +24,12 @@ static size_t size_of(const Factoring *problem, int64_t count) {
   return (size_t)count * dtype_size(problem->type);
 }
 
+static const void *one(const Factoring *problem) {
+  static const float single_one[2] = {1, 0};
+  static const double double_one[2] = {1, 0};
+  return real_type(problem) == DT_FLOAT ? (const void *)single_one : double_one;
+}
+
 // Room for `count` elements, or as many integers.
 static char *take(const Factoring *problem, char **next, int64_t count) {
   char *piece = *next;
@@ -176,10 +182,14 @@ bool matrix_inverse(const Factoring *problem, const void *const *inputs, void *c
   char *next = problem->scratch;
   const Lu lu = factor_lu(problem, inputs[0], &next);
   if (lu.is_singular) return false;
-  const int n = problem->rows, work = block_work(problem);
+  const int n = problem->rows;
   int info;
-  problem->lapack->getri(&n, lu.factors, &n, lu.pivots, next, &work, &info);
-  transpose(problem, outputs[0], lu.factors, n, n);
+  // The inverse's transpose, as LAPACK sees it, solves the transposed system for the identity.
+  memset(outputs[0], 0, size_of(problem, (int64_t)n * n));
+  for (int64_t i = 0; i < n; i++) {
+    memcpy((char *)outputs[0] + size_of(problem, i * n + i), one(problem), size_of(problem, 1));
+  }
+  problem->lapack->getrs("T", &n, &n, lu.factors, &n, lu.pivots, outputs[0], &n, &info, 1);
   return true;
 }
 
@@ -198,13 +208,10 @@ bool matrix_solve(const Factoring *problem, const void *const *inputs, void *con
 // Solves the transposed system, from the right.
 bool matrix_triangular_solve(const Factoring *problem, const void *const *inputs,
                              void *const *outputs) {
-  static const float single_one[2] = {1, 0};
-  static const double double_one[2] = {1, 0};
-  const void *one = real_type(problem) == DT_FLOAT ? (const void *)single_one : double_one;
   const int n = problem->rows, count = problem->right_columns;
   memcpy(outputs[0], inputs[1], size_of(problem, (int64_t)n * count));
   problem->lapack->trsm("R", problem->is_lower ? "U" : "L", problem->is_adjoint ? "C" : "N", "N",
-                        &count, &n, one, inputs[0], &n, outputs[0], &count, 1, 1, 1, 1);
+                        &count, &n, one(problem), inputs[0], &n, outputs[0], &count, 1, 1, 1, 1);
   return true;
 }
 

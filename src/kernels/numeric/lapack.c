@@ -15,7 +15,6 @@ static bool load(Lapack *lapack, char prefix, bool is_complex, Error *error) {
     void *address;
   } routines[] = {{"getrf", &lapack->getrf},
                   {"getrs", &lapack->getrs},
-                  {"getri", &lapack->getri},
                   {"potrf", &lapack->potrf},
                   {"trsm", &lapack->trsm},
                   {"geqrf", &lapack->geqrf},

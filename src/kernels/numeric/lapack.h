@@ -15,8 +15,6 @@ typedef struct {
   void (*getrf)(const int *m, const int *n, void *a, const int *lda, int *pivots, int *info);
   void (*getrs)(const char *trans, const int *n, const int *nrhs, const void *a, const int *lda,
                 const int *pivots, void *b, const int *ldb, int *info, size_t);
-  void (*getri)(const int *n, void *a, const int *lda, const int *pivots, void *work,
-                const int *lwork, int *info);
   void (*potrf)(const char *uplo, const int *n, void *a, const int *lda, int *info, size_t);
   void (*trsm)(const char *side, const char *uplo, const char *trans, const char *diag,
                const int *m, const int *n, const void *alpha, const void *a, const int *lda,

@@ -137,6 +137,11 @@ typedef enum {
 Outcome formula_apply(Formula formula, void *result, const void *a, const void *b, const void *c,
                       int64_t count);
 
+// In place, and far faster than the C library's function.
+static inline void exponentiate_doubles(double *values, int64_t count) {
+  formula_apply((Formula){DO_EXP, DT_DOUBLE, DT_DOUBLE, 0}, values, values, values, values, count);
+}
+
 // Roughly the cycles that FORMULA_BLOCK elements take.
 enum { FORMULA_BLOCK = 64 };
 int64_t formula_cost(Formula formula);

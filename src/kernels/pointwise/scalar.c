@@ -94,6 +94,12 @@ static double complex complex_log1p(double complex z) {
   return sum == 1 ? z : fabs(z) > 0.5 ? log(sum) : log(sum) * (z / (sum - 1));
 }
 
+// Several times as fast as hypot, which only extreme sizes need.
+ALWAYS_INLINE double magnitude(double complex z) {
+  const double square = creal(z) * creal(z) + cimag(z) * cimag(z);
+  return square > 0x1p-900 && square < 0x1p900 ? sqrt(square) : z == 0 ? 0 : fabs(z);
+}
+
 static Outcome complex_scalars(LOOP_PARAMETERS) {
   typedef double complex T;
 #define conjugate conj
@@ -109,11 +115,11 @@ static Outcome complex_scalars(LOOP_PARAMETERS) {
     CASE(DO_XLOG1PY, a == 0 ? 0 : a * complex_log1p(b));
     CASE(DO_TANH, tanh(a));
     CASE(DO_SIGMOID, 1 / (1 + exp(-a)));
-    CASE(DO_SIGN, a == 0 ? 0 : a / fabs(a));
+    CASE(DO_SIGN, a == 0 ? 0 : a / magnitude(a));
     CASE(DO_CONJ, conj(a));
     CASE_GIVING(double, DO_REAL, creal(a));
     CASE_GIVING(double, DO_IMAG, cimag(a));
-    CASE_GIVING(double, DO_ABS, fabs(a));
+    CASE_GIVING(double, DO_ABS, magnitude(a));
     CASE_GIVING(double, DO_ANGLE, carg(a));
     case DO_CLIP:  // These work on each part alone.
     case DO_DROP_BITS:

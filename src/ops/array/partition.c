@@ -35,10 +35,13 @@ ALWAYS_INLINE void list_set(const Tensor *input, const Tensor *output, int64_t s
   int64_t row[MAX_RANK] = {0}, *next = output->data;
   const int64_t *end = next + tensor_count(output);
   while (next < end) {
+    int64_t *first = next;
     for (int64_t column = 0; column < width && next < end; column++, element += size) {
-      for (int i = 0; i < last; i++) next[i] = row[i];
       next[last] = column;
       next += (int64_t)is_set(element, bits, size) * (last + 1);
+    }
+    for (int i = 0; i < last; i++) {
+      for (int64_t *entry = first; entry < next; entry += last + 1) entry[i] = row[i];
     }
     for (int i = last - 1; i >= 0 && ++row[i] == input->shape.dims[i]; i--) row[i] = 0;
   }

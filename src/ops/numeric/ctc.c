@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "kernels/convert.h"
 #include "kernels/numeric/beam_search.h"
+#include "kernels/order.h"
 #include "ops/array/operands.h"
 #include "ops/family.h"
 
@@ -100,15 +101,15 @@ static void finish_path(const OpCall *call, int64_t sample, int64_t path, int64_
 
 static void decode_greedily(const OpCall *call, int64_t sample, int64_t length) {
   const Decoding *decoding = call->params;
+  const Tensor *logits = call->inputs[0];
+  const ArgSearch search = {logits->type, DT_INT32, 1, decoding->classes, 1, false};
   double cost = 0;
   for (int64_t step = 0; step < length; step++) {
-    const double *logits = read_logits(call, step, sample);
-    int32_t best = 0;
-    for (int32_t label = 1; label < decoding->classes; label++) {
-      if (logits[label] > logits[best]) best = label;
-    }
-    labels_of(call, sample, 0)->items[step] = best;
-    cost -= logits[best];
+    const int64_t first = (step * decoding->batch + sample) * decoding->classes;
+    int32_t *best = &labels_of(call, sample, 0)->items[step];
+    find_extremes(&search, best,
+                  (const char *)logits->data + (size_t)first * dtype_size(logits->type), 1);
+    cost -= tensor_real(logits, first + *best);
   }
   finish_path(call, sample, 0, length, cost);
 }

@@ -12,11 +12,9 @@ static bool infer_to_base64(OpCall *call) {
 static bool to_base64(OpCall *call, void *context, Bytes input, Text *output) {
   (void)context;
   base64_encode(input, output);
-  for (size_t i = 0; i < output->size; i++) {
-    if (output->data[i] == '+') output->data[i] = '-';
-    if (output->data[i] == '/') output->data[i] = '_';
-    if (output->data[i] == '=' && !*(const bool *)call->params) output->size = i;
-  }
+  if (!output->size) return true;
+  for (char *at = output->data; (at = strpbrk(at, "+/")); at++) *at = *at == '+' ? '-' : '_';
+  while (!*(const bool *)call->params && output->data[output->size - 1] == '=') output->size--;
   return true;
 }
 
