@@ -10,6 +10,10 @@ SIMD_DECLARE(const DepthwiseKernels, depthwise_kernels);
 
 enum { PRODUCTS_PER_CYCLE = 8 };
 
+void depthwise_band(const Depthwise *band, PixelStrides strides) {
+  SIMD_SELECT(depthwise_kernels)->convolve_band(band, strides);
+}
+
 // Rows are counted through the whole batch. A band's output is still in the second-level cache when
 // its activation is applied.
 static void convolve_rows(void *context, int64_t begin, int64_t end, int worker) {
@@ -27,7 +31,7 @@ static void convolve_rows(void *context, int64_t begin, int64_t end, int worker)
     band.window.height = window_band(height, (Span){y, y + count}, &first_input);
     band.input = whole->input + (image * height->input + first_input) * input_row;
     band.output = whole->output + row * output_row;
-    SIMD_SELECT(depthwise_kernels)->convolve_image(&band);
+    depthwise_band(&band, (PixelStrides){whole->window.channels, whole->window.channels});
   }
 }
 

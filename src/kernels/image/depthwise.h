@@ -16,9 +16,16 @@ typedef struct {
   Activation activation;
 } Depthwise;
 
-// With `threads` of 1 it can be called from inside a task. For a band of output rows, pass a batch
-// of 1, the height that window_band gives, and pointers to the band's first rows.
 void depthwise(const Depthwise *convolution, int threads);
+
+// The floats from one pixel to the next. The filter's taps are as far apart as the output's pixels.
+typedef struct {
+  int64_t input, output;
+} PixelStrides;
+
+// Some rows and channels of one image, on the calling thread. The window has the height that
+// window_band gives, and the pointers lead to the band's first row and channel.
+void depthwise_band(const Depthwise *band, PixelStrides strides);
 
 typedef enum { DEPTHWISE_INPUT, DEPTHWISE_FILTER, DEPTHWISE_OUTPUT } DepthwiseRole;
 

@@ -5,6 +5,7 @@
 // jumped over, so the edges cost no more than the middle. Tiles go down the image in strips, a
 // block of channels at a time, so that the rows that they share stay in the first-level cache.
 #include "kernels/image/depthwise_simd.h"
+#include "kernels/simd/lanes.h"
 #include "kernels/simd/vec_math.h"
 
 enum { TILE = VEC_REGISTERS / 2, MAX_TAPS = 7, GROUP = 4, BLOCK_BYTES = 24 * 1024 };
@@ -14,6 +15,7 @@ enum { TILE = VEC_REGISTERS / 2, MAX_TAPS = 7, GROUP = 4, BLOCK_BYTES = 24 * 102
 // `count` columns of the output, `spacing` apart.
 typedef struct {
   int64_t first, spacing, count;
+  PixelStrides strides;
 } Strip;
 
 // Constant in each build of the tile. It takes `taps` columns of the filter at once, for outputs
@@ -28,11 +30,12 @@ ALWAYS_INLINE Vec load_channels(const float *source, int64_t channels, TileForm 
 }
 
 // Adds one row of the filter. Load i is at `input + offset + i * step`, if it is in `inside`.
-ALWAYS_INLINE void add_taps(Vec *sums, const float *filter, const float *input, int64_t offset,
-                            int64_t step, Span inside, int64_t channels, TileForm form) {
+ALWAYS_INLINE void add_taps(Vec *sums, const float *filter, int64_t tap_step, const float *input,
+                            int64_t offset, int64_t step, Span inside, int64_t channels,
+                            TileForm form) {
   Vec weights[MAX_TAPS];
   UNROLLED for (int tap = 0; tap < form.taps; tap++) {
-    weights[tap] = load_channels(filter + tap * channels, channels, form);
+    weights[tap] = load_channels(filter + tap * tap_step, channels, form);
   }
   const int loads = (TILE - 1) * form.stride + form.taps;
   UNROLLED for (int i = 0; i < loads; i++, offset += step) {
@@ -54,21 +57,24 @@ static bool is_clamp(ActivationKind kind) {
   return kind == ACTIVATION_RELU || kind == ACTIVATION_RELU6;
 }
 
-ALWAYS_INLINE void store_tile(float *output, int64_t step, int64_t count, Vec *sums,
-                              ActivationKind activation, int64_t channels, TileForm form) {
-  if (is_clamp(activation)) {
-    UNROLLED for (int i = 0; i < TILE; i++) sums[i] = vec_max(vec_splat(0), sums[i]);
-  }
-  if (activation == ACTIVATION_RELU6) {
-    UNROLLED for (int i = 0; i < TILE; i++) sums[i] = vec_min(vec_splat(6), sums[i]);
-  }
+// Each sum is stored while the next is clamped.
+ALWAYS_INLINE void store_sums(float *output, int64_t step, int64_t count, const Vec *sums,
+                              ActivationKind clamp, int64_t channels, TileForm form) {
   UNROLLED for (int i = 0; i < TILE; i++) {
     if (__builtin_expect(i >= count, 0)) break;
-    if (form.is_narrow) {
-      vec_store_first(output + i * step, sums[i], channels);
-    } else {
-      vec_store(output + i * step, sums[i]);
-    }
+    const Vec result = vec_activate(sums[i], (Activation){.kind = clamp});
+    vec_store_some(output + i * step, result, form.is_narrow ? channels : LANES);
+  }
+}
+
+ALWAYS_INLINE void store_tile(float *output, int64_t step, int64_t count, const Vec *sums,
+                              ActivationKind activation, int64_t channels, TileForm form) {
+  if (activation == ACTIVATION_RELU6) {
+    store_sums(output, step, count, sums, ACTIVATION_RELU6, channels, form);
+  } else if (activation == ACTIVATION_RELU) {
+    store_sums(output, step, count, sums, ACTIVATION_RELU, channels, form);
+  } else {
+    store_sums(output, step, count, sums, ACTIVATION_NONE, channels, form);
   }
 }
 
@@ -84,8 +90,9 @@ ALWAYS_INLINE void convolve_tiles(const Depthwise *convolution, const Strip *str
   const int64_t passes = form.taps == 1 ? width.size : 1;
   const Span rows = window_taps(&height, row);
   const Span columns = span_inside(left, spacing, loads, width.input);
-  const int64_t output_step = strip->spacing * channels;
-  float *output = conv.output + (row * width.output + strip->first) * channels;
+  const PixelStrides strides = strip->strides;
+  const int64_t output_step = strip->spacing * strides.output;
+  float *output = conv.output + (row * width.output + strip->first) * strides.output;
 
   for (int64_t next = block.begin; next < block.end; next += LANES) {
     // The last vector backs up to be whole, and so works out a few channels again.
@@ -98,9 +105,9 @@ ALWAYS_INLINE void convolve_tiles(const Depthwise *convolution, const Strip *str
       const Span inside = pass == 0 ? columns : span_inside(x, spacing, loads, width.input);
       for (int64_t tap = rows.begin; tap < rows.end; tap++) {
         const int64_t y = top + tap * height.dilation;
-        add_taps(sums, conv.filter + (tap * width.size + pass) * channels + channel, conv.input,
-                 (y * width.input + x) * channels + channel, spacing * channels, inside, channels,
-                 form);
+        add_taps(sums, conv.filter + (tap * width.size + pass) * strides.output + channel,
+                 strides.output, conv.input, (y * width.input + x) * strides.input + channel,
+                 spacing * strides.input, inside, channels, form);
       }
     }
     store_tile(output + channel, output_step, count, sums, conv.activation.kind, channels, form);
@@ -142,7 +149,15 @@ static int64_t channels_per_block(const Window *window) {
   return round_up(divide_up(window->channels, divide_up(window->channels, MAX(fitting, 1))), 16);
 }
 
-static void convolve_image(const Depthwise *convolution) {
+static void activate_band(const Depthwise *band, int64_t stride) {
+  const int64_t pixels = band->window.height.output * band->window.width.output;
+  const int64_t channels = band->window.channels, run = stride == channels ? pixels : 1;
+  for (int64_t pixel = 0; pixel < pixels; pixel += run) {
+    activation_apply(band->output + pixel * stride, run * channels, band->activation);
+  }
+}
+
+static void convolve_band(const Depthwise *convolution, PixelStrides strides) {
   const Window *window = &convolution->window;
   const int64_t channels = window->channels, width = window->width.output;
   const int64_t block_size = channels_per_block(window);
@@ -153,17 +168,14 @@ static void convolve_image(const Depthwise *convolution) {
 
   for (int64_t phase = 0; phase < MIN(spacing, width); phase++) {
     for (int64_t x = phase; x < width; x += TILE * spacing) {
-      const Strip strip = {x, spacing, MIN(TILE, divide_up(width - x, spacing))};
+      const Strip strip = {x, spacing, MIN(TILE, divide_up(width - x, spacing)), strides};
       for (int64_t channel = 0; channel < channels; channel += block_size) {
         const Span block = {channel, MIN(channel + block_size, channels)};
         for (int64_t y = 0; y < window->height.output; y++) tiles(convolution, &strip, y, block);
       }
     }
   }
-  if (!is_clamp(convolution->activation.kind)) {
-    activation_apply(convolution->output, window->height.output * width * channels,
-                     convolution->activation);
-  }
+  if (!is_clamp(convolution->activation.kind)) activate_band(convolution, strides.output);
 }
 
 // Takes `vectors` of channels at once, whose sums are independent. Only one may be narrow.
@@ -197,4 +209,4 @@ static void multiply_add(PixelRun sum, PixelRun a, PixelRun b, int64_t pixels, i
   if (c < channels) multiply_add_vectors(sum, a, b, pixels, c, 1, channels - c);
 }
 
-const DepthwiseKernels SIMD_NAME(depthwise_kernels) = {convolve_image, multiply_add};
+const DepthwiseKernels SIMD_NAME(depthwise_kernels) = {convolve_band, multiply_add};

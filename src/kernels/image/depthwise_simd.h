@@ -13,6 +13,6 @@ typedef struct {
 typedef void MultiplyAdd(PixelRun sum, PixelRun a, PixelRun b, int64_t pixels, int64_t channels);
 
 typedef struct {
-  void (*convolve_image)(const Depthwise *convolution);  // The batch's first.
-  MultiplyAdd *multiply_add;                             // Floats, with channel strides of 1.
+  __typeof__(depthwise_band) *convolve_band;
+  MultiplyAdd *multiply_add;  // Floats, with channel strides of 1.
 } DepthwiseKernels;

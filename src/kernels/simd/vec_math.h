@@ -52,20 +52,13 @@ ALWAYS_INLINE Vec vec_reduce_exponent(Vec x, Vec *half_scale) {
   return vec_fma(n, vec_splat(-LN2_LOW), vec_fma(n, vec_splat(-LN2_HIGH), x));
 }
 
-// addend + e^x, for x up to 89.
-ALWAYS_INLINE Vec vec_add_exp(Vec addend, Vec x) {
+// vec_exp for x up to 89, such as a softmax has.
+ALWAYS_INLINE Vec vec_exp_bounded(Vec x) {
   static const float twice_exp[] = {0.0165805668F, 0.0837961956F, 0.333352744F,
                                     0.999982954F,  1.9999994F,    2};
   Vec half_scale;
   const Vec r = vec_reduce_exponent(vec_max(vec_splat(-87.5F), x), &half_scale);
-  return vec_fma(VEC_POLYNOMIAL(r, twice_exp), half_scale, addend);
-}
-
-// vec_exp for x up to 89, such as a softmax has.
-ALWAYS_INLINE Vec vec_exp_bounded(Vec x) { return vec_add_exp(vec_splat(0), x); }
-
-ALWAYS_INLINE Vec vec_one_plus_exp(Vec x) {
-  return vec_add_exp(vec_splat(1), vec_min(vec_splat(89), x));
+  return VEC_POLYNOMIAL(r, twice_exp) * half_scale;
 }
 
 // e^r - 1 for the r of vec_reduce_exponent, and its `half_scale`.
@@ -145,7 +138,22 @@ ALWAYS_INLINE Vec vec_atan2(Vec y, Vec x) {
   return vec_copysign(vec_select((VecInt)x < 0, 3.14159265F - in_quadrant, in_quadrant), y);
 }
 
-ALWAYS_INLINE Vec vec_sigmoid(Vec x) { return 1 / vec_one_plus_exp(-x); }
+// With x = r - n ln 2, e^-x is 2^n (c - r) / (c + r) for c = r coth(r / 2). That needs only three
+// terms, and its division is the sigmoid's own.
+ALWAYS_INLINE Vec vec_sigmoid(Vec x) {
+  static const float even[] = {-0.00276668137F, 0.166666125F, 2};
+  const float shifter = 0x1.8p23F + 127;
+  const Vec near = vec_clamp(x, -88.5F, 87.5F);
+  const Vec shifted = vec_fma(near, vec_splat(-1.44269504F), vec_splat(shifter));
+  const Vec n = shifted - shifter, scale = (Vec)((VecBits)shifted << 23);
+#ifdef __FP_FAST_FMAF
+  const Vec r = vec_fma(n, vec_splat(LN2_HIGH + LN2_LOW), near);
+#else
+  const Vec r = vec_fma(n, vec_splat(LN2_LOW), vec_fma(n, vec_splat(LN2_HIGH), near));
+#endif
+  const Vec c = VEC_POLYNOMIAL(r * r, even);
+  return (c + r) / vec_fma(c - r, scale, c + r);
+}
 
 ALWAYS_INLINE Vec vec_softplus(Vec x) {
   return vec_max(vec_splat(0), x) + vec_log1p(vec_exp_bounded(-vec_abs(x)));
@@ -203,8 +211,7 @@ ALWAYS_INLINE Vec vec_gelu(Vec x) {
 
 // x (1 + tanh(u)) / 2 is x sigmoid(2u), for u = sqrt(2 / pi) (x + 0.044715 x^3).
 ALWAYS_INLINE Vec vec_gelu_tanh(Vec x) {
-  return x /
-         vec_one_plus_exp(x * vec_fma(x * x, vec_splat(-0.0713548163F), vec_splat(-1.59576912F)));
+  return x * vec_sigmoid(x * vec_fma(x * x, vec_splat(0.0713548163F), vec_splat(1.59576912F)));
 }
 
 ALWAYS_INLINE Vec vec_elu(Vec x) { return vec_select(x < 0, 2 * vec_half_expm1(x), x); }
@@ -220,7 +227,7 @@ ALWAYS_INLINE Vec vec_activate(Vec x, Activation activation) {
     case ACTIVATION_ELU: return vec_elu(x);
     case ACTIVATION_SIGMOID: return vec_sigmoid(x);
     case ACTIVATION_TANH: return vec_tanh(x);
-    case ACTIVATION_SWISH: return x / vec_one_plus_exp(-x);
+    case ACTIVATION_SWISH: return x * vec_sigmoid(x);
     case ACTIVATION_HARD_SIGMOID: return vec_hard_sigmoid(x);
     case ACTIVATION_HARD_SWISH: return x * vec_hard_sigmoid(x);
     case ACTIVATION_GELU: return vec_gelu(x);
