@@ -13,6 +13,7 @@ typedef String TF_TString;
 typedef Graph TF_Graph;
 typedef Node TF_Operation;
 typedef Value TF_Output;
+typedef Tensor TFE_TensorDebugInfo;
 
 typedef struct {
   TF_Operation *node;
@@ -59,6 +60,7 @@ typedef struct TF_ImportGraphDefResults TF_ImportGraphDefResults;
 typedef struct TF_Function TF_Function;
 typedef struct TF_SessionOptions TF_SessionOptions;
 typedef struct TF_Session TF_Session;
+typedef struct TF_Session TF_DeprecatedSession;
 typedef struct TF_ApiDefMap TF_ApiDefMap;
 typedef struct TF_DeviceList TF_DeviceList;
 typedef struct TFE_ContextOptions TFE_ContextOptions;
@@ -75,8 +77,15 @@ const char *TF_Version(void);
 TF_Status *TF_NewStatus(void);
 void TF_DeleteStatus(TF_Status *status);
 void TF_SetStatus(TF_Status *status, Code code, const char *message);
+void TF_MakeInternalErrorStatus(TF_Status *status, const char *message);
+void TF_SetStatusFromIOError(TF_Status *status, int number, const char *context);
+void TF_SetPayload(TF_Status *status, const char *key, const char *value);
+void TF_ForEachPayload(const TF_Status *status, void (*visit)(const char *, const char *, void *),
+                       void *context);
 Code TF_GetCode(const TF_Status *status);
 const char *TF_Message(const TF_Status *status);
+
+// buffer.c
 TF_Buffer *TF_NewBuffer(void);
 TF_Buffer *TF_NewBufferFromString(const void *data, size_t length);
 void TF_DeleteBuffer(TF_Buffer *buffer);
@@ -100,6 +109,7 @@ bool TF_TensorIsAligned(const TF_Tensor *tensor);
 void TF_SetShape(TF_Tensor *tensor, const int64_t *dims, int rank);
 void TF_TensorBitcastFrom(const TF_Tensor *from, DType type, TF_Tensor *to, const int64_t *dims,
                           int rank, TF_Status *status);
+void TF_TensorFromProto(const TF_Buffer *from, TF_Tensor *to, TF_Status *status);
 void TF_StringInit(TF_TString *string);
 void TF_StringCopy(TF_TString *string, const char *data, size_t size);
 void TF_StringAssignView(TF_TString *string, const char *data, size_t size);
@@ -146,6 +156,7 @@ void TF_SetAttrBoolList(TF_OperationDescription *op, const char *name, const uns
 void TF_SetAttrType(TF_OperationDescription *op, const char *name, DType value);
 void TF_SetAttrTypeList(TF_OperationDescription *op, const char *name, const DType *values,
                         int count);
+void TF_SetAttrPlaceholder(TF_OperationDescription *op, const char *name, const char *placeholder);
 void TF_SetAttrFuncName(TF_OperationDescription *op, const char *name, const char *value,
                         size_t length);
 void TF_SetAttrShape(TF_OperationDescription *op, const char *name, const int64_t *dims, int rank);
@@ -253,6 +264,7 @@ void TF_RemoveAllControlInputs(TF_Graph *graph, TF_Operation *node);
 void TF_SetRequestedDevice(TF_Graph *graph, TF_Operation *node, const char *device);
 void TF_SetAttr(TF_Graph *graph, TF_Operation *node, const char *name, TF_Buffer *attr_value,
                 TF_Status *status);
+void TF_ClearAttr(TF_Graph *graph, TF_Operation *node, const char *name, TF_Status *status);
 void TF_SetHandleShapeAndType(TF_Graph *graph, TF_Output output, const void *proto, size_t length,
                               TF_Status *status);
 
@@ -300,18 +312,20 @@ void TF_DeleteImportGraphDefResults(TF_ImportGraphDefResults *results);
 
 // export.c
 void TF_GraphToGraphDef(TF_Graph *graph, TF_Buffer *graph_def, TF_Status *status);
+// No part of TensorFlow's C API, but TensorFlow.NET calls it. Gives the size of the result.
+int TransformGraphWithStringInputs(const void *graph_def, int size, const char *inputs,
+                                   const char *outputs, const char *transforms, TF_Buffer *result,
+                                   TF_Status *status);
 void TF_OperationToNodeDef(TF_Operation *node, TF_Buffer *node_def, TF_Status *status);
 void TF_GraphVersions(TF_Graph *graph, TF_Buffer *version_def, TF_Status *status);
 void TF_GraphGetOpDef(TF_Graph *graph, const char *name, TF_Buffer *op_def, TF_Status *status);
+int TF_OpIsStateful(const char *name, TF_Status *status);
+const char *TF_GetNumberAttrForOpListInput(const char *name, int index, TF_Status *status);
 TF_Buffer *TF_GetAllOpList(void);
 TF_Buffer *TF_GetRegisteredKernelsForOp(const char *name, TF_Status *status);
 TF_Buffer *TF_GetAllRegisteredKernels(TF_Status *status);
 TF_Buffer *TF_GetHandleShapeAndType(TF_Graph *graph, TF_Output output);
 const char *TF_GraphDebugString(TF_Graph *graph, size_t *length);
-// No part of TensorFlow's C API, but TensorFlow.NET calls it. Gives the size of the result.
-int TransformGraphWithStringInputs(const void *graph_def, int size, const char *inputs,
-                                   const char *outputs, const char *transforms, TF_Buffer *result,
-                                   TF_Status *status);
 
 // function.c
 TF_Function *TF_FunctionImportFunctionDef(const void *proto, size_t length, TF_Status *status);
@@ -337,10 +351,15 @@ void TF_GraphCopyFunction(TF_Graph *graph, const TF_Function *function, const TF
                           TF_Status *status);
 int TF_GraphNumFunctions(TF_Graph *graph);
 int TF_GraphGetFunctions(TF_Graph *graph, TF_Function **functions, int capacity, TF_Status *status);
+void TF_GraphRemoveFunction(TF_Graph *graph, const char *name, TF_Status *status);
+char *TF_FunctionDebugString(TF_Function *function, size_t *length);
 void TFE_ContextAddFunction(TFE_Context *context, TF_Function *function, TF_Status *status);
 void TFE_ContextAddFunctionDef(TFE_Context *context, const char *function_def, size_t length,
                                TF_Status *status);
 void TFE_ContextRemoveFunction(TFE_Context *context, const char *name, TF_Status *status);
+TF_Function *TFE_ContextGetFunction(TFE_Context *context, const char *name, TF_Status *status);
+void TFE_ContextGetFunctionDef(TFE_Context *context, const char *name, TF_Buffer *function_def,
+                               TF_Status *status);
 unsigned char TFE_ContextHasFunction(TFE_Context *context, const char *name);
 
 // while.c
@@ -358,6 +377,7 @@ TF_Session *TF_LoadSessionFromSavedModel(const TF_SessionOptions *given,
                                          const TF_Buffer *run_options, const char *folder,
                                          const char *const *tags, int tag_count, TF_Graph *graph,
                                          TF_Buffer *meta_graph_def, TF_Status *status);
+void TF_ExtendSession(TF_Session *session, TF_Status *status);
 void TF_CloseSession(TF_Session *session, TF_Status *status);
 void TF_DeleteSession(TF_Session *session, TF_Status *status);
 void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options, const TF_Output *inputs,
@@ -377,6 +397,25 @@ void TF_SessionPRun(TF_Session *session, const char *handle, const TF_Output *in
                     int target_count, TF_Status *status);
 void TF_DeletePRunHandle(const char *handle);
 
+// named_session.c
+TF_DeprecatedSession *TF_NewDeprecatedSession(const TF_SessionOptions *options, TF_Status *status);
+void TF_CloseDeprecatedSession(TF_DeprecatedSession *session, TF_Status *status);
+void TF_DeleteDeprecatedSession(TF_DeprecatedSession *session, TF_Status *status);
+TF_DeviceList *TF_DeprecatedSessionListDevices(TF_DeprecatedSession *session, TF_Status *status);
+void TF_ExtendGraph(TF_DeprecatedSession *session, const void *proto, size_t length,
+                    TF_Status *status);
+void TF_Run(TF_DeprecatedSession *session, const TF_Buffer *run_options, const char **inputs,
+            TF_Tensor **input_values, int input_count, const char **outputs,
+            TF_Tensor **output_values, int output_count, const char **targets, int target_count,
+            TF_Buffer *run_metadata, TF_Status *status);
+void TF_PRunSetup(TF_DeprecatedSession *session, const char **inputs, int input_count,
+                  const char **outputs, int output_count, const char **targets, int target_count,
+                  const char **handle, TF_Status *status);
+void TF_PRun(TF_DeprecatedSession *session, const char *handle, const char **inputs,
+             TF_Tensor **input_values, int input_count, const char **outputs,
+             TF_Tensor **output_values, int output_count, const char **targets, int target_count,
+             TF_Status *status);
+
 // devices.c
 TF_DeviceList *TF_SessionListDevices(TF_Session *session, TF_Status *status);
 TF_DeviceList *TFE_ContextListDevices(TFE_Context *context, TF_Status *status);
@@ -386,9 +425,21 @@ const char *TF_DeviceListName(const TF_DeviceList *list, int index, TF_Status *s
 const char *TF_DeviceListType(const TF_DeviceList *list, int index, TF_Status *status);
 int64_t TF_DeviceListMemoryBytes(const TF_DeviceList *list, int index, TF_Status *status);
 uint64_t TF_DeviceListIncarnation(const TF_DeviceList *list, int index, TF_Status *status);
+void TFE_HostAddressSpace(TFE_Context *context, TF_Buffer *buffer);
 
 // handle.c
 TFE_TensorHandle *TFE_NewTensorHandle(const TF_Tensor *tensor, TF_Status *status);
+TFE_TensorHandle *TFE_NewTensorHandleFromTensor(TFE_Context *context, TF_Tensor *tensor,
+                                                TF_Status *status);
+TFE_TensorHandle *TFE_NewTensorHandleFromScalar(DType type, void *data, size_t length,
+                                                TF_Status *status);
+TFE_TensorHandle *TFE_NewTensorHandleFromDeviceMemory(TFE_Context *context, const char *device,
+                                                      DType type, const int64_t *dims, int rank,
+                                                      void *data, size_t length,
+                                                      StorageRelease deallocator, void *argument,
+                                                      TF_Status *status);
+TF_Tensor *TFE_AllocateHostTensor(TFE_Context *context, DType type, const int64_t *dims, int rank,
+                                  TF_Status *status);
 void TFE_DeleteTensorHandle(TFE_TensorHandle *handle);
 DType TFE_TensorHandleDataType(TFE_TensorHandle *handle);
 int TFE_TensorHandleNumDims(TFE_TensorHandle *handle, TF_Status *status);
@@ -400,6 +451,15 @@ TFE_TensorHandle *TFE_TensorHandleCopySharingTensor(TFE_TensorHandle *handle, TF
 TFE_TensorHandle *TFE_TensorHandleCopyToDevice(TFE_TensorHandle *handle, TFE_Context *context,
                                                const char *device, TF_Status *status);
 TF_Tensor *TFE_TensorHandleResolve(TFE_TensorHandle *handle, TF_Status *status);
+const char *TFE_TensorHandleDeviceType(TFE_TensorHandle *handle, TF_Status *status);
+int TFE_TensorHandleDeviceID(TFE_TensorHandle *handle, TF_Status *status);
+void TFE_TensorHandleGetStatus(TFE_TensorHandle *handle, TF_Status *status);
+void *TFE_TensorHandleDevicePointer(TFE_TensorHandle *handle, TF_Status *status);
+size_t TFE_TensorHandleDeviceMemorySize(TFE_TensorHandle *handle, TF_Status *status);
+TFE_TensorDebugInfo *TFE_TensorHandleTensorDebugInfo(TFE_TensorHandle *handle, TF_Status *status);
+void TFE_DeleteTensorDebugInfo(TFE_TensorDebugInfo *info);
+int TFE_TensorDebugInfoOnDeviceNumDims(TFE_TensorDebugInfo *info);
+int64_t TFE_TensorDebugInfoOnDeviceDim(TFE_TensorDebugInfo *info, int index);
 
 // eager.c
 TFE_ContextOptions *TFE_NewContextOptions(void);
@@ -408,6 +468,7 @@ void TFE_ContextOptionsSetConfig(TFE_ContextOptions *options, const void *proto,
                                  TF_Status *status);
 TFE_Context *TFE_NewContext(const TFE_ContextOptions *options, TF_Status *status);
 void TFE_DeleteContext(TFE_Context *context);
+void TFE_ContextClearCaches(TFE_Context *context);
 TFE_Op *TFE_NewOp(TFE_Context *context, const char *name, TF_Status *status);
 void TFE_DeleteOp(TFE_Op *op);
 void TFE_OpReset(TFE_Op *op, const char *name, const char *device, TF_Status *status);
@@ -430,16 +491,24 @@ void TFE_Execute(TFE_Op *op, TFE_TensorHandle **results, int *count, TF_Status *
 // executor.c
 void TFE_ContextOptionsSetAsync(TFE_ContextOptions *options, unsigned char enable);
 void TFE_ContextOptionsSetDevicePlacementPolicy(TFE_ContextOptions *options, int policy);
+void TFE_ContextSetThreadLocalDevicePlacementPolicy(TFE_Context *context, int policy);
+int TFE_ContextGetDevicePlacementPolicy(TFE_Context *context);
 void TFE_ContextSetLogDevicePlacement(TFE_Context *context, unsigned char enable,
                                       TF_Status *status);
+void TFE_ContextSetSoftDevicePlacement(TFE_Context *context, unsigned char enable,
+                                       TF_Status *status);
 bool TFE_IsCustomDevice(TFE_Context *context, const char *device);
-void TFE_ContextClearCaches(TFE_Context *context);
 void TFE_ContextStartStep(TFE_Context *context);
 void TFE_ContextEndStep(TFE_Context *context);
+void TFE_ContextEnableRunMetadata(TFE_Context *context);
+void TFE_ContextDisableRunMetadata(TFE_Context *context);
+void TFE_ContextExportRunMetadata(TFE_Context *context, TF_Buffer *buffer, TF_Status *status);
 TFE_Executor *TFE_NewExecutor(bool is_async, bool streams, int most_in_flight);
 void TFE_DeleteExecutor(TFE_Executor *executor);
 bool TFE_ExecutorIsAsync(TFE_Executor *executor);
 void TFE_ExecutorWaitForAllPendingNodes(TFE_Executor *executor, TF_Status *status);
+void TFE_ExecutorClearError(TFE_Executor *executor);
+void TFE_ContextAsyncWait(TFE_Context *context, TF_Status *status);
 void TFE_ContextSetExecutorForThread(TFE_Context *context, TFE_Executor *executor);
 TFE_Executor *TFE_ContextGetExecutorForThread(TFE_Context *context);
 
@@ -462,11 +531,28 @@ void TF_DeleteApiDefMap(TF_ApiDefMap *map);
 TF_Buffer *TF_ApiDefMapGet(TF_ApiDefMap *map, const char *name, size_t length, TF_Status *status);
 
 // gradients.c
-void TF_AddGradients(TF_Graph *graph, TF_Output *y, int y_count, TF_Output *x, int x_count,
-                     TF_Output *dy, TF_Status *status, TF_Output *dx);
 void TF_AddGradientsWithPrefix(TF_Graph *graph, const char *prefix, TF_Output *y, int y_count,
                                TF_Output *x, int x_count, TF_Output *dy, TF_Status *status,
                                TF_Output *dx);
+void TF_AddGradients(TF_Graph *graph, TF_Output *y, int y_count, TF_Output *x, int x_count,
+                     TF_Output *dy, TF_Status *status, TF_Output *dx);
+
+// log.c
+void TF_RegisterLogListener(void (*hear)(const char *message));
+
+// settings.c
+TF_Buffer *TF_CreateConfig(unsigned char uses_xla, unsigned char gpu_memory_grows,
+                           unsigned cpu_count);
+TF_Buffer *TF_CreateRunOptions(unsigned char traces);
+void TF_EnableXLACompilation(TF_SessionOptions *options, unsigned char enable);
+void TF_SetXlaAutoJitMode(const char *mode);
+void TF_SetXlaMinClusterSize(int size);
+unsigned char TF_GetXlaAutoJitEnabled(void);
+unsigned char TF_SetTfXlaCpuGlobalJit(unsigned char enable);
+unsigned char TF_SetXlaEnableLazyCompilation(unsigned char enable);
+void TF_InitMain(const char *usage, const int *count, char **const *arguments);
+void TF_SetFullType(TF_Graph *graph, TF_Operation *node, const TF_Buffer *full_type);
+void TF_SetRequireShapeInferenceFns(TF_Graph *graph, bool require);
 
 // unsupported.c
 void *TF_LoadLibrary(const char *path, TF_Status *status);
@@ -480,6 +566,15 @@ void *TF_NewServer(const void *proto, size_t length, TF_Status *status);
 void TF_ServerStart(void *server, TF_Status *status);
 void TF_ServerStop(void *server, TF_Status *status);
 void TF_ServerJoin(void *server, TF_Status *status);
+const char *TF_ServerTarget(void *server);
 void TF_DeleteServer(void *server);
+void TFE_ContextSetServerDef(TFE_Context *context, int keep_alive, const void *proto, size_t length,
+                             TF_Status *status);
+void TF_Reset(const TF_SessionOptions *options, const char **containers, int count,
+              TF_Status *status);
+void TF_AddWhileInputHack(TF_Graph *graph, TF_Output source, TF_Operation *loop, TF_Status *status);
+TF_ImportGraphDefResults *TF_GraphImportGraphDefWithResultsNoSerialization(
+    TF_Graph *graph, const TF_Buffer *graph_def, const TF_ImportGraphDefOptions *options,
+    TF_Status *status);
 
 #pragma GCC visibility pop

@@ -19,7 +19,7 @@ static bool read_ops(TF_ApiDefMap *map, Bytes op_list, Error *error) {
 }
 
 TF_ApiDefMap *TF_NewApiDefMap(TF_Buffer *op_list, TF_Status *status) {
-  REQUIRE_ARGUMENTS(status, op_list, NULL);
+  REQUIRE_ARGUMENTS(status, buffer_is_whole(op_list), NULL);
   TF_ApiDefMap *map = MEM_NEW(TF_ApiDefMap, 1);
   if (!map) return out_of_memory(status), NULL;
   if (read_ops(map, buffer_bytes(op_list), status)) return map;

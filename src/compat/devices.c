@@ -31,8 +31,24 @@ bool device_check(const char *name, Error *error) {
   return true;
 }
 
+bool device_check_spelling(const char *name, Error *error) {
+  static const char *const starts[] = {
+      "/job:", "/replica:", "/task:", "/device:", "/cpu:", "/gpu:"};
+  for (const char *part = name; part && *part && !same_text(part, "/");
+       part = strchr(part + 1, '/')) {
+    bool fits = false;
+    for (int i = 0; i < COUNT_OF(starts); i++) {
+      fits |= strncasecmp(part, starts[i], strlen(starts[i])) == 0;
+    }
+    if (!fits) {
+      return FAIL(error, CODE_INVALID_ARGUMENT,
+                  "'%s' is not the name of a device, such as " CPU_DEVICE_NAME, name);
+    }
+  }
+  return true;
+}
+
 static TF_DeviceList *list_devices(TF_Status *status) {
-  error_clear(status);
   TF_DeviceList *list = MEM_NEW(TF_DeviceList, 1);
   if (!list) return out_of_memory(status), NULL;
   list->count = 1;
@@ -40,18 +56,18 @@ static TF_DeviceList *list_devices(TF_Status *status) {
 }
 
 TF_DeviceList *TF_SessionListDevices(TF_Session *session, TF_Status *status) {
-  (void)session;
+  REQUIRE_ARGUMENTS(status, session, NULL);
   return list_devices(status);
 }
 
 TF_DeviceList *TFE_ContextListDevices(TFE_Context *context, TF_Status *status) {
-  (void)context;
+  REQUIRE_ARGUMENTS(status, context, NULL);
   return list_devices(status);
 }
 
 void TF_DeleteDeviceList(TF_DeviceList *list) { mem_free(list); }
 
-int TF_DeviceListCount(const TF_DeviceList *list) { return list->count; }
+int TF_DeviceListCount(const TF_DeviceList *list) { return list ? list->count : 0; }
 
 static bool check_index(const TF_DeviceList *list, int index, TF_Status *status) {
   error_clear(status);
@@ -74,4 +90,10 @@ int64_t TF_DeviceListMemoryBytes(const TF_DeviceList *list, int index, TF_Status
 // The device is never made anew, and 0 would mean that it is unknown.
 uint64_t TF_DeviceListIncarnation(const TF_DeviceList *list, int index, TF_Status *status) {
   return check_index(list, index, status);
+}
+
+void TFE_HostAddressSpace(TFE_Context *context, TF_Buffer *buffer) {
+  (void)context;
+  static const char name[] = CPU_DEVICE_NAME;
+  buffer_fill_copy(buffer, (Bytes){name, (size_t)(strrchr(name, '/') - name)}, &(Error){0});
 }

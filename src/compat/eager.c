@@ -4,9 +4,16 @@
 #include "base/macros.h"
 #include "compat/internal.h"
 #include "graph/function.h"
+#include "ops/random.h"
 #include "ops/registry.h"
 
-TFE_ContextOptions *TFE_NewContextOptions(void) { return MEM_NEW(TFE_ContextOptions, 1); }
+static const TFE_ContextOptions default_options = {.scheduling.placement_policy = 2};  // Silent.
+
+TFE_ContextOptions *TFE_NewContextOptions(void) {
+  TFE_ContextOptions *options = mem_alloc(sizeof *options);
+  if (options) *options = default_options;
+  return options;
+}
 
 void TFE_DeleteContextOptions(TFE_ContextOptions *options) { mem_free(options); }
 
@@ -20,7 +27,10 @@ TFE_Context *TFE_NewContext(const TFE_ContextOptions *options, TF_Status *status
   error_clear(status);
   TFE_Context *context = MEM_NEW(TFE_Context, 1);
   if (!context) return out_of_memory(status), NULL;
-  context->eager = eager_create(options ? options->config.threads : 0, status);
+  if (!options) options = &default_options;
+  mutex_init(&context->lock);
+  context->scheduling = options->scheduling;
+  context->eager = eager_create(options->config.threads, status);
   context->library = context->eager ? library_create(op_find, status) : NULL;
   if (context->library) return context;
   TFE_DeleteContext(context);
@@ -31,7 +41,14 @@ void TFE_DeleteContext(TFE_Context *context) {
   if (!context) return;
   eager_destroy(context->eager);
   library_release(context->library);
+  arena_free(&context->arena);
+  mutex_destroy(&context->lock);
   mem_free(context);
+}
+
+// Beck's caches are bounded. What callers want of this is that seeded random ops start again.
+void TFE_ContextClearCaches(TFE_Context *context) {
+  if (context) random_streams_restart(eager_resources(context->eager));
 }
 
 const OpDef *definition_find(Library *library, const char *name, TF_Status *status) {
@@ -42,17 +59,23 @@ const OpDef *definition_find(Library *library, const char *name, TF_Status *stat
 }
 
 static void start_op(TFE_Op *op, const OpDef *def) {
-  op->draft = (OpDraft){.def = def, .arena = arena_over(op->room, sizeof op->room)};
+  op->draft = (OpDraft){
+      .def = def, .arena = arena_over(op->room, sizeof op->room), .keeps_first_attrs = true};
   op->device = "";
   op->inputs.items = op->first_inputs;
   op->inputs.count = 0;
   op->inputs.capacity = COUNT_OF(op->first_inputs);
 }
 
-static void end_op(TFE_Op *op) {
-  for (int i = 0; i < op->inputs.count; i++) {
-    TFE_DeleteTensorHandle((TFE_TensorHandle *)op->inputs.items[i]);
+static void drop_inputs(TFE_Op *op) {
+  while (op->inputs.count > 0) {
+    TFE_DeleteTensorHandle((TFE_TensorHandle *)op->inputs.items[--op->inputs.count]);
   }
+  op->draft.next_argument = 0;
+}
+
+static void end_op(TFE_Op *op) {
+  drop_inputs(op);
   arena_free(&op->draft.arena);
 }
 
@@ -93,7 +116,8 @@ TFE_Context *TFE_OpGetContext(const TFE_Op *op, TF_Status *status) {
 // As under TensorFlow's soft placement, an op runs on the processor wherever it is asked to.
 void TFE_OpSetDevice(TFE_Op *op, const char *device, TF_Status *status) {
   REQUIRE_ARGUMENTS(status, op, );
-  const char *copy = arena_text(&op->draft.arena, bytes_of(device ? device : ""));
+  if (!device_check_spelling(device, status)) return;
+  const char *copy = device && *device ? arena_text(&op->draft.arena, bytes_of(device)) : "";
   if (copy) {
     op->device = copy;
   } else {
@@ -205,6 +229,7 @@ static void hand_over_results(Tensor *outputs, TFE_TensorHandle **results, int c
   }
 }
 
+// An op that has run keeps its attributes, and takes new inputs.
 void TFE_Execute(TFE_Op *op, TFE_TensorHandle **results, int *count, TF_Status *status) {
   REQUIRE_ARGUMENTS(status, op && count && HAS(results, *count), );
   if (!draft_check(&op->draft, status)) return;
@@ -217,8 +242,10 @@ void TFE_Execute(TFE_Op *op, TFE_TensorHandle **results, int *count, TF_Status *
     out_of_memory(status);
     return;
   }
+  const int room = *count;
   if (eager_execute(op->context->eager, &call, outputs, count, status)) {
     hand_over_results(outputs, results, *count, status);
   }
+  if (*count <= room) drop_inputs(op);
   if (outputs != buffer) mem_free(outputs);
 }

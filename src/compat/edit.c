@@ -20,7 +20,7 @@ void TF_UpdateEdge(TF_Graph *graph, TF_Output source, TF_Input input, TF_Status 
 }
 
 void TF_AddOperationControlInput(TF_Graph *graph, TF_Operation *node, TF_Operation *control) {
-  if (node->graph != graph || control->graph != graph) return;
+  if (!node || !control || node->graph != graph || control->graph != graph) return;
   mutex_lock(&graph->lock);
   NodeList controls = {node->controls, node->control_count, node->control_count};
   bool is_new = true;
@@ -91,7 +91,7 @@ static bool set_attr(Node *node, Attr attr, Arena *temporary, Error *error) {
 
 void TF_SetAttr(TF_Graph *graph, TF_Operation *node, const char *name, TF_Buffer *attr_value,
                 TF_Status *status) {
-  REQUIRE_ARGUMENTS(status, name && attr_value, );
+  REQUIRE_ARGUMENTS(status, name && buffer_is_whole(attr_value), );
   Arena arena = {0};
   Attr attr = {.name = name};
   if (operation_check(graph, node, status) &&
@@ -101,6 +101,34 @@ void TF_SetAttr(TF_Graph *graph, TF_Operation *node, const char *name, TF_Buffer
       error_add_context(status, "%s '%s'", node->type, node->name);
     mutex_unlock(&graph->lock);
   }
+  arena_free(&arena);
+}
+
+static bool clear_attr(Node *node, const char *name, Arena *temporary, Error *error) {
+  const Attrs old = node->attrs;
+  const Attr *cleared = attrs_find(old, name);
+  if (!cleared) return true;
+  const int place = (int)(cleared - old.items);
+  if (node->def && place < node->def->attr_count) {
+    const AttrDef *def = &node->def->attrs[place];
+    return def->has_default ? set_attr(node, def->default_value, temporary, error)
+                            : FAIL(error, CODE_INVALID_ARGUMENT, "%s needs its attribute '%s'",
+                                   node->type, name);
+  }
+  Attr *attrs = ARENA_COPY(&node->graph->arena, old.items, old.count);
+  if (!attrs) return out_of_memory(error);
+  attrs[place] = attrs[old.count - 1];
+  node->attrs = (Attrs){attrs, old.count - 1};
+  return true;
+}
+
+void TF_ClearAttr(TF_Graph *graph, TF_Operation *node, const char *name, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, name, );
+  if (!operation_check(graph, node, status)) return;
+  Arena arena = {0};
+  mutex_lock(&graph->lock);
+  clear_attr(node, name, &arena, status);
+  mutex_unlock(&graph->lock);
   arena_free(&arena);
 }
 

@@ -1,7 +1,6 @@
 // Graphs, operations and op definitions as bytes and as text.
 #include "graph/export.h"
 
-#include "base/text.h"
 #include "compat/internal.h"
 #include "graph/function.h"
 #include "graph/op_proto.h"
@@ -51,9 +50,35 @@ void TF_GraphGetOpDef(TF_Graph *graph, const char *name, TF_Buffer *op_def, TF_S
   REQUIRE_ARGUMENTS(status, graph && name, );
   mutex_lock(&graph->lock);
   const OpDef *def = definition_find(graph->library, name, status);
+  const Function *function = library_find(graph->library, name);
   mutex_unlock(&graph->lock);
+  enum { SIGNATURE_FIELD = 1 };
   Bytes bytes;
-  if (def && op_pack(def, &bytes, status)) buffer_fill(op_def, bytes, status);
+  if (function && message_peek(function_definition(function), SIGNATURE_FIELD, &bytes)) {
+    buffer_fill_copy(op_def, bytes, status);
+  } else if (def && op_pack(def, &bytes, status)) {
+    buffer_fill(op_def, bytes, status);
+  }
+}
+
+int TF_OpIsStateful(const char *name, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, name, false);
+  const OpDef *def = definition_find(NULL, name, status);
+  return def && op_has(def, OP_STATEFUL);
+}
+
+const char *TF_GetNumberAttrForOpListInput(const char *name, int index, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, name, NULL);
+  const OpDef *def = definition_find(NULL, name, status);
+  if (!def) return NULL;
+  if (index < 0 || index >= def->input_count) {
+    error_set(status, CODE_INVALID_ARGUMENT, "%s has no input %d", name, index);
+  } else if (def->inputs[index].count_attr < 0) {
+    error_set(status, CODE_NOT_FOUND, "no attribute counts input %d of %s", index, name);
+  } else {
+    return def->attrs[def->inputs[index].count_attr].name;
+  }
+  return NULL;
 }
 
 TF_Buffer *TF_GetAllOpList(void) {
@@ -120,14 +145,18 @@ static void describe_node(Text *text, const Node *node) {
   text_format(text, ")\n");
 }
 
-// A line for each operation. The caller frees it with free.
-const char *TF_GraphDebugString(TF_Graph *graph, size_t *length) {
+char *graph_describe(const Graph *graph, const char *title, size_t *length) {
   Text text = {0};
-  text_append(&text, bytes_of(""));
-  mutex_lock(&graph->lock);
-  for (int i = 0; i < graph->nodes.count; i++) describe_node(&text, graph->nodes.items[i]);
-  mutex_unlock(&graph->lock);
+  text_format(&text, "%s%s", title, *title ? ":\n" : "");
+  for (int i = 0; graph && i < graph->nodes.count; i++) describe_node(&text, graph->nodes.items[i]);
   if (text.failed) text_free(&text);
   *length = text.size;
   return text.data;
+}
+
+const char *TF_GraphDebugString(TF_Graph *graph, size_t *length) {
+  mutex_lock(&graph->lock);
+  const char *text = graph_describe(graph, "", length);
+  mutex_unlock(&graph->lock);
+  return text;
 }

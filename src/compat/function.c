@@ -2,9 +2,11 @@
 #include "compat/internal.h"
 #include "graph/attr_proto.h"
 #include "graph/function_export.h"
+#include "ops/registry.h"
 
 struct TF_Function {
   Bytes definition;
+  Library *origin;  // Of the graph that it was made from, or NULL. Has the parts of its loops.
   char name[];
 };
 
@@ -17,6 +19,7 @@ static TF_Function *function_create(Bytes definition, Error *error) {
   TF_Function *function = proto ? mem_alloc(sizeof *function + name.size + 1) : NULL;
   if (function) {
     function->definition = definition;
+    function->origin = NULL;
     memcpy(function->name, name.data, name.size + 1);
   } else {
     if (proto) out_of_memory(error);
@@ -26,18 +29,12 @@ static TF_Function *function_create(Bytes definition, Error *error) {
   return function;
 }
 
-static bool copy_bytes_out(Bytes source, Bytes *copy, Error *error) {
-  char *data = mem_alloc(source.size + 1);
-  if (!data) return out_of_memory(error);
-  *copy = (Bytes){source.size ? memcpy(data, source.data, source.size) : data, source.size};
-  return true;
-}
-
 TF_Function *TF_FunctionImportFunctionDef(const void *proto, size_t length, TF_Status *status) {
   REQUIRE_ARGUMENTS(status, HAS(proto, length), NULL);
-  Bytes copy;
-  return copy_bytes_out((Bytes){proto, length}, &copy, status) ? function_create(copy, status)
-                                                               : NULL;
+  TF_Buffer copy = {0};
+  return buffer_fill_copy(&copy, (Bytes){proto, length}, status)
+             ? function_create(buffer_bytes(&copy), status)
+             : NULL;
 }
 
 TF_Function *TF_GraphToFunctionWithControlOutputs(
@@ -52,6 +49,8 @@ TF_Function *TF_GraphToFunctionWithControlOutputs(
                         HAS(inputs, input_count) && HAS(outputs, output_count) &&
                         HAS(effects, effect_count),
                     NULL);
+  for (int i = 0; effect_names && i < effect_count; i++)
+    REQUIRE_ARGUMENTS(status, effect_names[i], NULL);
   const FunctionSpec spec = {.name = name,
                              .appends_hash = appends_hash,
                              .description = description,
@@ -66,9 +65,12 @@ TF_Function *TF_GraphToFunctionWithControlOutputs(
                              .effect_names = effect_names};
   Bytes definition;
   mutex_lock(&graph->lock);
-  const bool ok = function_export(graph, &spec, &definition, status);
+  TF_Function *function = function_export(graph, &spec, &definition, status)
+                              ? function_create(definition, status)
+                              : NULL;
+  if (function && graph->library) function->origin = library_retain(graph->library);
   mutex_unlock(&graph->lock);
-  return ok ? function_create(definition, status) : NULL;
+  return function;
 }
 
 TF_Function *TF_GraphToFunction(TF_Graph *graph, const char *name, unsigned char appends_hash,
@@ -82,7 +84,9 @@ TF_Function *TF_GraphToFunction(TF_Graph *graph, const char *name, unsigned char
 }
 
 void TF_DeleteFunction(TF_Function *function) {
-  if (function) mem_free((void *)function->definition.data);
+  if (!function) return;
+  mem_free((void *)function->definition.data);
+  library_release(function->origin);
   mem_free(function);
 }
 
@@ -90,8 +94,7 @@ const char *TF_FunctionName(TF_Function *function) { return function->name; }
 
 void TF_FunctionToFunctionDef(TF_Function *function, TF_Buffer *function_def, TF_Status *status) {
   REQUIRE_ARGUMENTS(status, function, );
-  Bytes copy;
-  if (copy_bytes_out(function->definition, &copy, status)) buffer_fill(function_def, copy, status);
+  buffer_fill_copy(function_def, function->definition, status);
 }
 
 // Messages that follow one another merge, and the last entry with a key counts.
@@ -144,7 +147,15 @@ void TF_FunctionGetAttrValueProto(TF_Function *function, const char *name, TF_Bu
   arena_free(&arena);
 }
 
+// The caller knows nothing of the functions that TF_FinishWhile makes, so those come along.
 static bool add_function(Library *library, const TF_Function *function, Error *error) {
+  const Function *part;
+  for (int i = 0; (part = library_at(function->origin, i)); i++) {
+    if (strncmp(function_signature(part)->name, LOOP_PART, strlen(LOOP_PART)) == 0 &&
+        !library_add(library, function_definition(part), NULL, error)) {
+      return false;
+    }
+  }
   return library_add(library, function->definition, NULL, error);
 }
 
@@ -171,6 +182,11 @@ static Library *library_of(TF_Graph *graph) {
 
 int TF_GraphNumFunctions(TF_Graph *graph) { return library_count(library_of(graph)); }
 
+static TF_Function *copy_out(const Function *function, TF_Status *status) {
+  const Bytes definition = function_definition(function);
+  return TF_FunctionImportFunctionDef(definition.data, definition.size, status);
+}
+
 int TF_GraphGetFunctions(TF_Graph *graph, TF_Function **functions, int capacity,
                          TF_Status *status) {
   REQUIRE_ARGUMENTS(status, graph && HAS(functions, capacity), 0);
@@ -178,8 +194,7 @@ int TF_GraphGetFunctions(TF_Graph *graph, TF_Function **functions, int capacity,
   int count = 0;
   for (const Function *function; count < capacity && (function = library_at(library, count));
        count++) {
-    const Bytes definition = function_definition(function);
-    functions[count] = TF_FunctionImportFunctionDef(definition.data, definition.size, status);
+    functions[count] = copy_out(function, status);
     if (functions[count]) continue;
     while (count > 0) TF_DeleteFunction(functions[--count]);
     break;
@@ -187,21 +202,79 @@ int TF_GraphGetFunctions(TF_Graph *graph, TF_Function **functions, int capacity,
   return count;
 }
 
+static void fail_to_remove(const char *name, TF_Status *status) {
+  error_set(status, CODE_INVALID_ARGUMENT, "there is no function '%s' to remove", name);
+}
+
+void TF_GraphRemoveFunction(TF_Graph *graph, const char *name, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, graph && name, );
+  Library *library = library_of(graph);
+  if (!library || !library_remove(library, name)) fail_to_remove(name, status);
+}
+
+// A line for each operation. The caller frees it with free.
+char *TF_FunctionDebugString(TF_Function *function, size_t *length) {
+  Error error;
+  Library *library = library_create(op_find, &error);
+  const Function *added = library ? library_add(library, function->definition, NULL, &error) : NULL;
+  const Graph *body = added ? function_body(added, NO_ATTRS, &error) : NULL;
+  char *text = graph_describe(body, function->name, length);
+  library_release(library);
+  return text;
+}
+
+// The caller holds the lock.
+static int *count_of(TFE_Context *context, const char *name) {
+  int *count = map_get(&context->function_counts, bytes_of(name));
+  if (count) return count;
+  const char *key = arena_text(&context->arena, bytes_of(name));
+  count = ARENA_NEW(&context->arena, int, 1);
+  return key && count && map_put(&context->function_counts, &context->arena, bytes_of(key), count)
+             ? count
+             : NULL;
+}
+
+// A function stays until it has been removed as often as it was added.
 void TFE_ContextAddFunction(TFE_Context *context, TF_Function *function, TF_Status *status) {
   REQUIRE_ARGUMENTS(status, context && function, );
-  add_function(context->library, function, status);
+  mutex_lock(&context->lock);
+  int *count = count_of(context, function->name);
+  if (count ? add_function(context->library, function, status) : out_of_memory(status)) ++*count;
+  mutex_unlock(&context->lock);
 }
 
 void TFE_ContextAddFunctionDef(TFE_Context *context, const char *function_def, size_t length,
                                TF_Status *status) {
-  REQUIRE_ARGUMENTS(status, context && HAS(function_def, length), );
-  library_add(context->library, (Bytes){function_def, length}, NULL, status);
+  TF_Function *function = TF_FunctionImportFunctionDef(function_def, length, status);
+  if (function) TFE_ContextAddFunction(context, function, status);
+  TF_DeleteFunction(function);
 }
 
 void TFE_ContextRemoveFunction(TFE_Context *context, const char *name, TF_Status *status) {
   REQUIRE_ARGUMENTS(status, context && name, );
-  if (library_remove(context->library, name)) return;
-  error_set(status, CODE_INVALID_ARGUMENT, "there is no function '%s' to remove", name);
+  mutex_lock(&context->lock);
+  int *count = map_get(&context->function_counts, bytes_of(name));
+  if (!count || *count == 0) {
+    fail_to_remove(name, status);
+  } else if (--*count == 0) {
+    library_remove(context->library, name);
+  }
+  mutex_unlock(&context->lock);
+}
+
+TF_Function *TFE_ContextGetFunction(TFE_Context *context, const char *name, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, context && name, NULL);
+  const Function *function = library_find(context->library, name);
+  if (function) return copy_out(function, status);
+  error_set(status, CODE_NOT_FOUND, "the context has no function '%s'", name);
+  return NULL;
+}
+
+void TFE_ContextGetFunctionDef(TFE_Context *context, const char *name, TF_Buffer *function_def,
+                               TF_Status *status) {
+  TF_Function *function = TFE_ContextGetFunction(context, name, status);
+  if (function) TF_FunctionToFunctionDef(function, function_def, status);
+  TF_DeleteFunction(function);
 }
 
 unsigned char TFE_ContextHasFunction(TFE_Context *context, const char *name) {

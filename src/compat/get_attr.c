@@ -27,10 +27,18 @@ static const Attr *find_typed(const Node *node, const char *name, AttrKind kind,
   return NULL;
 }
 
+// For an attribute that is absent, these functions of TensorFlow's have a code of their own.
+static const Attr *find_value(const Node *node, const char *name, AttrKind kind, bool is_list,
+                              TF_Status *status) {
+  const Attr *attr = find_typed(node, name, kind, is_list, status);
+  if (node && name && !node_attr(node, name)) status->code = CODE_NOT_FOUND;
+  return attr;
+}
+
 static void get_value(const Node *node, const char *name, AttrKind kind, void *value,
                       TF_Status *status) {
   REQUIRE_ARGUMENTS(status, value, );
-  const Attr *attr = find_typed(node, name, kind, false, status);
+  const Attr *attr = find_value(node, name, kind, false, status);
   if (attr) memcpy(value, attr_items(attr), attr_item_size(kind));
 }
 
@@ -139,7 +147,7 @@ void TF_OperationGetAttrTypeList(TF_Operation *node, const char *name, DType *va
 void TF_OperationGetAttrShape(TF_Operation *node, const char *name, int64_t *dims, int capacity,
                               TF_Status *status) {
   REQUIRE_ARGUMENTS(status, capacity < 0 || HAS(dims, capacity), );
-  const Attr *attr = find_typed(node, name, ATTR_SHAPE, false, status);
+  const Attr *attr = find_value(node, name, ATTR_SHAPE, false, status);
   for (int i = 0; attr && i < MIN(attr->shape->rank, capacity); i++) dims[i] = attr->shape->dims[i];
 }
 
@@ -147,7 +155,7 @@ void TF_OperationGetAttrShapeList(TF_Operation *node, const char *name, int64_t 
                                   int capacity, int64_t *storage, int storage_size,
                                   TF_Status *status) {
   REQUIRE_ARGUMENTS(status, HAS(dims && ranks, capacity) && HAS(storage, storage_size), );
-  const Attr *attr = find_typed(node, name, ATTR_SHAPE, true, status);
+  const Attr *attr = find_value(node, name, ATTR_SHAPE, true, status);
   for (int i = 0; attr && i < MIN(attr->count, capacity); i++) {
     const Shape *shape = &attr->shapes[i];
     if (shape->rank > storage_size) {
@@ -195,14 +203,14 @@ void TF_OperationGetAttrTensorShapeProtoList(TF_Operation *node, const char *nam
 void TF_OperationGetAttrTensor(TF_Operation *node, const char *name, TF_Tensor **value,
                                TF_Status *status) {
   REQUIRE_ARGUMENTS(status, value, );
-  const Attr *attr = find_typed(node, name, ATTR_TENSOR, false, status);
+  const Attr *attr = find_value(node, name, ATTR_TENSOR, false, status);
   *value = attr ? tensor_hand_over_copy(attr->tensor, status) : NULL;
 }
 
 void TF_OperationGetAttrTensorList(TF_Operation *node, const char *name, TF_Tensor **values,
                                    int capacity, TF_Status *status) {
   REQUIRE_ARGUMENTS(status, HAS(values, capacity), );
-  const Attr *attr = find_typed(node, name, ATTR_TENSOR, true, status);
+  const Attr *attr = find_value(node, name, ATTR_TENSOR, true, status);
   for (int i = 0; attr && i < MIN(attr->count, capacity); i++) {
     values[i] = tensor_hand_over_copy(&attr->tensors[i], status);
   }

@@ -1,4 +1,6 @@
 // Graphs, static shapes, and adding operations.
+#include <stdlib.h>
+
 #include "compat/internal.h"
 #include "graph/call_shapes.h"
 #include "graph/function.h"
@@ -14,6 +16,7 @@ TF_Graph *TF_NewGraph(void) {
 void TF_DeleteGraph(TF_Graph *graph) { graph_release(graph); }
 
 TF_Operation *TF_GraphOperationByName(TF_Graph *graph, const char *name) {
+  if (!graph || !name) return NULL;
   mutex_lock(&graph->lock);
   Node *node = graph_find(graph, bytes_of(name));
   mutex_unlock(&graph->lock);
@@ -79,11 +82,12 @@ void TF_GraphSetTensorShape(TF_Graph *graph, TF_Output output, const int64_t *di
 
 TF_OperationDescription *TF_NewOperationLocked(TF_Graph *graph, const char *type,
                                                const char *name) {
-  TF_OperationDescription *description = MEM_NEW(TF_OperationDescription, 1);
+  TF_OperationDescription *description = graph ? MEM_NEW(TF_OperationDescription, 1) : NULL;
   if (!description) return NULL;
   OpDraft *draft = &description->draft;
-  draft->def = library_find_op(graph->library, op_find, type);
   description->graph = graph;
+  if (!draft_takes(draft, type && name)) return description;
+  draft->def = library_find_op(graph->library, op_find, type);
   description->type = arena_text(&draft->arena, bytes_of(type));
   description->name = arena_text(&draft->arena, bytes_of(name));
   draft_allocated(draft, description->type && description->name);
@@ -91,6 +95,7 @@ TF_OperationDescription *TF_NewOperationLocked(TF_Graph *graph, const char *type
 }
 
 TF_OperationDescription *TF_NewOperation(TF_Graph *graph, const char *type, const char *name) {
+  if (!graph) return NULL;
   mutex_lock(&graph->lock);
   TF_OperationDescription *description = TF_NewOperationLocked(graph, type, name);
   mutex_unlock(&graph->lock);
@@ -98,6 +103,7 @@ TF_OperationDescription *TF_NewOperation(TF_Graph *graph, const char *type, cons
 }
 
 void TF_SetDevice(TF_OperationDescription *description, const char *device) {
+  if (!draft_takes((OpDraft *)description, device)) return;
   description->device = arena_text(&description->draft.arena, bytes_of(device));
   draft_allocated(&description->draft, description->device);
 }
@@ -114,11 +120,12 @@ static bool add_input(TF_OperationDescription *description, TF_Output input) {
 }
 
 void TF_AddInput(TF_OperationDescription *description, TF_Output input) {
-  if (add_input(description, input)) draft_note_input(&description->draft);
+  if (description && add_input(description, input)) draft_note_input(&description->draft);
 }
 
 void TF_AddInputList(TF_OperationDescription *description, const TF_Output *inputs, int count) {
-  OpDraft *draft = &description->draft;
+  OpDraft *draft = (OpDraft *)description;
+  if (!draft_takes(draft, HAS(inputs, count))) return;
   for (int i = 0; i < count; i++) {
     if (!add_input(description, inputs[i])) return;
   }
@@ -127,23 +134,64 @@ void TF_AddInputList(TF_OperationDescription *description, const TF_Output *inpu
 }
 
 void TF_AddControlInput(TF_OperationDescription *description, TF_Operation *input) {
-  OpDraft *draft = &description->draft;
+  OpDraft *draft = (OpDraft *)description;
+  if (!draft_takes(draft, input)) return;
   draft_allocated(draft, ARRAY_PUSH(&draft->arena, &description->controls, input));
 }
 
-void TF_ColocateWith(TF_OperationDescription *description, TF_Operation *other) {
-  OpDraft *draft = &description->draft;
-  const char *group = arena_format(&draft->arena, "loc:@%s", other->name);
-  if (draft_allocated(
-          draft, group && ARRAY_PUSH(&draft->arena, &description->colocations, bytes_of(group)))) {
-    draft_set_attr(draft, (Attr){"_class", ATTR_STRING, true, description->colocations.count,
-                                 .strings = description->colocations.items});
-  }
+// The attribute that lists the operations to share a device with, or NULL.
+static Attr *colocations_of(const OpDraft *draft) {
+  Attr *attr = (Attr *)attrs_find(draft_attrs(draft), "_class");
+  return attr && attr->is_list && (attr->kind == ATTR_STRING || attr->count == 0) ? attr : NULL;
 }
 
-static Node *add_operation(const TF_OperationDescription *description, Error *error) {
+void TF_ColocateWith(TF_OperationDescription *description, TF_Operation *other) {
+  OpDraft *draft = (OpDraft *)description;
+  if (!draft_takes(draft, other)) return;
+  const Attr *earlier = colocations_of(draft);
+  const int count = earlier ? earlier->count : 0;
+  const char *group = arena_format(&draft->arena, "loc:@%s", other->name);
+  Bytes *groups = ARENA_NEW(&draft->arena, Bytes, count + 1);
+  if (!draft_allocated(draft, group && groups)) return;
+  for (int i = 0; i <= count; i++) groups[i] = i < count ? earlier->strings[i] : bytes_of(group);
+  draft_set_attr(draft, (Attr){"_class", ATTR_STRING, true, count + 1, .strings = groups});
+}
+
+// Sorts the items, and gives how many are left when each is kept once.
+static int make_set(void *items, int count, size_t size,
+                    int (*compare)(const void *, const void *)) {
+  if (count < 2) return count;
+  qsort(items, (size_t)count, size, compare);
+  char *last = items;
+  for (const char *item = last + size; item < (char *)items + (size_t)count * size; item += size) {
+    if (compare(last, item) != 0) memmove(last += size, item, size);
+  }
+  return (int)((size_t)(last - (char *)items) / size) + 1;
+}
+
+static int compare_groups(const void *a, const void *b) {
+  return strcmp(((const Bytes *)a)->data, ((const Bytes *)b)->data);
+}
+
+static int compare_nodes(const void *a, const void *b) {
+  const Node *first = *(Node *const *)a, *second = *(Node *const *)b;
+  return first->id != second->id ? first->id - second->id : first != second;
+}
+
+static void drop_repeats(TF_OperationDescription *description) {
+  NodeList *controls = &description->controls;
+  controls->count = make_set(controls->items, controls->count, sizeof(Node *), compare_nodes);
+  OpDraft *draft = &description->draft;
+  Attr *groups = colocations_of(draft);
+  if (!groups) return;
+  groups->count = make_set((void *)groups->strings, groups->count, sizeof(Bytes), compare_groups);
+  if (groups->count == 0) *groups = draft->attrs.items[--draft->attrs.count];
+}
+
+static Node *add_operation(TF_OperationDescription *description, Error *error) {
   const OpDraft *draft = &description->draft;
   if (!draft_check(draft, error) || !name_check(description->name, error)) return NULL;
+  drop_repeats(description);
   const NodeSpec spec = {.type = description->type,
                          .def = draft->def,
                          .name = description->name,

@@ -10,7 +10,7 @@ typedef struct {
 
 struct TF_ImportGraphDefOptions {
   Arena arena;
-  bool is_out_of_memory;
+  bool is_out_of_memory, got_null;
   const char *prefix, *default_device;
   bool uniquifies_names, uniquifies_prefix;
   Array(InputMapping) mappings;
@@ -37,12 +37,15 @@ void TF_DeleteImportGraphDefOptions(TF_ImportGraphDefOptions *options) {
 }
 
 static const char *keep_text(TF_ImportGraphDefOptions *options, const char *text) {
-  const char *copy = arena_text(&options->arena, bytes_of(text));
+  options->got_null |= !text;
+  const char *copy = arena_text(&options->arena, bytes_of(text ? text : ""));
   options->is_out_of_memory |= !copy;
   return copy;
 }
 
 static const char *spell(TF_ImportGraphDefOptions *options, const char *node, int index) {
+  options->got_null |= !node;
+  if (!node) return "";
   const char *text = index == -1 ? arena_format(&options->arena, "^%s", node)
                                  : arena_format(&options->arena, "%s:%d", node, index);
   options->is_out_of_memory |= !text;
@@ -89,6 +92,7 @@ void TF_ImportGraphDefOptionsRemapControlDependency(TF_ImportGraphDefOptions *op
 
 void TF_ImportGraphDefOptionsAddControlDependency(TF_ImportGraphDefOptions *options,
                                                   TF_Operation *control) {
+  options->got_null |= !control;
   options->is_out_of_memory |= !ARRAY_PUSH(&options->arena, &options->controls, control);
 }
 
@@ -163,7 +167,8 @@ TF_ImportGraphDefResults *TF_GraphImportGraphDefWithResults(TF_Graph *graph,
                                                             const TF_ImportGraphDefOptions *options,
                                                             TF_Status *status) {
   static const TF_ImportGraphDefOptions defaults;
-  REQUIRE_ARGUMENTS(status, graph && graph_def, NULL);
+  REQUIRE_ARGUMENTS(status, graph && buffer_is_whole(graph_def) && !(options && options->got_null),
+                    NULL);
   TF_ImportGraphDefResults *results = MEM_NEW(TF_ImportGraphDefResults, 1);
   if (import(graph, buffer_bytes(graph_def), options ? options : &defaults, results, status)) {
     return results;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "compat/abi.h"
 #include "graph/draft.h"
 #include "runtime/config.h"
@@ -22,13 +23,15 @@
 // Whether an array that may be NULL has `count` items.
 #define HAS(items, count) ((count) == 0 || ((count) > 0 && (items)))
 
+// Starts the name of each function that TF_FinishWhile makes.
+#define LOOP_PART "built_while_"
+
 struct TF_OperationDescription {
   OpDraft draft;
   Graph *graph;
   const char *type, *name, *device;
   ValueList inputs;
   NodeList controls;
-  Array(Bytes) colocations;
 };
 
 struct TF_SessionOptions {
@@ -47,13 +50,27 @@ struct TF_Session {
   PendingRun *pending_runs;
 };
 
+// What eager ops are asked to heed. See executor.c.
+typedef struct {
+  bool is_async;
+  int placement_policy;
+} Scheduling;
+
+typedef struct ThreadScheduling ThreadScheduling;
+
 struct TFE_ContextOptions {
   SessionConfig config;
+  Scheduling scheduling;
 };
 
 struct TFE_Context {
   Eager *eager;
   Library *library;
+  Scheduling scheduling;
+  Mutex lock;  // Guards the rest.
+  Arena arena;
+  Map function_counts;  // How often each was added and not yet removed.
+  ThreadScheduling *threads;
 };
 
 struct TFE_TensorHandle {
@@ -70,6 +87,11 @@ struct TFE_Op {
   uint64_t room[104];  // The arena's first memory, enough for most ops.
 };
 
+// Whether a buffer that the caller gives can be read.
+static inline bool buffer_is_whole(const TF_Buffer *buffer) {
+  return buffer && HAS(buffer->data, buffer->length);
+}
+
 static inline Bytes buffer_bytes(const TF_Buffer *buffer) {
   return (Bytes){buffer->data, buffer->length};
 }
@@ -84,6 +106,25 @@ bool buffer_fill(TF_Buffer *buffer, Bytes bytes, Error *error);
 bool buffer_fill_message(TF_Buffer *buffer, const void *message, Error *error);
 TF_Buffer *buffer_of_message(const void *message, Error *error);
 
+bool buffer_fill_copy(TF_Buffer *buffer, Bytes bytes, Error *error);
+
+// Takes over the text. NULL when out of memory.
+TF_Buffer *buffer_of_text(Text *text);
+
+// Has finishing the op fail, unless the arguments of a call without a status are sound. False for a
+// NULL draft too, which is what a lack of memory leaves the caller with.
+bool draft_takes(OpDraft *draft, bool are_sound);
+
+// A line for each operation, which the caller frees with free. NULL when out of memory.
+char *graph_describe(const Graph *graph, const char *title, size_t *length);
+
+// Gives a tensor without elements, after checking the type and the shape.
+bool tensor_describe(Tensor *tensor, DType type, const int64_t *dims, int rank, Error *error);
+
+// TF_NewTensor, with no copy of memory that is aligned as its type needs.
+TF_Tensor *tensor_wrap(DType type, const int64_t *dims, int rank, void *data, size_t length,
+                       StorageRelease deallocator, void *context);
+
 // Takes over the tensor's reference, even on failure. The caller may then write to the elements at
 // any time, so the engine is told to copy whatever of them it keeps.
 TF_Tensor *tensor_hand_over(Tensor *tensor, Error *error);
@@ -93,6 +134,9 @@ TF_Tensor *tensor_hand_over_copy(const Tensor *tensor, Error *error);
 bool results_hand_over(Tensor *fetches, TF_Tensor **results, int count, Error *error);
 
 bool session_check_open(const TF_Session *session, Error *error);
+
+// Fails unless something is fetched or run.
+bool run_check_purpose(const Endpoints *endpoints, Error *error);
 
 // Checks the arguments of a run, and clears the results and the status.
 bool run_begin(const TF_Session *session, const Endpoints *endpoints, TF_Tensor *const *feeds,
@@ -109,6 +153,9 @@ static inline bool handle_check(const TFE_TensorHandle *handle, TF_Status *statu
   error_clear(status);
   return handle || FAIL(status, CODE_INVALID_ARGUMENT, "the tensor handle is NULL");
 }
+
+// Fails unless the name, which may be partial or NULL, is spelled as a device's.
+bool device_check_spelling(const char *name, Error *error);
 
 // Fails unless the name, which may be partial or NULL, fits the one device.
 bool device_check(const char *name, Error *error);

@@ -30,6 +30,7 @@ void TF_SessionPRunSetup(TF_Session *session, const TF_Output *inputs, int input
   *handle = NULL;
   if (!session_check_open(session, status)) return;
   const Endpoints all = {{inputs, input_count}, {outputs, output_count}, targets, target_count};
+  if (!run_check_purpose(&all, status)) return;
   PartialRun *run = partial_run_create(session->session, session->graph, &all, status);
   if (!run) return;
   PendingRun *pending = MEM_NEW(PendingRun, 1);

@@ -8,7 +8,7 @@ TF_SessionOptions *TF_NewSessionOptions(void) { return MEM_NEW(TF_SessionOptions
 void TF_DeleteSessionOptions(TF_SessionOptions *options) { mem_free(options); }
 
 void TF_SetTarget(TF_SessionOptions *options, const char *target) {
-  options->is_remote = *target && !same_text(target, "local");
+  options->is_remote = target && *target && !same_text(target, "local");
 }
 
 void TF_SetConfig(TF_SessionOptions *options, const void *proto, size_t length, TF_Status *status) {
@@ -49,17 +49,24 @@ TF_Session *TF_NewSession(TF_Graph *graph, const TF_SessionOptions *given, TF_St
   return session ? finish_session(session, graph, session_create(graph, &options, status)) : NULL;
 }
 
+static bool read_run_options(RunConfig *config, const TF_Buffer *options, TF_Status *status) {
+  if (!options) return true;
+  REQUIRE_ARGUMENTS(status, buffer_is_whole(options), false);
+  return run_config_unpack(config, buffer_bytes(options), status);
+}
+
 TF_Session *TF_LoadSessionFromSavedModel(const TF_SessionOptions *given,
                                          const TF_Buffer *run_options, const char *folder,
                                          const char *const *tags, int tag_count, TF_Graph *graph,
                                          TF_Buffer *meta_graph_def, TF_Status *status) {
   REQUIRE_ARGUMENTS(status, folder && graph && HAS(tags, tag_count), NULL);
+  for (int i = 0; i < tag_count; i++) REQUIRE_ARGUMENTS(status, tags[i], NULL);
   if (TF_GraphNextOperation(graph, &(size_t){0})) {
     error_set(status, CODE_INVALID_ARGUMENT, "a SavedModel needs a new, empty graph");
     return NULL;
   }
   RunConfig unused;
-  if ((run_options && !run_config_unpack(&unused, buffer_bytes(run_options), status)) ||
+  if (!read_run_options(&unused, run_options, status) ||
       (meta_graph_def && !buffer_check_empty(meta_graph_def, status))) {
     return NULL;
   }
@@ -71,6 +78,11 @@ TF_Session *TF_LoadSessionFromSavedModel(const TF_SessionOptions *given,
                                      meta_graph_def ? &bytes : NULL, status);
   if (loaded && meta_graph_def) buffer_fill(meta_graph_def, bytes, status);
   return finish_session(session, graph, loaded);
+}
+
+// A session sees new operations by itself.
+void TF_ExtendSession(TF_Session *session, TF_Status *status) {
+  REQUIRE_ARGUMENTS(status, session, );
 }
 
 void TF_CloseSession(TF_Session *session, TF_Status *status) {
@@ -90,6 +102,12 @@ void TF_DeleteSession(TF_Session *session, TF_Status *status) {
 
 bool session_check_open(const TF_Session *session, Error *error) {
   return !session->is_closed || FAIL(error, CODE_CANCELLED, "the session has been closed");
+}
+
+bool run_check_purpose(const Endpoints *endpoints, Error *error) {
+  return endpoints->fetches.count > 0 || endpoints->target_count > 0 ||
+         FAIL(error, CODE_INVALID_ARGUMENT,
+              "a run needs an output to fetch or an operation to run");
 }
 
 bool run_begin(const TF_Session *session, const Endpoints *endpoints, TF_Tensor *const *feeds,
@@ -144,10 +162,11 @@ void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options, const TF_O
       {inputs, input_count}, {outputs, output_count}, targets, target_count};
   RunConfig config = {0};
   if (!run_begin(session, &endpoints, input_values, output_values, status) ||
-      (run_options && !run_config_unpack(&config, buffer_bytes(run_options), status)) ||
+      !read_run_options(&config, run_options, status) ||
       (run_metadata && !buffer_check_empty(run_metadata, status))) {
     return;
   }
+  if (!run_check_purpose(&endpoints, status)) return;
   Program *program = session_program(session->session, &endpoints, status);
   if (!program) return;
   Trace trace = {0};

@@ -50,4 +50,31 @@ void TF_ServerStop(void *server, TF_Status *status) { TF_ServerStart(server, sta
 
 void TF_ServerJoin(void *server, TF_Status *status) { TF_ServerStart(server, status); }
 
+const char *TF_ServerTarget(void *server) { return (void)server, ""; }
+
 void TF_DeleteServer(void *server) { (void)server; }
+
+void TFE_ContextSetServerDef(TFE_Context *context, int keep_alive, const void *proto, size_t length,
+                             TF_Status *status) {
+  (void)context, (void)keep_alive;
+  TF_NewServer(proto, length, status);
+}
+
+void TF_Reset(const TF_SessionOptions *options, const char **containers, int count,
+              TF_Status *status) {
+  (void)options, (void)containers, (void)count;
+  refuse(status, "resetting the containers of all sessions");
+}
+
+void TF_AddWhileInputHack(TF_Graph *graph, TF_Output source, TF_Operation *loop,
+                          TF_Status *status) {
+  (void)graph, (void)source, (void)loop;
+  refuse(status, "adding an input to a finished loop");
+}
+
+TF_ImportGraphDefResults *TF_GraphImportGraphDefWithResultsNoSerialization(
+    TF_Graph *graph, const TF_Buffer *graph_def, const TF_ImportGraphDefOptions *options,
+    TF_Status *status) {
+  (void)graph, (void)graph_def, (void)options;
+  return refuse(status, "a GraphDef that is a C++ object");
+}

@@ -55,6 +55,7 @@ TF_WhileParams TF_NewWhile(TF_Graph *graph, TF_Output *inputs, int count, TF_Sta
 }
 
 void TF_AbortWhile(const TF_WhileParams *params) {
+  if (!params) return;
   graph_release(params->cond_graph);
   graph_release(params->body_graph);
 }
@@ -95,9 +96,9 @@ static Node *add_loop(const TF_WhileParams *params, const Loop *loop, Error *err
   Library *library = graph_library(graph, error);
   FunctionRef condition, body;
   if (!library ||
-      !add_part(library, params->cond_graph, "while_cond", (Values){params->cond_inputs, count},
+      !add_part(library, params->cond_graph, LOOP_PART "cond", (Values){params->cond_inputs, count},
                 VALUES(params->cond_output), &condition, error) ||
-      !add_part(library, params->body_graph, "while_body", (Values){params->body_inputs, count},
+      !add_part(library, params->body_graph, LOOP_PART "body", (Values){params->body_inputs, count},
                 (Values){params->body_outputs, count}, &body, error)) {
     return NULL;
   }
@@ -113,7 +114,9 @@ void TF_FinishWhile(const TF_WhileParams *params, TF_Status *status, TF_Output *
   REQUIRE_ARGUMENTS(status, params && params->cond_inputs && outputs, );
   const Loop *loop =
       (const Loop *)((const char *)params->cond_inputs - offsetof(Loop, cond_inputs));
-  if (check_loop(params, loop, status)) {
+  if (!check_loop(params, loop, status)) {
+    status->code = CODE_INVALID_ARGUMENT;
+  } else {
     mutex_lock(&loop->parent->lock);
     const int function_count = library_count(loop->parent->library);
     Node *node = add_loop(params, loop, status);

@@ -5,6 +5,7 @@
 
 void draft_set_attr(OpDraft *draft, Attr attr) {
   Attr *earlier = (Attr *)attrs_find(draft_attrs(draft), attr.name);
+  if (earlier && draft->keeps_first_attrs) return;
   attr.name = earlier ? earlier->name : arena_text(&draft->arena, bytes_of(attr.name));
   if (!draft_allocated(draft, attr.name && attr_own_value(&attr, &draft->arena))) return;
   if (earlier) {

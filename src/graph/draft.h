@@ -12,11 +12,12 @@ typedef struct {
   Arena arena;
   Array(Attr) attrs;
   int next_argument;
+  bool keeps_first_attrs;
   Code code;
   const char *message;
 } OpDraft;
 
-// Copies the attribute, in place of any earlier one of that name.
+// Copies the attribute, in place of any earlier one of that name, unless the draft keeps those.
 void draft_set_attr(OpDraft *draft, Attr attr);
 
 // The same from a serialized AttrValue. This reports its failure instead of keeping it.

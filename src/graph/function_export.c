@@ -268,13 +268,11 @@ bool function_export(const Graph *graph, const FunctionSpec *spec, Bytes *functi
   Pb__FunctionDef proto = PB__FUNCTION_DEF__INIT;
   proto.signature = &signature;
   Writer writer = {.graph = graph, .spec = spec, .arena = &arena, .error = error, .proto = &proto};
-  // Names that the caller chose come first, so that they need no suffix.
+  // Outputs are named first, so that names which the caller chose need no suffix.
   const bool ok = check_values(&writer, spec->inputs) && check_values(&writer, spec->outputs) &&
-                  make_room(&writer) && choose_body(&writer) &&
-                  (spec->output_names ? name_outputs(&writer) && name_inputs(&writer)
-                                      : name_inputs(&writer) && name_outputs(&writer)) &&
-                  name_nodes(&writer) && write_nodes(&writer) && write_results(&writer) &&
-                  (!spec->appends_hash || append_hash(&writer)) &&
+                  make_room(&writer) && choose_body(&writer) && name_outputs(&writer) &&
+                  name_inputs(&writer) && name_nodes(&writer) && write_nodes(&writer) &&
+                  write_results(&writer) && (!spec->appends_hash || append_hash(&writer)) &&
                   message_pack(&proto, function_def, error);
   arena_free(&arena);
   if (!ok) error_add_context(error, "the function '%s'", spec->name);

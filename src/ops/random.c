@@ -1,4 +1,6 @@
 // Random numbers. With a seed, they are the ones that TensorFlow gives on a CPU.
+#include "ops/random.h"
+
 #include "kernels/random.h"
 
 #include <inttypes.h>
@@ -29,7 +31,7 @@ typedef struct {
   Object object;
   Mutex lock;
   bool is_seeded;
-  Philox next;
+  Philox first, next;
 } Stream;
 
 static void destroy_stream(Object *object) {
@@ -46,8 +48,22 @@ static Object *make_stream(const void *context) {
   object_init(&stream->object, &stream_kind);
   mutex_init(&stream->lock);
   stream->is_seeded = seeds[0] != 0 || seeds[1] != 0;
-  stream->next = (Philox){seeds[0], {0, seeds[1]}};
+  stream->first = stream->next = (Philox){seeds[0], {0, seeds[1]}};
   return &stream->object;
+}
+
+static bool restart_stream(Object *object, void *context) {
+  (void)context;
+  Stream *stream = (Stream *)object;
+  mutex_lock(&stream->lock);
+  stream->next = stream->first;
+  stream->is_seeded = stream->first.key != 0 || stream->first.counter[1] != 0;
+  mutex_unlock(&stream->lock);
+  return true;
+}
+
+void random_streams_restart(Resources *resources) {
+  resources_visit(resources, &stream_kind, restart_stream, NULL);
 }
 
 static bool reserve_blocks(OpCall *call, uint64_t blocks, Philox *philox) {

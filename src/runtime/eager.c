@@ -31,6 +31,8 @@ void eager_destroy(Eager *eager) {
   mem_free(eager);
 }
 
+Resources *eager_resources(const Eager *eager) { return eager->host.resources; }
+
 // A view of a borrowed input has no storage to share.
 static bool own_outputs(OpCall *call) {
   for (int i = 0; i < call->output_count; i++) {

@@ -10,6 +10,8 @@ typedef struct Eager Eager;
 Eager *eager_create(int threads, Error *error);
 void eager_destroy(Eager *eager);
 
+Resources *eager_resources(const Eager *eager);
+
 typedef struct {
   const OpDef *def;
   Attrs attrs;  // Those that the inputs do not imply and that differ from their defaults.
