@@ -115,8 +115,8 @@ static void check_direction(Window window, int64_t groups, int64_t filters,
   test.counts[OUTPUT] = pixels * filters;
   for (int i = 0; i < ARRAY_COUNT; i++) test.arrays[i] = noise(test.counts[i]);
   if (turn % 4 && test.result != FILTER) {
- rectify(test.arrays[OUTPUT - test.result], test.counts[OUTPUT - test.result]);
-}
+    rectify(test.arrays[OUTPUT - test.result], test.counts[OUTPUT - test.result]);
+  }
   const size_t size = (size_t)test.counts[test.result] * sizeof(double);
   test.sums = memset(exact_memory(size), 0, size);
   add_terms(&test.conv, test.arrays, test.result, test.sums);
@@ -158,6 +158,15 @@ static void takes_many_channels(void **state) {
   check((Window){3, 2, UNIT_AXIS, axis(30, 4, 2, 1, 1, 1), axis(41, 5, 2, 1, 2, 2)}, 1, 17);
 }
 
+static void takes_few_filters(void **state) {
+  const WindowAxis same = axis(9, 3, 1, 1, 1, 1), halving = axis(12, 5, 2, 1, 1, 2);
+  for (int64_t few = 1; few <= 4; few++) {
+    check((Window){1, 50 * few, UNIT_AXIS, same, same}, 1, few);
+    check((Window){2, few, UNIT_AXIS, halving, halving}, 1, 21);
+    check((Window){1, 36, UNIT_AXIS, same, halving}, 2, 2 * few);
+  }
+}
+
 static void takes_a_vast_dilation(void **state) {
   const WindowAxis vast = axis(3, 3, 1, INT32_MAX, INT32_MAX, INT32_MAX);
   check((Window){1, 2, vast, vast, vast}, 1, 2);
@@ -177,4 +186,5 @@ static void takes_large_3x3_layers(void **state) {
 }
 
 TEST_MAIN(cmocka_unit_test(slides_in_every_way), cmocka_unit_test(takes_many_channels),
-          cmocka_unit_test(takes_a_vast_dilation), cmocka_unit_test(takes_large_3x3_layers))
+          cmocka_unit_test(takes_few_filters), cmocka_unit_test(takes_a_vast_dilation),
+          cmocka_unit_test(takes_large_3x3_layers))

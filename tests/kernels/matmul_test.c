@@ -80,6 +80,16 @@ static void skips_zeros(void **state) {
   }
 }
 
+static void takes_few_columns(void **state) {
+  const int64_t depths[] = {5, 16, 70, 1100};
+  for (int64_t columns = 1; columns <= 8; columns++) {
+    for (int i = 0; i < COUNT_OF(depths); i++) {
+      check_product(21 + columns, depths[i], columns, 1);
+      check_product(200, depths[i], columns, 2);
+    }
+  }
+}
+
 static void packing_finds_what_is_not_finite(void **state) {
   enum { ROWS = 40, COLUMNS = 21 };
   float *b = noise((int64_t)ROWS * COLUMNS), *scale = noise(COLUMNS);
@@ -110,5 +120,5 @@ static void clamping_keeps_nan(void **state) {
 }
 
 TEST_MAIN(cmocka_unit_test(covers_every_tile), cmocka_unit_test(divides_large_products),
-cmocka_unit_test(skips_zeros), cmocka_unit_test(packing_finds_what_is_not_finite),
-          cmocka_unit_test(clamping_keeps_nan))
+          cmocka_unit_test(skips_zeros), cmocka_unit_test(takes_few_columns),
+          cmocka_unit_test(packing_finds_what_is_not_finite), cmocka_unit_test(clamping_keeps_nan))

@@ -54,8 +54,8 @@ bool winograd_plan(Winograd *plan, const Convolution *conv, int threads) {
   if (!applies(conv)) return false;
   const Sweep sweep = sweep_at(conv, 0);
   const Window *window = &sweep.window;
-  if (window->channels < MIN_CHANNELS) return false;
   const BlockKernels *kernels = block_kernels();
+  if (window->channels < MIN_CHANNELS || sweep.target_channels <= kernels->lanes / 4) return false;
   *plan = (Winograd){*window, sweep.target_channels, conv->direction == CONV_TRANSPOSED,
                      divide_up(window->height.output, WINOGRAD_OUTPUTS),
                      .tiles_across = divide_up(window->width.output, WINOGRAD_OUTPUTS)};

@@ -214,10 +214,24 @@ static void multiply_densely(const Matmul *product, const Pieces *pieces, Span c
   }
 }
 
+// Compares the multiply-adds. A change of piece counts as one, transposing B as LANES more rows,
+// and adding up the lanes of a result as LANES / 2.
+static bool is_narrow(const Matmul *product, const Pieces *pieces) {
+  const int64_t rows = product->rows, columns = product->columns;
+  if (columns > LANES / 2 || product->b_stride) return false;
+  const int64_t vectors = pieces->count * (divide_up(pieces->length, LANES) + 1) - 1;
+  return ((rows + LANES) * vectors + rows * LANES / 2) * columns <
+         rows * pieces->count * pieces->length;
+}
+
 static void multiply_pieces(const Matmul *product, const Pieces *pieces, Span columns) {
   Span rest = columns;
   if (product->skips_zeros) rest.begin = SIMD_NAME(multiply_nonzeros)(product, pieces, columns);
-  if (rest.begin < rest.end) multiply_densely(product, pieces, rest);
+  if (pieces->length >= LANES && is_narrow(product, pieces)) {
+    SIMD_NAME(multiply_narrow)(product, pieces);
+  } else if (rest.begin < rest.end) {
+    multiply_densely(product, pieces, rest);
+  }
   const ActivationKind activation = product->epilogue.activation.kind;
   if (activation != ACTIVATION_NONE && !is_clamp(activation))
     activate_block(product, pieces->c_offsets, columns);
@@ -265,5 +279,10 @@ static bool pack_rows(float *packed, const Matrix *matrix, const float *source, 
   return !vec_nonzero_bits((Vec)faults);
 }
 
-const BlockKernels SIMD_NAME(block_kernels) = {
-    LANES, PANEL_WIDTH, STRIP_WIDTH, pack_rows, multiply, multiply_pieces, SIMD_NAME(multiply_column)};
+const BlockKernels SIMD_NAME(block_kernels) = {LANES,
+                                               PANEL_WIDTH,
+                                               STRIP_WIDTH,
+                                               pack_rows,
+                                               multiply,
+                                               multiply_pieces,
+                                               SIMD_NAME(multiply_column)};

@@ -63,6 +63,8 @@ ALWAYS_INLINE void clamp_all(Vec *sums, int count, ActivationKind clamp) {
 extern const BlockKernels SIMD_NAME(block_kernels);
 // Computes the first of the columns, as far as skipping zeros pays, and gives where it stopped.
 int64_t SIMD_NAME(multiply_nonzeros)(const Matmul *product, const Pieces *pieces, Span columns);
+// For a packed B of at most LANES / 2 columns.
+void SIMD_NAME(multiply_narrow)(const Matmul *product, const Pieces *pieces);
 void SIMD_NAME(multiply_row)(const Matmul *product, Span columns);
 void SIMD_NAME(multiply_column)(float *c, const float *a, const float *b, int64_t rows,
                                 int64_t depth);
