@@ -11,8 +11,8 @@
 
 enum {
   FEWEST_WEIGHTS = 1 << 13,
-  MOST_WEIGHTS = 1 << 30,
-  FIRST_LABEL = 0x00800000,  // From here on, more than MOST_WEIGHTS words are normal floats.
+  MOST_WEIGHTS = 1 << 29,
+  FIRST_LABEL = 0x00800000,  // As floats, all labels are normal numbers below 1.
   LARGEST_SPARE = 16 << 20,  // Copying more than the caches hold costs more than new pages do.
 };
 
@@ -50,9 +50,9 @@ static void destroy_snapshot(Object *object) {
 static const ObjectKind snapshot_kind = {"snapshot", destroy_snapshot};
 
 bool suits_snapshot(const Tensor *value) {
-  return value->type == DT_FLOAT && value->storage && value->shape.rank > 1 &&
-         tensor_size(value) == value->storage->size && tensor_count(value) >= FEWEST_WEIGHTS &&
-         tensor_count(value) <= MOST_WEIGHTS;
+  return value->type == DT_FLOAT && value->storage && !value->storage->is_wrapped &&
+         value->shape.rank > 1 && tensor_size(value) == value->storage->size &&
+         tensor_count(value) >= FEWEST_WEIGHTS && tensor_count(value) <= MOST_WEIGHTS;
 }
 
 Snapshot *snapshot_create(const Tensor *value) {
@@ -81,7 +81,8 @@ static bool rebuild(Snapshot *snapshot, Error *error) {
     pack_filter((float *)labels, &form->layout, snapshot->value.data, NULL, 1);
     const uint32_t *packed = form->packed.data;
     for (int64_t i = 0; i < packed_count; i++) {
-      if (labels[i]) words[labels[i] - FIRST_LABEL] = packed[i];
+      const uint32_t index = labels[i] - FIRST_LABEL;  // Padding and flags give none.
+      if (index < form->low.count) words[index] = packed[i];
     }
     low_bits_unscale(&form->low, snapshot->value.data);
     release_form(&snapshot->form);
@@ -124,13 +125,13 @@ static bool grow_spare(Storage **spare, size_t size, Error *error) {
   return *spare || out_of_memory(error);
 }
 
-// Where the sizes agree, the weights are packed from a copy into their own storage.
+// Where they fit, the weights are packed from a copy into their own storage.
 static bool replace_value(Snapshot *snapshot, OpCall *call, Storage **spare) {
   Packed *form = &snapshot->form;
   Tensor *value = &snapshot->value;
   if (!open_form(form, call)) return false;
   const size_t size = tensor_size(value);
-  const bool stays = size == tensor_size(&form->packed) && size <= LARGEST_SPARE;
+  const bool stays = tensor_size(&form->packed) <= size + STORAGE_SLACK && size <= LARGEST_SPARE;
   if (stays && !grow_spare(spare, size, call->error)) return false;
   float *copy = stays ? (*spare)->data : NULL;
   const bool scales_rows = form->layout.is_transposed && form->scale.data;

@@ -20,6 +20,8 @@ typedef struct Storage {
   _Atomic uint64_t identity;
 } Storage;
 
+enum { STORAGE_SLACK = 8 };  // Aligning leaves at least so many bytes after the data.
+
 // Aligned to a cache line. Elements that are not plain start out zeroed, others undefined.
 // `pool` may be NULL.
 Storage *storage_create(StoragePool *pool, DType type, size_t size);

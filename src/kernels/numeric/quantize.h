@@ -7,6 +7,7 @@
 typedef struct {
   double low, high, origin, scale, zero, step;
   bool rounds_to_even;  // Otherwise halves go up.
+  bool divides;  // By `step`, in place of `* scale`, which moves some halves. Only for float32.
 } Levels;
 
 // The type is float32 or float64.

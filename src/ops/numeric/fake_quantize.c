@@ -19,7 +19,7 @@ enum {
 typedef struct {
   int64_t outer, channels, inner, bits;
   double low, high;  // For ops that have no inputs for them.
-  bool is_signed, is_narrow, finds_range, rounds_to_even;
+  bool is_signed, is_narrow, finds_range, rounds_to_even, divides;
 } Quantizing;
 
 static int data_input(const OpCall *call) { return op_variant(call) & GRADIENT ? 1 : 0; }
@@ -34,6 +34,7 @@ static bool read_settings(OpCall *call, Quantizing *params) {
   params->is_narrow = op_flag(call, "narrow_range");
   params->finds_range = is_given && !is_given->boolean;
   params->rounds_to_even = !op_attr_is(call, "round_mode", "HALF_UP");
+  params->divides = op_variant(call) == NUDGES && has_range_inputs(call);  // As TensorFlow does.
   params->bits = bits ? bits->integer : 8;
   if (!bits && !(op_variant(call) & GRADIENT) && !operand_scalar(call, 3, &params->bits))
     return false;
@@ -106,7 +107,7 @@ static Levels nudged_levels(const Quantizing *params, float low, float high) {
   const float zero = roundf(fminf(fmaxf(first - low / step, first), last));
   const float origin = (first - zero) * step;
   return (Levels){origin, (last - zero) * step, origin, scale, floorf(-origin * scale + 0.5F), step,
-                  false};
+                  false,  params->divides};
 }
 
 // Level 0 is 0, and the end of the range that needs the wider steps sets them.
@@ -118,7 +119,7 @@ static Levels scaled_levels(const Quantizing *params, Range range, double larges
   const double step = from_low < from_high ? range.low / first : range.high / last;
   range = params->finds_range ? (Range){-INFINITY, INFINITY} : (Range){first * step, last * step};
   return (Levels){
-      range.low, range.high, 0, MIN(from_low, from_high), 0, step, params->rounds_to_even};
+      range.low, range.high, 0, MIN(from_low, from_high), 0, step, params->rounds_to_even, false};
 }
 
 typedef struct {

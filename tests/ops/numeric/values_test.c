@@ -82,7 +82,21 @@ static void rounds_to_levels(void **state) {
   assert_tensor_near(RUN("Dequantize", levels, low, high), FLOATS(SHAPE(2), -0.9, 2.1), 1e-6);
 }
 
-TEST_MAIN(cmocka_unit_test(searches_sorted_rows), cmocka_unit_test(selects_what_sorting_would),
+// TensorFlow divides by the step here. Multiplying by its inverse sends some halves the other way.
+static void fake_quantizing_breaks_ties_by_division(void **state) {
+  const float step = 4.0F / 255;
+  const Tensor *x = random_tensor(DT_FLOAT, SHAPE(255)),
+               *expected = random_tensor(DT_FLOAT, x->shape);
+  for (int i = 0; i < 255; i++) {
+    const float half = ((float *)x->data)[i] = ((float)i + 0.5F) * step;
+    ((float *)expected->data)[i] = floorf(half / step + 0.5F) * step;
+  }
+  assert_tensor_equal(RUN("FakeQuantWithMinMaxVars", x, FLOATS(SCALAR, 0), FLOATS(SCALAR, 4)),
+                      expected);
+}
+
+TEST_MAIN(cmocka_unit_test(fake_quantizing_breaks_ties_by_division),
+          cmocka_unit_test(searches_sorted_rows), cmocka_unit_test(selects_what_sorting_would),
           cmocka_unit_test(counts_and_unravels),
           cmocka_unit_test(special_functions_have_their_known_values),
           cmocka_unit_test(rounds_to_levels))
