@@ -40,6 +40,7 @@ ALWAYS_INLINE void add_taps(Vec *sums, const float *filter, int64_t tap_step, co
   const int loads = (TILE - 1) * form.stride + form.taps;
   UNROLLED for (int i = 0; i < loads; i++, offset += step) {
     if (__builtin_expect(i >= inside.end, 0)) break;
+    __asm__("" : "+r"(offset));  // Or the compiler keeps every load's offset, and spills them.
     const bool may_be_padding = form.taps == 1 || i < form.taps - 1;
     if (may_be_padding && __builtin_expect(i < inside.begin, 0)) continue;
     const Vec value = load_channels(input + offset, channels, form);
