@@ -19,6 +19,7 @@
 #include <beck/buffer.h>
 #include <beck/control.h>
 #include <beck/dlpack.h>
+#include <beck/engine.h>
 #include <beck/gradient.h>
 #include <beck/graph.h>
 #include <beck/graph_file.h>

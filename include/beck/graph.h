@@ -21,7 +21,7 @@ BECK_API beck_scope beck_name_scope(beck_scope scope, const char *name);
 BECK_API beck_scope beck_named(beck_scope scope, const char *name);
 // Nodes run after these, as well as after any that `scope` already waits for.
 BECK_API beck_scope beck_after(beck_scope scope, const beck_node *nodes, int count);
-// Nodes ask for this device. Beck records the request, and runs everything on the CPU.
+// Nodes ask for this device, such as "/GPU:0" or "/job:ps/task:0". The native engine ignores that.
 BECK_API beck_scope beck_on_device(beck_scope scope, const char *device);
 
 // Adds a named placeholder, for a run to feed.

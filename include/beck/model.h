@@ -16,6 +16,8 @@ typedef struct {
   int input_count;
   const char *const *outputs;
   int output_count;
+  const char *engine, *device;  // These three are explained in <beck/engine.h>.
+  beck_bytes config;
 } beck_model_options;
 
 // Loads a SavedModel's folder or a frozen GraphDef's file. The path is UTF-8, and the files are not

@@ -66,9 +66,9 @@ BECK_API beck_node beck_apply(beck_scope scope, const char *type, const beck_ten
                               int input_count, const beck_attr *attrs, int attr_count,
                               beck_tensor *outputs, int output_count);
 
-// Whether Beck has the op of this type.
+// Whether the native engine has the op of this type.
 BECK_API bool beck_has_op(const char *type);
 
-// The op's serialized OpDef, and an OpList of them all.
+// The op's serialized OpDef, and an OpList of all that the scope's engine has.
 BECK_API beck_buffer beck_op_def(beck_scope scope, const char *type);
 BECK_API beck_buffer beck_op_list(beck_scope scope);

@@ -6,6 +6,8 @@
 // A zeroed one gives the defaults.
 typedef struct {
   int threads;  // The most that an eager op may use. 0 stands for all that the process may use.
+  const char *engine, *device;  // These three are explained in <beck/engine.h>.
+  beck_bytes config;
 } beck_scope_options;
 
 // Opens an eager scope with an error of its own. Each thread opens one. `options` may be NULL.

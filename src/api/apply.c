@@ -2,8 +2,9 @@
 #include "api/apply.h"
 
 #include "api/attr.h"
+#include "api/engine.h"
+#include "graph/foreign_op.h"
 #include "graph/op_proto.h"
-#include "ops/op_list.h"
 #include "ops/registry.h"
 
 static const Operand *number_operand(Call *call, int64_t number) {
@@ -126,18 +127,19 @@ beck_node apply_typed(beck_scope scope, const Application *application) {
 }
 
 // The engine's own ops are not for users.
-static const OpDef *find_public_op(const char *type) {
-  return type && type[0] != '_' ? op_find(bytes_of(type)) : NULL;
+static const OpDef *find_public_op(const Engine *engine, const char *type) {
+  return type && type[0] != '_' ? engine_kind(engine)->find_op(bytes_of(type)) : NULL;
 }
 
-bool beck_has_op(const char *type) { return find_public_op(type) != NULL; }
+bool beck_has_op(const char *type) { return find_public_op(NULL, type) != NULL; }
 
 static const OpDef *require_op(Call *call, const char *type) {
-  const OpDef *def = find_public_op(type);
-  if (check_given(call, type, "the op's type") && !def) {
-    error_set(call->error, CODE_NOT_FOUND, "Beck has no op '%s'", type);
-  }
-  return call_ok(call) ? def : NULL;
+  if (!check_given(call, type, "the op's type")) return NULL;
+  const OpDef *def = find_public_op(call_engine(call), type);
+  if (def) return def;
+  error_set(call->error, CODE_NOT_FOUND, "Beck has no op '%s'%s", type,
+            call_engine(call) ? ", nor has libtensorflow: load its op library first" : OTHER_ENGINE_HINT);
+  return NULL;
 }
 
 beck_node beck_apply(beck_scope scope, const char *type, const beck_tensor *inputs, int input_count,
@@ -166,6 +168,6 @@ beck_buffer beck_op_def(beck_scope scope, const char *type) {
 beck_buffer beck_op_list(beck_scope scope) {
   CALL(scope);
   Bytes message;
-  return call_ok(call) && op_list_pack(&message, call->error) ? give_buffer(call, message)
+  return call_ok(call) && engine_kind(call_engine(call))->pack_ops(&message, call->error) ? give_buffer(call, message)
                                                               : (beck_buffer){0};
 }

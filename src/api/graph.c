@@ -3,8 +3,8 @@
 
 #include <beck/tensor.h>
 
+#include "api/engine.h"
 #include "graph/names.h"
-#include "ops/registry.h"
 
 Node *pin_node(Call *call, beck_node node) {
   const Slot *slot = pin(call, node.id, KIND_NODE);
@@ -38,7 +38,7 @@ Value find_value(Call *call, const Canvas *canvas, const char *name) {
 
 beck_graph beck_graph_create(beck_scope scope) {
   CALL(scope);
-  Canvas *canvas = call_ok(call) ? canvas_create(op_find, 0, call->error) : NULL;
+  Canvas *canvas = call_ok(call) ? canvas_create(engine_kind(call_engine(call))->find_op, 0, call->error) : NULL;
   return (beck_graph){canvas ? give_object(call, KIND_GRAPH, &canvas->object, NULL) : 0};
 }
 

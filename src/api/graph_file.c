@@ -154,13 +154,13 @@ beck_buffer beck_graph_def_transform(beck_scope scope, const void *data, size_t 
 
 static void use_checkpoint(beck_scope scope, beck_session session, const char *collection,
                            const char *prefix,
-                           bool (*action)(Graph *, Resources *, const char *, const char *,
+                           bool (*action)(Graph *, Session *, const char *, const char *,
                                           Error *)) {
   CALL(scope);
   const SharedSession *shared = pin_session(call, session);
   if (shared && check_given(call, collection, "the collection's name") &&
       check_given(call, prefix, "the prefix")) {
-    action(shared->canvas->graph, session_resources(shared->session), collection, prefix,
+    action(shared->canvas->graph, shared->session, collection, prefix,
            call->error);
   }
 }

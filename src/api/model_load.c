@@ -1,6 +1,7 @@
 // Loading models, and listing their signatures.
 #include <beck/model.h>
 
+#include "api/engine.h"
 #include "api/model.h"
 
 static const beck_model no_model;
@@ -24,13 +25,15 @@ const Signature *pin_signature(Call *call, beck_model model) {
 }
 
 static bool read_options(Call *call, const beck_model_options *options, ModelOptions *result) {
-  *result = (ModelOptions){0};
-  if (!options) return call_ok(call);
-  *result = (ModelOptions){.threads = options->threads,
+  static const beck_model_options defaults;
+  if (!options) options = &defaults;
+  EngineChoice choice = {options->engine, options->device, .config = options->config, .limits.threads = options->threads};
+  Engine *engine = choose_engine(call, &choice);
+  *result = (ModelOptions){.threads = choice.limits.threads, .engine = engine,
                            .tags = {options->tags, options->tag_count},
                            .inputs = {options->inputs, options->input_count},
                            .outputs = {options->outputs, options->output_count}};
-  return check_threads(call, options->threads) &&
+  return 
          check_texts(call, options->tags, options->tag_count, "tags") &&
          check_texts(call, options->inputs, options->input_count, "inputs") &&
          check_texts(call, options->outputs, options->output_count, "outputs");

@@ -1,11 +1,11 @@
 // Scopes and their errors.
-#include "api/call.h"
-#include "runtime/eager_builder.h"
+#include "api/engine.h"
 
 const char *beck_version(void) { return BECK_VERSION_TEXT; }
 
 static void destroy_family(Object *object) {
   object_release((Object *)((Family *)object)->eager);
+  engine_release(((Family *)object)->engine);
   mem_free(object);
 }
 
@@ -25,7 +25,8 @@ beck_scope beck_scope_open(const beck_scope_options *options) {
     return (beck_scope){0};
   }
   object_init(&family->object, &family_kind);
-  family->threads = options ? options->threads : 0;
+  family->threads = 0;
+  family->engine = NULL;
   family->eager = NULL;
   family->timeout = 0;
   atomic_init(&family->cancellations, 0);
@@ -37,7 +38,9 @@ beck_scope beck_scope_open(const beck_scope_options *options) {
   const beck_scope scope = {slot_open(slot)};
   if (options) {
     CALL(scope);
-    check_threads(call, options->threads);
+    EngineChoice choice = {options->engine, options->device, .config = options->config, .limits.threads = options->threads};
+    family->engine = engine_retain(choose_engine(call, &choice));
+    family->threads = choice.limits.threads;
   }
   return scope;
 }
@@ -65,7 +68,9 @@ Builder *call_builder(Call *call) {
   const Scope *scope = &call->slot->scope;
   Family *family = scope->family;
   if (scope->recorder) return scope->recorder;
-  if (!family->eager) family->eager = eager_builder_create(family->threads, call->error);
+  if (!family->eager) {
+    family->eager = engine_kind(family->engine)->create_builder(family->engine, family->threads, call->error);
+  }
   return family->eager;
 }
 

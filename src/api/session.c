@@ -1,8 +1,8 @@
 // Sessions.
 #include "api/session.h"
 
+#include "api/engine.h"
 #include "graph/collections.h"
-#include "runtime/config.h"
 
 static void destroy_session(Object *object) {
   SharedSession *shared = (SharedSession *)object;
@@ -13,35 +13,22 @@ static void destroy_session(Object *object) {
 
 static const ObjectKind session_kind = {"session", destroy_session};
 
-static bool read_options(Call *call, const beck_session_options *options, SessionConfig *settings) {
-  const beck_bytes config = options->config;
-  if (!check_threads(call, options->threads) || !check_bytes(call, config.data, config.size))
-    return false;
-  if (options->target && *options->target) {
-    return FAIL(call->error, CODE_UNIMPLEMENTED,
-                "cannot run on '%s': sessions run in this process, whose target is \"\"",
-                options->target);
-  }
-  if (!session_config_unpack(settings, borrow_bytes(config.data, config.size), call->error))
-    return false;
-  if (options->threads) settings->threads = options->threads;
-  return true;
-}
-
 beck_session beck_session_create(beck_scope scope, beck_graph graph,
                                  const beck_session_options *options) {
   CALL(scope);
   Canvas *canvas = pin_graph(call, graph);
-  SessionConfig settings = {0};
-  SharedSession *shared = canvas && (!options || read_options(call, options, &settings))
-                              ? check_memory(call, MEM_NEW(SharedSession, 1))
-                              : NULL;
+  const beck_session_options given = options ? *options : (beck_session_options){0};
+  EngineChoice choice = {.name = given.engine, .target = given.target, .config = given.config,
+                         .limits.threads = given.threads};
+  read_timeout(call, given.timeout, &choice.limits.timeout);
+  Engine *engine = choose_engine(call, &choice);
+  SharedSession *shared = canvas && call_ok(call) ? check_memory(call, MEM_NEW(SharedSession, 1)) : NULL;
   if (!shared) return (beck_session){0};
   *shared = (SharedSession){
-      .session = session_create(canvas->graph, &(SessionOptions){.threads = settings.threads},
+      .session = session_create(canvas->graph, &(SessionOptions){.threads = choice.limits.threads, .engine = engine},
                                 call->error),
       .canvas = (Canvas *)object_retain(&canvas->object),
-      .timeout = settings.timeout};
+      .timeout = choice.limits.timeout};
   object_init(&shared->object, &session_kind);
   return (beck_session){give_object(call, KIND_SESSION, &shared->object, NULL)};
 }

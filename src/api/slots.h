@@ -38,6 +38,7 @@ static inline bool holds_operand(Kind kind) { return kind < KIND_MODEL; }
 typedef struct {
   Object object;
   int threads;
+  struct Engine *engine;
   Builder *eager;   // Made on first use.
   int64_t timeout;  // Of each call, in nanoseconds, or 0.
   _Atomic uint64_t cancellations;

@@ -5,10 +5,9 @@
 #include "api/graph.h"
 
 beck_network give_trainable(Call *call, Trainable *trainable) {
+  const Family *family = trainable && call_ok(call) ? call->slot->scope.family : NULL;
   Predictor *predictor =
-      trainable && call_ok(call)
-          ? predictor_create(trainable, call->slot->scope.family->threads, call->error)
-          : NULL;
+      family ? predictor_create(trainable, &(SessionOptions){.threads = family->threads, .engine = family->engine}, call->error) : NULL;
   object_release((Object *)trainable);
   return (beck_network){predictor ? give_object(call, KIND_NETWORK, (Object *)predictor, NULL) : 0};
 }

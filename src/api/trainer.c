@@ -45,6 +45,7 @@ beck_trainer beck_trainer_create(beck_scope scope, beck_network network, beck_op
   if (!check_array(call, given.loss_weights, given.loss_weight_count, "loss weights"))
     return (beck_trainer){0};
   chosen.threads = call->slot->scope.family->threads;
+  chosen.engine = call->slot->scope.family->engine;
   Trainer *trainer = trainer_create(trainable, &chosen, call->error);
   return (beck_trainer){trainer ? give_object(call, KIND_TRAINER, (Object *)trainer, NULL) : 0};
 }

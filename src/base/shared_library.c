@@ -17,6 +17,10 @@ bool shared_library_find(const char *library, const char *function, void *functi
   return true;
 }
 
+bool shared_library_is_loaded(const char *library) {
+  return dlopen(library, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD) != NULL;
+}
+
 bool shared_library_load(const char *library, const SharedFunction *functions, int count,
                          bool *is_loaded, Error *error) {
   static Mutex lock = MUTEX_INITIALIZER;

@@ -9,6 +9,9 @@
 bool shared_library_find(const char *library, const char *function, void *function_address,
                          Error *error);
 
+// Loads nothing.
+bool shared_library_is_loaded(const char *library);
+
 typedef struct {
   const char *name;
   void *address;  // Of the pointer that is to hold the function.

@@ -16,8 +16,8 @@ typedef enum { HEADER_UNSTATED, HEADER_YES, HEADER_NO } HeaderChoice;
 
 // The command line. Numbers that were not given are 0, and texts NULL.
 typedef struct {
-  const char *model, *signature, *output, *trace, *keep, *labels;
-  Words inputs, tags, input_nodes, output_nodes, fetches, shapes, columns;
+  const char *model, *signature, *output, *trace, *engine, *device, *keep, *labels;
+  Words inputs, op_libraries, tags, input_nodes, output_nodes, fetches, shapes, columns;
   int threads, batch, top, sample_rate;
   size_t memory;
   double seconds, timeout, pixel_range[2];
@@ -29,6 +29,7 @@ typedef struct {
 
 typedef struct {
   Arguments arguments;
+  Engine *engine;
   Model *model;
   int64_t load_time;    // In nanoseconds.
   Arena arena;          // Freed when the command ends.

@@ -70,6 +70,9 @@ static const Option options[] = {
     {'t', "threads", "N", "Use at most this many threads (default: all)"},
     {'B', "memory", "SIZE", "Fail rather than use more memory, such as 500MB"},
     {'W', "timeout", "SECONDS", "Fail once the model has been at work this long"},
+    {'E', "engine", "NAME", "native (default), libtensorflow, or a path to that library"},
+    {'V', "device", "NAME", "The device to run on, such as GPU:0"},
+    {'L', "op-library", "FILE", "Load custom ops into libtensorflow; may be repeated"},
     {'T', "tag", "TAG", "A tag of the MetaGraph to load; may be repeated"},
     {'I', "input-node", "TENSOR", "Feed this tensor of the graph; may be repeated"},
     {'O', "output-node", "TENSOR", "Fetch this tensor of the graph; may be repeated"},
@@ -84,12 +87,12 @@ typedef struct {
 } Subcommand;
 
 static const Subcommand subcommands[] = {
-    {"show", "saGTIOBWh", show_model, NULL,
+    {"show", "saGELTIOBWh", show_model, NULL,
      "Lists a model's signatures, its ops, its weights, and any op that Beck lacks.\n",
      "  beck show my_model\n"
      "  beck show my_model --dot | dot -Tsvg >graph.svg\n"
      "  beck show frozen.pb --output-node logits\n"},
-    {"run", "sfoJCklFcPHMXZAbtTIOBWh", run_model, "[INPUT...]",
+    {"run", "sfoJCklFcPHMXZAbtEVLTIOBWh", run_model, "[INPUT...]",
      "Runs a model, and prints its results. --output saves them as a .csv, .tsv, .json or .npy\n"
      "file, or as a folder of .npy files.\n"
      "\n"
@@ -103,7 +106,7 @@ static const Subcommand subcommands[] = {
      "  beck run my_model *.jpg --pixels 0..1 --resize --labels classes.txt --top 3\n"
      "  beck run my_model ids='[[7, 8, 9]]' mask=mask.npy --json\n"
      "  beck run my_model inputs.json --fetch scores --output scores.npy\n"},
-    {"bench", "sFcHMXZAbDSKRtTIOBWh", bench_model, "[INPUT...]",
+    {"bench", "sFcHMXZAbDSKRtEVLTIOBWh", bench_model, "[INPUT...]",
      "Measures a model's load time, latency and memory, and lists its slowest steps.\n"
      "\n"
      "Inputs are given as for 'beck run'. Of a table, the first batch is timed. Inputs that are\n"
@@ -242,6 +245,9 @@ static bool set_option(Command *command, int letter, const char *value) {
     case 'J': arguments->wants_json = true; return true;
     case 'C': arguments->wants_csv = true; return true;
     case 'Z': arguments->wants_resize = true; return true;
+    case 'E': arguments->engine = value; return true;
+    case 'V': arguments->device = value; return true;
+    case 'L': return add_word(command, &arguments->op_libraries, value);
     case 'l': arguments->labels = value; return true;
     case 'P': arguments->keep = value; return true;
     case 'c': return add_word(command, &arguments->columns, value);
@@ -296,9 +302,19 @@ static bool parse_arguments(Command *command, const Subcommand *subcommand, int 
                                           "name a SavedModel folder or a GraphDef file");
 }
 
+static bool open_engine(Command *command) {
+  const Arguments *arguments = &command->arguments;
+  const EngineSettings settings = {.name = arguments->engine, .device = arguments->device};
+  bool ok = engine_open(&command->engine, NULL, settings, &command->error);
+  for (int i = 0; ok && i < arguments->op_libraries.count; i++)
+    ok = engine_kind(command->engine)->load_ops(arguments->op_libraries.items[i], &command->error);
+  return ok;
+}
+
 static bool load_model(Command *command) {
   const Arguments *arguments = &command->arguments;
-  const ModelOptions model_options = {.threads = arguments->threads,
+  if (!open_engine(command)) return false;
+  const ModelOptions model_options = {.threads = arguments->threads, .engine = command->engine,
                                       .tags = names_of(&arguments->tags),
                                       .inputs = names_of(&arguments->input_nodes),
                                       .outputs = names_of(&arguments->output_nodes)};
@@ -351,5 +367,6 @@ int main(int count, char **words) {
   if (status) fprintf(stderr, "beck: %s\n", printable(&command, command.error.message));
   arena_free(&command.arena);
   model_destroy(command.model);
+  engine_release(command.engine);
   return status;
 }

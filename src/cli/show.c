@@ -181,6 +181,15 @@ static bool print_weights(Command *command) {
   return true;
 }
 
+static bool print_devices(Command *command) {
+  DeviceNames names = {0};
+  if (!command->engine) return true;
+  if (!engine_list_devices(command->engine, &command->arena, &names, &command->error)) return false;
+  puts("\nDevices");
+  for (int i = 0; i < names.count; i++) printf("  %s\n", printable(command, names.items[i]));
+  return true;
+}
+
 bool show_model(Command *command) {
   if (command->arguments.wants_dot) return draw_model(command);
   const Model *model = command->model;
@@ -206,5 +215,5 @@ bool show_model(Command *command) {
       return out_of_memory(&command->error);
     }
   }
-  return print_ops(command, &census) && print_weights(command);
+  return print_ops(command, &census) && print_weights(command) && print_devices(command);
 }

@@ -3,21 +3,26 @@
 
 #include "graph/function.h"
 
-Pb__NodeDef *node_to_proto(const Node *node, int spare_inputs, Arena *arena, Error *error) {
+bool node_check_writable(const Node *node, Error *error) {
   if (node->def && !op_has(node->def, OP_IS_FUNCTION) && op_is_private(bytes_of(node->type))) {
     error_set(error, CODE_UNIMPLEMENTED,
               "%s '%s' cannot be written: nothing could load that op, which is Beck's own; write "
               "the graph before adding an optimizer's step",
               node->type, node->name);
-    return NULL;
+    return false;
   }
   for (const Attr *attr = node->attrs.items; attr < node->attrs.items + node->attrs.count; attr++) {
     if (attr->kind != ATTR_NONE || attr->is_list) continue;
     error_set(error, CODE_UNIMPLEMENTED,
               "%s '%s' cannot be written: Beck lacks the data type of its attribute '%s'",
               node->type, node->name, attr->name);
-    return NULL;
+    return false;
   }
+  return true;
+}
+
+Pb__NodeDef *node_to_proto(const Node *node, int spare_inputs, Arena *arena, Error *error) {
+  if (!node_check_writable(node, error)) return NULL;
   Pb__NodeDef *proto = message_create(&pb__node_def__descriptor, arena);
   if (!proto) return out_of_memory(error), NULL;
   proto->name = (char *)node->name;
@@ -65,13 +70,13 @@ static Pb__NodeDef *graph_node_to_proto(const Node *node, bool with_shapes, Aren
   return !proto || add_inputs(proto, node, arena) ? proto : (out_of_memory(error), NULL);
 }
 
-static bool library_to_proto(Pb__FunctionDefLibrary *proto, Library *library, Arena *arena) {
+bool library_to_proto(Pb__FunctionDefLibrary *proto, Library *library, int first, Arena *arena) {
   const int count = library_count(library);
   proto->function = ARENA_NEW(arena, ProtobufCBinaryData, count);
   proto->gradient = message_create_list(&pb__gradient_def__descriptor, (size_t)count, arena);
   if (!proto->function || !proto->gradient) return false;
   const Function *function;
-  for (int i = 0; i < count && (function = library_at(library, i)); i++) {
+  for (int i = first; i < count && (function = library_at(library, i)); i++) {
     proto->function[proto->n_function++] = bytes_field(function_definition(function));
     if (!function_gradient(function)) continue;
     Pb__GradientDef *gradient = proto->gradient[proto->n_gradient++];
@@ -92,7 +97,7 @@ bool graph_export(const Graph *graph, bool with_shapes, Bytes *graph_def, Error 
   proto.n_node = (size_t)graph->nodes.count;
   proto.node = ARENA_NEW(&arena, Pb__NodeDef *, proto.n_node);
   bool ok =
-      (proto.node && library_to_proto(&library, graph->library, &arena)) || out_of_memory(error);
+      (proto.node && library_to_proto(&library, graph->library, 0, &arena)) || out_of_memory(error);
   for (size_t i = 0; ok && i < proto.n_node; i++) {
     proto.node[i] = graph_node_to_proto(graph->nodes.items[i], with_shapes, &arena, error);
     ok = proto.node[i];

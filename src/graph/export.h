@@ -14,3 +14,9 @@ bool node_export(const Node *node, Bytes *node_def, Error *error);
 // All of a NodeDef but its inputs, for which there is room and `spare_inputs` more. The message
 // borrows from the node.
 Pb__NodeDef *node_to_proto(const Node *node, int spare_inputs, Arena *arena, Error *error);
+
+// Fails for a node that node_to_proto would refuse.
+bool node_check_writable(const Node *node, Error *error);
+
+// The functions from the one at `first` on. `library` may be NULL. False when out of memory.
+bool library_to_proto(Pb__FunctionDefLibrary *proto, Library *library, int first, Arena *arena);

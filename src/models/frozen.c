@@ -196,6 +196,7 @@ static Graph *specialize_signature(const Model *model, const Signature *signatur
     inputs[i].shape = signature->inputs.items[i].shape;
     feeds[i] = &inputs[i];
   }
+  if (!session_share_variables(model_session(model), error)) return NULL;
   const OpHost host = {.resources = session_resources(model_session(model))};
   Freezer freezer = {.host = &host, .arena = arena};
   const Graph *inlined = hold(inline_graph(graph, &endpoints, error), arena, error);

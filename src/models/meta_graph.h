@@ -31,8 +31,6 @@ Session *meta_graph_load(const MetaGraph *meta_graph, const char *folder,
 bool run_initializer(Session *session, Node *node, Values feeds, const Tensor *const *values,
                      Error *error);
 
-bool is_variable_node(const Node *node);
-
 // Its shared name, or else its node's.
 const char *variable_name(const Node *node);
 

@@ -9,7 +9,6 @@
 #include "models/meta_graph.h"
 #include "models/resave.h"
 #include "models/signature.h"
-#include "ops/registry.h"
 
 struct Model {
   Arena arena;
@@ -78,7 +77,7 @@ static bool load_keras(Model *model, const Origin *origin, const ModelOptions *o
   model->network = origin->is_keras_folder ? keras_read_path(origin->folder, error)
                                            : keras_read(origin->contents, error);
   if (!model->network) return false;
-  model->session = keras_serve(model->network, &(SessionOptions){.threads = options->threads},
+  model->session = keras_serve(model->network, &(SessionOptions){.threads = options->threads, .engine = options->engine},
                                model->graph, NULL, error);
   if (!model->session) return false;
   model->signatures = (SignatureSet){&model->arena, model->graph, model->session, {0}};
@@ -95,8 +94,8 @@ static bool load_keras(Model *model, const Origin *origin, const ModelOptions *o
 static bool fill_model(Model *model, const Origin *origin, const ModelOptions *options,
                        Arena *temporary, Error *error) {
   if (origin->files) model->files = *origin->files;
-  const SessionOptions session_options = {options->threads, origin->files ? &model->files : NULL};
-  model->graph = graph_create(op_find, error);
+  const SessionOptions session_options = {options->threads, origin->files ? &model->files : NULL, options->engine};
+  model->graph = graph_create(engine_kind(options->engine)->find_op, error);
   if (!model->graph) return false;
   if (origin->is_keras_folder || looks_like_keras(origin->contents))
     return load_keras(model, origin, options, error);
@@ -117,6 +116,7 @@ static bool fill_model(Model *model, const Origin *origin, const ModelOptions *o
     return false;
   }
   model->files = (FileSet){0};
+  session_drop_files(model->session);
   model->signatures = (SignatureSet){&model->arena, model->graph, model->session, {0}};
   return picked.def && !options->inputs.count && !options->outputs.count
              ? signatures_add_declared(&model->signatures, picked.def, error)

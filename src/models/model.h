@@ -35,6 +35,7 @@ typedef struct {
   // the side left empty is worked out as it is for a frozen graph: the outputs are the nodes that
   // nothing uses, and the inputs the placeholders that the outputs need.
   Names inputs, outputs;
+  Engine *engine;
 } ModelOptions;
 
 // The path is a SavedModel's folder or its saved_model.pb, a GraphDef file, or a Keras file.

@@ -80,12 +80,9 @@ static bool run_saver(const void *context, const char *prefix, Error *error) {
 
 // Where the signatures use the original, that is what training has changed.
 static bool update_copy(Resaver *resaver, Node *assign, const Node *original_node) {
-  Resources *resources = session_resources(model_session(resaver->model));
-  const Node *copy_node = assign->inputs[0].node;
-  Variable *copy = variable_find(resources, copy_node->name, copy_node->attrs, resaver->error);
-  Variable *original =
-      copy ? variable_find(resources, original_node->name, original_node->attrs, resaver->error)
-           : NULL;
+  Session *session = model_session(resaver->model);
+  Variable *copy = session_variable(session, assign->inputs[0].node, resaver->error);
+  Variable *original = copy ? session_variable(session, original_node, resaver->error) : NULL;
   if (!original) return false;
   if (!variable_is_initialized(original)) return true;
   if (!ARRAY_PUSH(&resaver->arena, &resaver->copiers, assign)) return out_of_memory(resaver->error);

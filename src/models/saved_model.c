@@ -87,10 +87,6 @@ bool meta_graph_pick(Bytes saved_model, const Names *tags, Arena *arena, MetaGra
   return false;
 }
 
-bool is_variable_node(const Node *node) {
-  return node_is(node, "VarHandleOp") || node_is(node, "VariableV2") || node_is(node, "Variable");
-}
-
 bool run_initializer(Session *session, Node *node, Values feeds, const Tensor *const *values,
                      Error *error) {
   Arena arena = {0};
@@ -138,6 +134,7 @@ static bool feed_path(Loader *loader, const char *tensor_name, const char *path)
     if (value_equal(loader->feeds.items[i], feed)) return true;
   }
   Tensor *tensor = ARENA_NEW(&loader->arena, Tensor, 1);
+  if (path) path = session_file_path(loader->session, path, &loader->arena);
   if (!tensor || !path) return out_of_memory(loader->error);
   if (!tensor_create(tensor, DT_STRING, &(Shape){0}, loader->error)) return false;
   return (tensor_give_to(tensor, &loader->arena) && string_set(tensor->data, bytes_of(path)) &&
@@ -278,6 +275,11 @@ static bool check_restored(const Loader *loader) {
   return true;
 }
 
+static bool settle_variables(const Loader *loader) {
+  return session_share_variables(loader->session, loader->error) && check_restored(loader) &&
+         restore_originals(loader) && session_unshare_variables(loader->session, loader->error);
+}
+
 // NULL when there is none.
 static const char *initializer_name(const Pb__MetaGraphDef *def) {
   for (size_t i = 0; i < def->n_signature_def; i++) {
@@ -314,8 +316,7 @@ Session *meta_graph_load(const MetaGraph *meta_graph, const char *folder,
   const bool ok =
       loader.folder && graph_import(graph, field_bytes(loader.def->graph_def), NULL, NULL, error);
   if (ok) loader.session = session_create(graph, options, error);
-  if (loader.session && !(feed_assets(&loader) && restore(&loader) && check_restored(&loader) &&
-                          restore_originals(&loader) && initialize(&loader))) {
+  if (loader.session && !(feed_assets(&loader) && restore(&loader) && settle_variables(&loader) && initialize(&loader))) {
     session_destroy(loader.session);
     loader.session = NULL;
   }

@@ -108,25 +108,28 @@ static bool restore(Batch *batch, const char *prefix, Error *error) {
   return true;
 }
 
-static bool with_batch(Graph *graph, Resources *resources, const char *collection,
+static bool with_batch(Graph *graph, Session *session, const char *collection,
                        const char *prefix, bool (*action)(Batch *, const char *, Error *),
                        Error *error) {
   Batch batch = {0};
   mutex_lock(&graph->lock);
-  const bool is_filled = fill_batch(&batch, graph, resources, collection, error);
+  const bool is_shared = session_share_variables(session, error);
+  bool is_done = is_shared && fill_batch(&batch, graph, session_resources(session), collection, error);
   mutex_unlock(&graph->lock);
-  const bool is_done = is_filled && action(&batch, prefix, error);
+  is_done = is_done && action(&batch, prefix, error);
+  Error ignored;
+  if (is_shared) is_done &= session_unshare_variables(session, is_done ? error : &ignored);
   for (int i = 0; i < batch.count; i++) tensor_release(&batch.values[i]);
   arena_free(&batch.arena);
   return is_done;
 }
 
-bool variables_save(Graph *graph, Resources *resources, const char *collection, const char *prefix,
+bool variables_save(Graph *graph, Session *session, const char *collection, const char *prefix,
                     Error *error) {
-  return with_batch(graph, resources, collection, prefix, save, error);
+  return with_batch(graph, session, collection, prefix, save, error);
 }
 
-bool variables_restore(Graph *graph, Resources *resources, const char *collection,
+bool variables_restore(Graph *graph, Session *session, const char *collection,
                        const char *prefix, Error *error) {
-  return with_batch(graph, resources, collection, prefix, restore, error);
+  return with_batch(graph, session, collection, prefix, restore, error);
 }

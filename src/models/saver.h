@@ -3,7 +3,7 @@
 
 #include "formats/checkpoint.h"
 #include "graph/collections.h"
-#include "graph/resources.h"
+#include "runtime/session.h"
 
 // The savers of imported MetaGraphs are in a collection of this name, as three members each.
 #define SAVERS "_savers"
@@ -14,7 +14,7 @@ enum { SAVER_FILENAME, SAVER_SAVE, SAVER_RESTORE, SAVER_MEMBERS };
 bool saver_find_key(const Node *variable, CheckpointKey *key);
 
 // Both take the graph's lock. A variable that no saver stores goes under its node's name.
-bool variables_save(Graph *graph, Resources *resources, const char *collection, const char *prefix,
+bool variables_save(Graph *graph, Session *session, const char *collection, const char *prefix,
                     Error *error);
-bool variables_restore(Graph *graph, Resources *resources, const char *collection,
+bool variables_restore(Graph *graph, Session *session, const char *collection,
                        const char *prefix, Error *error);

@@ -66,7 +66,7 @@ static Term state_at(const Run *run, Value value) {
     return term;
   }
   Variable *variable =
-      variable_find(session_resources(session), node->name, node->attrs, sheet->error);
+      session_variable(session, node, sheet->error);
   if (!sheet_check(sheet, variable)) return &sheet->failure;
   const Term handle =
       run->handles ? run->handles->find(run->handles->context, variable)

@@ -132,7 +132,7 @@ static bool add_weights(Tunable *self, const Model *model, Error *error) {
     const Node *node = state.items[i].node;
     if (!is_variable_node(node)) continue;
     Variable *variable =
-        variable_find(session_resources(model_session(model)), node->name, node->attrs, error);
+        session_variable(model_session(model), node, error);
     Weight *weight = variable ? weight_of_variable(variable_name(node), variable,
                                                    role_of(node, declared[node->id]), error)
                               : NULL;

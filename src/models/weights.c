@@ -8,15 +8,11 @@ const char *variable_name(const Node *node) {
   return shared_name.size ? shared_name.data : node->name;
 }
 
-static Variable *variable_at(const Model *model, const Node *node, Error *error) {
-  return variable_find(session_resources(model_session(model)), node->name, node->attrs, error);
-}
-
 static bool describe_variable(const Model *model, const Node *node, WeightInfo *weight,
                               Error *error) {
   *weight = (WeightInfo){variable_name(node), node_attr(node, "dtype")->type,
                          *node_attr(node, "shape")->shape};
-  Variable *variable = variable_at(model, node, error);
+  Variable *variable = session_variable(model_session(model), node, error);
   Error ignored;
   Tensor value;
   if (variable && variable_read(variable, &value, NULL, &ignored)) {
@@ -87,5 +83,5 @@ Variable *model_find_variable(const Model *model, const char *name, Error *error
   mutex_lock(&graph->lock);
   const Node *node = find_variable_node(graph, name, error);
   mutex_unlock(&graph->lock);
-  return node ? variable_at(model, node, error) : NULL;
+  return node ? session_variable(model_session(model), node, error) : NULL;
 }

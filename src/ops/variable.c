@@ -151,15 +151,20 @@ static void count_change(Variable *variable) {
   epoch++;
 }
 
+Storage *variable_exchange(Variable *variable, const Tensor *value) {
+  leave_snapshot(variable);
+  Storage *old = variable->value.storage;
+  variable->value.data = value->data;
+  variable->value.storage = value->storage;
+  variable->value.shape = value->shape;
+  count_change(variable);
+  return old;
+}
+
 // Takes over the value's reference.
 static void replace_value(Variable *variable, Tensor value) {
   mutex_lock(&variable->lock);
-  leave_snapshot(variable);
-  Storage *old = variable->value.storage;
-  variable->value.data = value.data;
-  variable->value.storage = value.storage;
-  variable->value.shape = value.shape;
-  count_change(variable);
+  Storage *old = variable_exchange(variable, &value);
   mutex_unlock(&variable->lock);
   storage_release(old);
 }
@@ -193,11 +198,16 @@ bool variable_assign(Variable *variable, const Tensor *value, Error *error) {
 
 void variable_clear(Variable *variable) { replace_value(variable, (Tensor){0}); }
 
-static bool make_private(Variable *variable, Error *error) {
+bool variable_unpack(Variable *variable, Error *error) {
   if (variable->snapshot && !snapshot_read(variable->snapshot, &variable->value, error)) {
     return false;
   }
   leave_snapshot(variable);
+  return true;
+}
+
+static bool make_private(Variable *variable, Error *error) {
+  if (!variable_unpack(variable, error)) return false;
   if (storage_is_private(variable->value.storage)) return true;
   Tensor copy;
   if (!tensor_copy(&copy, &variable->value, NULL, error)) return false;

@@ -4,6 +4,7 @@
 // gives the variable's handle, and a read is put before every other use.
 #pragma once
 
+#include "graph/graph.h"
 #include "ops/snapshot.h"
 
 typedef struct {
@@ -17,6 +18,13 @@ typedef struct {
 } Variable;
 
 extern const ObjectKind variable_kind;
+
+// The shared name that TensorFlow's bindings give a variable that belongs to its handle alone.
+#define ANONYMOUS_VARIABLE_NAME "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+
+static inline bool is_variable_node(const Node *node) {
+  return node_is(node, "VarHandleOp") || node_is(node, "VariableV2") || node_is(node, "Variable");
+}
 
 // With one reference. NULL when out of memory.
 Variable *variable_create(const char *name, DType type);
@@ -42,6 +50,11 @@ bool variable_is_initialized(Variable *variable);
 
 // Keeps `value` (tensor_keep), which must have the variable's type.
 bool variable_assign(Variable *variable, const Tensor *value, Error *error);
+
+// Two for a caller that holds the lock. The first takes over the value's reference, and gives that
+// of the old one. The second takes the value out of its snapshot, if it is in one.
+Storage *variable_exchange(Variable *variable, const Tensor *value);
+bool variable_unpack(Variable *variable, Error *error);
 
 // Makes it uninitialized again.
 void variable_clear(Variable *variable);

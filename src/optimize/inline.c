@@ -3,6 +3,7 @@
 
 #include "base/interrupt.h"
 #include "base/macros.h"
+#include "graph/foreign_op.h"
 #include "graph/function.h"
 #include "optimize/bodies.h"
 #include "optimize/lower_frames.h"
@@ -375,7 +376,7 @@ static void find_obstacles(Rewriter *root, const Graph *graph, NameList *missing
                            const Node **unfed) {
   for (int n = graph->parameters.count; n < graph->nodes.count; n++) {
     const Node *node = graph->nodes.items[n];
-    if (!node->def || node_is(node, "_Arg")) {
+    if (!node->def || op_is_foreign(node->def) || node_is(node, "_Arg")) {
       note_missing_op(root, node->type, missing);
     } else if (!*unfed && node_has(node, OP_IS_PLACEHOLDER)) {
       *unfed = node;
@@ -396,6 +397,7 @@ static bool check_runnable(Rewriter *root) {
     for (int i = 0; i < missing.count; i++) {
       error_append(root->error, "%s %s", i ? "," : "", missing.items[i]);
     }
+    error_append(root->error, OTHER_ENGINE_HINT);
     return false;
   }
   return !unfed || FAIL(root->error, CODE_INVALID_ARGUMENT,

@@ -70,3 +70,31 @@ bool trace_pack(const Trace *trace, Bytes *run_metadata, Error *error) {
   arena_free(&arena);
   return ok;
 }
+
+// A label reads "name = Type(inputs)".
+static bool add_step(Trace *trace, const Pb__NodeExecStats *proto, int64_t wall_offset) {
+  const char *sign = strstr(proto->timeline_label, " = "), *type = sign ? sign + 3 : "";
+  const int64_t start = proto->all_start_nanos - wall_offset;
+  const TracedStep step = {.name = arena_text(&trace->arena, bytes_of(proto->node_name)),
+                           .type = arena_text(&trace->arena, (Bytes){type, strcspn(type, "(")}),
+                           .shape.rank = UNKNOWN,
+                           .start = start,
+                           .end = start + proto->all_end_rel_nanos};
+  return step.name && step.type && ARRAY_PUSH(&trace->arena, &trace->steps, step);
+}
+
+bool trace_unpack(Trace *trace, Bytes run_metadata, Error *error) {
+  const int64_t wall_offset = clock_wall() - clock_now();
+  Arena arena = {0};
+  const Pb__RunMetadata *metadata =
+      message_unpack(&pb__run_metadata__descriptor, run_metadata, &arena, error);
+  const Pb__StepStats *stats = metadata ? metadata->step_stats : NULL;
+  bool ok = metadata;
+  for (size_t i = 0; stats && i < stats->n_dev_stats; i++) {
+    const Pb__DeviceStepStats *device = stats->dev_stats[i];
+    for (size_t j = 0; ok && j < device->n_node_stats; j++)
+      ok = add_step(trace, device->node_stats[j], wall_offset) || out_of_memory(error);
+  }
+  arena_free(&arena);
+  return ok;
+}

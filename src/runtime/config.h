@@ -24,3 +24,6 @@ bool run_config_unpack(RunConfig *config, Bytes run_options, Error *error);
 
 // A serialized RunMetadata with the trace as its step stats, for mem_free.
 bool trace_pack(const Trace *trace, Bytes *run_metadata, Error *error);
+
+// Adds the step stats of a serialized RunMetadata.
+bool trace_unpack(Trace *trace, Bytes run_metadata, Error *error);

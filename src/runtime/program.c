@@ -21,6 +21,7 @@ typedef struct {
 enum { SHELF_BITS = 6, SHELF_COUNT = 1 << SHELF_BITS };
 
 struct Program {
+  const ProgramKind *kind;
   Graph *graph;
   PlanCache plans;
   // Idle workspaces. Each thread tries its own shelf first, so that threads share no cache line.
@@ -30,10 +31,13 @@ struct Program {
   } shelves[SHELF_COUNT];
 };
 
+static const ProgramKind native_program;
+
 Program *program_create(Context *context, const Graph *graph, const Endpoints *endpoints,
                         Error *error) {
   Program *program = MEM_NEW(Program, 1);
   if (!program) return out_of_memory(error), NULL;
+  program->kind = &native_program;
   program->graph = inline_graph(graph, endpoints, error);
   if (!program->graph) {
     mem_free(program);
@@ -51,8 +55,7 @@ static void workspace_destroy(Workspace *workspace) {
   mem_free(workspace);
 }
 
-void program_destroy(Program *program) {
-  if (!program) return;
+static void destroy_program(Program *program) {
   for (int i = 0; i < SHELF_COUNT; i++) workspace_destroy(program->shelves[i].idle);
   plan_cache_close(&program->plans);
   graph_release(program->graph);
@@ -163,7 +166,7 @@ static bool finish(Program *program, unsigned shelf, Workspace *workspace, bool 
   return ok;
 }
 
-bool program_run(Program *program, const Tensor *const *feeds, Tensor *fetches,
+static bool run_program(Program *program, const Tensor *const *feeds, Tensor *fetches,
                  const RunOptions *options, Error *error) {
   const unsigned shelf = own_shelf();
   Workspace *workspace = take_workspace(program, shelf);
@@ -187,7 +190,7 @@ bool program_run(Program *program, const Tensor *const *feeds, Tensor *fetches,
   return finish(program, shelf, workspace, ok, error);
 }
 
-bool program_prepare(Program *program, const Tensor *const *feeds, Tensor *fetches, Error *error) {
+static bool prepare_program(Program *program, const Tensor *const *feeds, Tensor *fetches, Error *error) {
   const unsigned shelf = own_shelf();
   Workspace *workspace = take_workspace(program, shelf);
   if (!workspace) return out_of_memory(error);
@@ -200,3 +203,5 @@ bool program_prepare(Program *program, const Tensor *const *feeds, Tensor *fetch
   if (plan) memset(workspace->memory, 0, plan->arena_size);  // Takes the page faults now.
   return finish(program, shelf, workspace, ok, error);
 }
+
+static const ProgramKind native_program = {run_program, prepare_program, destroy_program};

@@ -12,8 +12,8 @@ typedef struct Entry {
 } Entry;
 
 struct Session {
-  Graph *graph;
-  Context context;
+  SessionCore core;
+  const EngineKind *kind;
   Arena arena;                                   // Holds the entries, under the graph's lock.
   _Atomic(const Entry *) buckets[BUCKET_COUNT];  // Only ever added to, so reading takes no lock.
 };
@@ -21,9 +21,15 @@ struct Session {
 Session *session_create(Graph *graph, const SessionOptions *options, Error *error) {
   Session *session = MEM_NEW(Session, 1);
   if (!session) return out_of_memory(error), NULL;
-  session->graph = graph_retain(graph);
+  session->core.graph = graph_retain(graph);
   const SessionOptions chosen = options ? *options : (SessionOptions){0};
-  if (context_open(&session->context, chosen.threads, chosen.files, error)) return session;
+  session->core.engine = engine_retain(chosen.engine);
+  session->core.file_root = "";
+  const EngineKind *kind = session->kind = engine_kind(chosen.engine);
+  if (context_open(&session->core.context, chosen.threads, chosen.files, error) &&
+      (!kind->open_session || kind->open_session(&session->core, error))) {
+    return session;
+  }
   session_destroy(session);
   return NULL;
 }
@@ -31,14 +37,47 @@ Session *session_create(Graph *graph, const SessionOptions *options, Error *erro
 void session_destroy(Session *session) {
   if (!session) return;
   arena_free(&session->arena);
-  context_close(&session->context);
-  graph_release(session->graph);
+  if (session->kind->close_session) session->kind->close_session(&session->core);
+  engine_release(session->core.engine);
+  context_close(&session->core.context);
+  graph_release(session->core.graph);
   mem_free(session);
 }
 
-void session_cancel(Session *session) { session->context.cancellations++; }
+void session_cancel(Session *session) { session->kind->cancel(&session->core); }
 
-Resources *session_resources(const Session *session) { return session->context.host.resources; }
+bool session_list_devices(Session *session, Arena *arena, DeviceNames *names, Error *error) {
+  return session->kind->list_devices(&session->core, arena, names, error);
+}
+
+const char *session_file_path(const Session *session, const char *name, Arena *arena) {
+  return arena_format(arena, "%s%s", session->core.file_root, name);
+}
+
+void session_drop_files(Session *session) {
+  if (session->kind->drop_files) session->kind->drop_files(&session->core);
+}
+
+Resources *session_resources(const Session *session) { return session->core.context.host.resources; }
+
+static bool set_sharing(Session *session, bool begins, Error *error) {
+  return !session->kind->share_variables ||
+         session->kind->share_variables(&session->core, begins, error);
+}
+
+bool session_share_variables(Session *session, Error *error) {
+  return set_sharing(session, true, error);
+}
+
+bool session_unshare_variables(Session *session, Error *error) {
+  return set_sharing(session, false, error);
+}
+
+Variable *session_variable(Session *session, const Node *node, Error *error) {
+  return session_share_variables(session, error)
+             ? variable_find(session_resources(session), node->name, node->attrs, error)
+             : NULL;
+}
 
 static bool values_equal(Values a, Values b) {
   for (int i = 0; i < a.count && a.count == b.count; i++) {
@@ -69,16 +108,12 @@ static Program *find_program(const Entry *entry, const Endpoints *endpoints) {
 static void destroy_program(void *program) { program_destroy(program); }
 
 static Program *add_program(Session *session, const Endpoints *endpoints, Error *error) {
-  Program *program = program_create(&session->context, session->graph, endpoints, error);
+  Program *program = session->kind->create_program(&session->core, endpoints, error);
   if (!program) return NULL;
   Arena *arena = &session->arena;
   Endpoints kept = *endpoints;
-  kept.feeds.items = ARENA_COPY(arena, kept.feeds.items, kept.feeds.count);
-  kept.fetches.items = ARENA_COPY(arena, kept.fetches.items, kept.fetches.count);
-  kept.targets = ARENA_COPY(arena, kept.targets, kept.target_count);
   Entry *entry = ARENA_NEW(arena, Entry, 1);
-  if (!arena_defer(arena, destroy_program, program) || !entry || !kept.feeds.items ||
-      !kept.fetches.items || !kept.targets) {
+  if (!arena_defer(arena, destroy_program, program) || !entry || !endpoints_own(&kept, arena)) {
     return out_of_memory(error), NULL;
   }
   _Atomic(const Entry *) *bucket = bucket_of(session, endpoints);
@@ -91,18 +126,18 @@ Program *session_program(Session *session, const Endpoints *endpoints, Error *er
   _Atomic(const Entry *) *bucket = bucket_of(session, endpoints);
   Program *program = find_program(*bucket, endpoints);
   if (program) return program;
-  mutex_lock(&session->graph->lock);
+  mutex_lock(&session->core.graph->lock);
   program = find_program(*bucket, endpoints);
   if (!program) program = add_program(session, endpoints, error);
-  mutex_unlock(&session->graph->lock);
+  mutex_unlock(&session->core.graph->lock);
   return program;
 }
 
 bool session_run_once(Session *session, const Endpoints *endpoints, const Tensor *const *feeds,
                       Tensor *fetches, Error *error) {
-  mutex_lock(&session->graph->lock);
-  Program *program = program_create(&session->context, session->graph, endpoints, error);
-  mutex_unlock(&session->graph->lock);
+  mutex_lock(&session->core.graph->lock);
+  Program *program = session->kind->create_program(&session->core, endpoints, error);
+  mutex_unlock(&session->core.graph->lock);
   const bool ok = program && program_run(program, feeds, fetches, NULL, error);
   program_destroy(program);
   return ok;

@@ -9,7 +9,7 @@
 struct Predictor {
   Object object;
   Trainable *trainable;
-  int threads;
+  SessionOptions options;
   Mutex lock;
   Stage stage;  // Recorded on first use.
 };
@@ -18,19 +18,20 @@ static void destroy(Object *object) {
   Predictor *predictor = (Predictor *)object;
   stage_close(&predictor->stage);
   object_release(&predictor->trainable->object);
+  engine_release(predictor->options.engine);
   mutex_destroy(&predictor->lock);
   mem_free(predictor);
 }
 
 static const ObjectKind predictor_kind = {"network", destroy};
 
-Predictor *predictor_create(Trainable *trainable, int threads, Error *error) {
+Predictor *predictor_create(Trainable *trainable, const SessionOptions *options, Error *error) {
   Predictor *predictor = MEM_NEW(Predictor, 1);
   if (!predictor) return out_of_memory(error), NULL;
   object_init(&predictor->object, &predictor_kind);
   mutex_init(&predictor->lock);
   predictor->trainable = (Trainable *)object_retain(&trainable->object);
-  predictor->threads = threads ? threads : cpu_count();
+  predictor->options = (SessionOptions){.threads = options->threads ? options->threads : cpu_count(), .engine = engine_retain(options->engine)};
   return predictor;
 }
 
@@ -44,7 +45,7 @@ static void record(Predictor *predictor, Error *error) {
   forward_commit(&stage->forward);  // For stateful layers.
   Term *fetches = SHEET_NEW(&stage->sheet, Term, count);
   for (int i = 0; fetches && i < count; i++) fetches[i] = outputs[i].value;
-  if (!stage_finish(stage, (Terms){fetches, count}, predictor->threads)) stage_close(stage);
+  if (!stage_finish(stage, (Terms){fetches, count}, &predictor->options)) stage_close(stage);
 }
 
 static Program *program_of(Predictor *predictor, Error *error) {
@@ -113,7 +114,7 @@ bool predictor_run(Predictor *predictor, const Tensor *const *inputs, int input_
   if (runs_as_given(trainable, inputs, input_count, batch_size)) {
     return program_run(program, inputs, outputs, NULL, error);
   }
-  Batches batches = {.threads = predictor->threads, .batch_size = batch_size};
+  Batches batches = {.threads = predictor->options.threads, .batch_size = batch_size};
   const bool ok = batches_add_inputs(&batches, trainable, inputs, input_count, error) &&
                   run_batches(trainable, program, &batches, outputs, error);
   arena_free(&batches.arena);

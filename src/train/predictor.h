@@ -1,12 +1,13 @@
 // Runs a trainable outside training, as a model is run. Thread-safe.
 #pragma once
 
+#include "runtime/session.h"
 #include "train/trainable.h"
 
 typedef struct Predictor Predictor;
 
 // An Object with one reference. It retains the trainable, which need not be finished yet.
-Predictor *predictor_create(Trainable *trainable, int threads, Error *error);
+Predictor *predictor_create(Trainable *trainable, const SessionOptions *options, Error *error);
 
 Trainable *predictor_trainable(const Predictor *predictor);
 

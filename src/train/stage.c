@@ -86,14 +86,14 @@ bool stage_start_session(Stage *stage, const SessionOptions *options) {
       return false;
     }
   }
-  return true;
+  return session_share_variables(stage->session, sheet->error);
 }
 
-bool stage_finish(Stage *stage, Terms fetches, int threads) {
+bool stage_finish(Stage *stage, Terms fetches, const SessionOptions *options) {
   Sheet *sheet = &stage->sheet;
   const Forward *forward = &stage->forward;
   Value *values = SHEET_NEW(sheet, Value, fetches.count);
-  if (!values || !stage_start_session(stage, &(SessionOptions){.threads = threads})) return false;
+  if (!values || !stage_start_session(stage, options)) return false;
   for (int i = 0; i < fetches.count; i++) values[i] = fetches.items[i]->operand.value;
   const Endpoints endpoints = {{stage->feeds.items, stage->feeds.count},
                                {values, fetches.count},

@@ -34,4 +34,4 @@ const Signal *stage_apply(Stage *stage, Trainable *trainable);
 bool stage_start_session(Stage *stage, const SessionOptions *options);
 
 // Makes the program, which also runs the pass's effects.
-bool stage_finish(Stage *stage, Terms fetches, int threads);
+bool stage_finish(Stage *stage, Terms fetches, const SessionOptions *options);

@@ -46,7 +46,7 @@ static void add_update(const Objective *objective, Forward *forward, Term loss) 
 }
 
 static bool record(BatchStep *step, const Objective *objective, const Tensor *const *feeds,
-                   int feed_count, int threads) {
+                   int feed_count, const SessionOptions *options) {
   Stage *stage = &step->stage;
   Sheet *sheet = &stage->sheet;
   const Trainable *trainable = objective->trainable;
@@ -100,7 +100,7 @@ static bool record(BatchStep *step, const Objective *objective, const Tensor *co
   }
   step->sums = (Tensor){.type = DT_FLOAT, .shape = *term_static_shape(all)};
   step->sums.data = SHEET_NEW(sheet, float, tensor_count(&step->sums));
-  return stage_finish(stage, TERMS(all), threads);
+  return stage_finish(stage, TERMS(all), options);
 }
 
 static bool serves(const BatchStep *step, int first_target, const Tensor *const *feeds,
@@ -114,11 +114,11 @@ static bool serves(const BatchStep *step, int first_target, const Tensor *const 
 }
 
 bool batch_step_prepare(BatchStep *step, const Objective *objective, bool is_training,
-                        const Tensor *const *feeds, int feed_count, int threads, Error *error) {
+                        const Tensor *const *feeds, int feed_count, const SessionOptions *options, Error *error) {
   if (serves(step, objective->trainable->inputs.count, feeds, feed_count)) return true;
   batch_step_close(step);
   stage_open(&step->stage, is_training, error);
-  return record(step, objective, feeds, feed_count, threads);
+  return record(step, objective, feeds, feed_count, options);
 }
 
 void batch_step_close(BatchStep *step) { stage_close(&step->stage); }

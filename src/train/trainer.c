@@ -20,7 +20,7 @@ struct Trainer {
   Object object;
   Arena arena;
   Objective objective;
-  int threads;
+  SessionOptions session;
   atomic_bool is_busy;
   WeightList state;
   Weight *position;
@@ -35,6 +35,7 @@ static void destroy(Object *object) {
   batch_step_close(&trainer->training);
   batch_step_close(&trainer->testing);
   arena_free(&trainer->arena);
+  engine_release(trainer->session.engine);
   mem_free(trainer);
 }
 
@@ -130,7 +131,7 @@ Trainer *trainer_create(Trainable *trainable, const TrainerOptions *options, Err
   if (!trainer) return out_of_memory(error), NULL;
   object_init(&trainer->object, &trainer_kind);
   trainer->objective = (Objective){.trainable = trainable, .optimizer = options->optimizer};
-  trainer->threads = options->threads ? options->threads : cpu_count();
+  trainer->session = (SessionOptions){.threads = options->threads ? options->threads : cpu_count(), .engine = engine_retain(options->engine)};
   Arena *arena = &trainer->arena;
   if (object_give_to(object_retain(&trainable->object), arena, error) &&
       (!options->optimizer ||
@@ -176,11 +177,11 @@ static bool add_columns(Batches *batches, const Trainable *trainable, const Samp
 static bool tour_open(Tour *tour, Trainer *trainer, bool is_training, const Samples *samples,
                       int64_t batch_size, Error *error) {
   *tour = (Tour){trainer, is_training ? &trainer->training : &trainer->testing,
-                 .batches = {.threads = trainer->threads, .batch_size = batch_size}};
+                 .batches = {.threads = trainer->session.threads, .batch_size = batch_size}};
   Batches *batches = &tour->batches;
   if (!add_columns(batches, trainer->objective.trainable, samples, error) ||
       !batch_step_prepare(tour->step, &trainer->objective, is_training, batches->feeds.items,
-                          batches->feeds.count, trainer->threads, error)) {
+                          batches->feeds.count, &trainer->session, error)) {
     return false;
   }
   tour->totals = ARENA_NEW(&batches->arena, double, tensor_count(&tour->step->sums));

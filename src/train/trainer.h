@@ -2,7 +2,7 @@
 // second gets an error.
 #pragma once
 
-#include "runtime/trace.h"
+#include "runtime/engine.h"
 #include "train/optimizer.h"
 #include "train/trainable.h"
 
@@ -18,6 +18,7 @@ typedef struct {
   int metric_count;
   uint64_t seed;  // Of the shuffling.
   int threads;    // 0 stands for all that the process may use.
+  Engine *engine;
 } TrainerOptions;
 
 // An Object with one reference. It trains the weights that are not frozen now, and makes all its

@@ -5,6 +5,18 @@
 
 #include <beck/beck.h>
 #include <math.h>
+#include <stdlib.h>
+
+// Every scope runs on the engine that TEST_ENGINE names, so that one test serves both.
+static inline const char *test_engine(void) { return getenv("TEST_ENGINE"); }
+
+static inline beck_scope open_on_test_engine(const beck_scope_options *options) {
+  beck_scope_options chosen = options ? *options : (beck_scope_options){0};
+  if (!chosen.engine) chosen.engine = test_engine();
+  return beck_scope_open(options || chosen.engine ? &chosen : NULL);
+}
+
+#define beck_scope_open open_on_test_engine
 
 #define DIGITS SOURCE_DIR "/examples/digits"
 

@@ -13,9 +13,9 @@ static bool infer_handle(OpCall *call) {
   return true;
 }
 
-// Such a variable belongs to its handle alone. The name is the one that TensorFlow's bindings give.
+// Such a variable belongs to its handle alone.
 static bool is_anonymous(const OpCall *call) {
-  return op_attr_is(call, "shared_name", "cd2c89b7-88b7-44c8-ad83-06c2a9158347") ||
+  return op_attr_is(call, "shared_name", ANONYMOUS_VARIABLE_NAME) ||
          (op_attr_is(call, "shared_name", "") && !(call->name && *call->name));
 }
 

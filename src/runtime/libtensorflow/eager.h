@@ -1,0 +1,11 @@
+// The builder that runs each op at once on libtensorflow.
+//
+// Variables stay Beck's own, so the ops that make, read and change them run natively, and an op that
+// only TensorFlow has works on a copy. Lists, tables and data sets that TensorFlow makes stay there,
+// and serve only the builder that made them.
+#pragma once
+
+#include "runtime/engine.h"
+
+// As eager_builder_create.
+Builder *tf_builder_create(Engine *engine, int threads, Error *error);
