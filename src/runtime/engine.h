@@ -2,8 +2,8 @@
 // An Engine is a kind with its settings, and never changes. NULL stands for the native one.
 #pragma once
 
-#include "builder/builder.h"
 #include "runtime/program.h"
+#include "tensor/object.h"
 
 // A zeroed one gives the defaults.
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
   int64_t timeout;     // Of each call to a cluster, in nanoseconds.
 } EngineSettings;
 
+typedef struct Builder Builder;
 typedef struct Engine Engine;
 
 // What an engine sees of a session.
