@@ -4,6 +4,7 @@ project(beck VERSION 0.1.0 LANGUAGES C
 
 option(BECK_TESTS "Build the tests" OFF)
 option(BECK_STRICT "Treat warnings as errors" OFF)
+option(BECK_COVERAGE "Count the lines that run, for gcov" OFF)
 option(BECK_KERNELS_ONLY "Build only the kernels and their tests, which need no library" OFF)
 set(BECK_ISAS "" CACHE STRING "Instruction sets to build, with portable among them; empty for all")
 set(BECK_TEST_FILTER "" CACHE STRING "Build only the tests whose paths match this")

@@ -4,7 +4,7 @@ CMAKE_FLAGS =
 PREFIX = /usr/local
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: install uninstall package all deps demo test bench clean
+.PHONY: install uninstall package all deps demo test coverage soak bench clean
 
 all: deps
 	$(CONFIGURE) -DBECK_TESTS=OFF
@@ -21,6 +21,25 @@ test:
 	$(CONFIGURE) -DBECK_TESTS=ON
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --parallel $$(nproc) --output-on-failure --no-tests=error
+
+# The share of src/'s lines that the tests run, for the instruction sets of this machine.
+coverage:
+	@tools/deps build test coverage
+	cmake -S . -B $(BUILD)/coverage -G Ninja --log-level=WARNING $(CMAKE_FLAGS) -DBECK_TESTS=ON \
+	  -DBECK_COVERAGE=ON -DBECK_ISAS="$$(tools/runnable-isas)"
+	cmake --build $(BUILD)/coverage
+	find $(BUILD)/coverage -name '*.gcda' -delete
+	ctest --test-dir $(BUILD)/coverage --parallel $$(nproc) --output-on-failure --no-tests=error
+	gcovr --filter src/ --txt $(BUILD)/coverage/lines.txt --print-summary --fail-under-line 90 \
+	  -j $$(nproc) $(BUILD)/coverage
+
+# Eight threads run and reload models, and memory must stay flat.
+SOAK_SECONDS = 600
+soak:
+	@tools/deps build test
+	$(CONFIGURE) -DBECK_TESTS=ON
+	cmake --build $(BUILD) --target soak
+	$(BUILD)/tests/soak $(SOAK_SECONDS)
 
 # Races libtensorflow. For other models: make bench BENCH_FLAGS='wide --only gru'
 bench: all

@@ -29,6 +29,12 @@ foreach(source IN LISTS tests)
     target_link_options(${name} PRIVATE
       LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
   endif()
+  if(name MATCHES "faults_test$")  # See support/mishaps.h.
+    foreach(function open fstat flock read pread write fsync mkdir rmdir remove unlink link linkat
+                     rename renameat2)
+      target_link_options(${name} PRIVATE LINKER:--wrap=${function})
+    endforeach()
+  endif()
   if(folder IN_LIST folders_with_simd)
     foreach(isa IN LISTS BECK_ISAS)
       add_test(NAME ${name}_${isa} COMMAND ${name})

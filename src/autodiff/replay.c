@@ -1,6 +1,7 @@
 // Applies a graph's ops anew.
 #include "autodiff/replay.h"
 
+#include "base/interrupt.h"
 #include "graph/function.h"
 
 enum { DEEPEST_CALL = 100 };
@@ -62,6 +63,7 @@ static Terms run_loop(Sheet *sheet, const OpRequest *request, Terms state) {
     const Terms test = call(sheet, request->library, function_in(request->attrs, "cond"), state);
     if (test.count != 1)
       SHEET_FAIL(sheet, CODE_INVALID_ARGUMENT, "a condition must give one value");
+    if (!sheet->has_failed) sheet_check(sheet, may_go_on(sheet->error));
     if (sheet->has_failed || !decide(OP("ToBool", test.items[0]), false)) return state;
     state = call(sheet, request->library, function_in(request->attrs, "body"), state);
   }

@@ -24,10 +24,7 @@ static void large_strings_come_back_and_are_freed(void **state) {
   static char image[1 << 20];
   for (size_t i = 0; i < sizeof image; i++) image[i] = (char)(i * i >> 7);
   const beck_scope s = scope_of(state);
-  const beck_graph graph = beck_graph_create(s);
-  const beck_scope g = beck_graph_scope(s, graph);
-  beck_expand_dims(g, beck_input(g, "image", BECK_STRING, BECK_SCALAR), 0);
-  const beck_model model = model_of(s, graph, 1);
+  const beck_model model = string_model(s);
   long level = 0;
   for (int round = 0; round < 100; round++) {
     const beck_scope step = beck_scope_nest(s);
@@ -45,12 +42,7 @@ static void large_strings_come_back_and_are_freed(void **state) {
 
 static void ever_new_shapes_take_no_more_memory(void **state) {
   const beck_scope s = scope_of(state);
-  const beck_graph graph = beck_graph_create(s);
-  const beck_scope g = beck_graph_scope(s, graph);
-  const beck_tensor image = beck_input(g, "image", BECK_FLOAT32, BECK_SHAPE(1, -1, -1, 3));
-  beck_conv2d(g, image, beck_ones(s, BECK_FLOAT32, BECK_SHAPE(3, 3, 3, 8)), BECK_SIZES(1, 1, 1, 1),
-              "SAME");
-  const beck_model model = model_of(s, graph, 1);
+  const beck_model model = convolution_model(s);
   long level = 0;
   for (int call = 0; call < 40 * 40; call++) {
     const beck_scope step = beck_scope_nest(s);
@@ -226,11 +218,13 @@ static void fail_each_allocation(void (*work)(beck_scope s)) {
     beck_scope_close(s);
     if (bytes_in_use != level)
       FAIL_TEST("allocation %ld: %ld bytes leaked", step, bytes_in_use - level);
+    if (step == reached) print_message("%ld failed allocations\n", reached);
   }
 }
 
 static void use_keras_files(beck_scope s) {
   beck_model_load(s, FIXTURES "/keras_files/nested_2.15.h5", NULL);
+  beck_model_load(s, FIXTURES "/keras_files/convnet_3.keras", NULL);
 }
 
 static void any_allocation_may_fail(void **state) {

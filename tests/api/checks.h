@@ -103,6 +103,24 @@ static inline bool dense_is_right(beck_scope s, beck_model model, int rows, int 
   return is_right;
 }
 
+// Gives a string back, as a vector of one.
+static inline beck_model string_model(beck_scope s) {
+  const beck_graph graph = beck_graph_create(s);
+  const beck_scope g = beck_graph_scope(s, graph);
+  beck_expand_dims(g, beck_input(g, "image", BECK_STRING, BECK_SCALAR), 0);
+  return model_of(s, graph, 1);
+}
+
+// Eight 3x3 filters of ones, over an image of any size with three channels.
+static inline beck_model convolution_model(beck_scope s) {
+  const beck_graph graph = beck_graph_create(s);
+  const beck_scope g = beck_graph_scope(s, graph);
+  const beck_tensor image = beck_input(g, "image", BECK_FLOAT32, BECK_SHAPE(1, -1, -1, 3));
+  beck_conv2d(g, image, beck_ones(s, BECK_FLOAT32, BECK_SHAPE(3, 3, 3, 8)), BECK_SIZES(1, 1, 1, 1),
+              "SAME");
+  return model_of(s, graph, 1);
+}
+
 static inline int64_t classify(beck_scope s, beck_model digits, const char *path) {
   return beck_tensor_int(
       s, beck_argmax(s, beck_model_call(s, digits, beck_tensor_load(s, path)), -1), 0);

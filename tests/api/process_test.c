@@ -1,12 +1,15 @@
 // What Beck does to the process that it is in. Each check has a fresh process to itself.
-#include <dirent.h>
+#include <dlfcn.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "api/checks.h"
+#include "base/float_mode.h"
+#include "support/files.h"
 
 static pid_t start_child(bool (*check)(beck_scope s)) {
   fflush(NULL);
@@ -25,14 +28,7 @@ static bool child_succeeds(pid_t child) {
   return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-static int count_threads(void) {
-  DIR *tasks = opendir("/proc/self/task");
-  int count = 0;
-  for (const struct dirent *entry; tasks && (entry = readdir(tasks));)
-    count += entry->d_name[0] != '.';
-  if (tasks) closedir(tasks);
-  return count;
-}
+static int count_threads(void) { return count_entries("/proc/self/task"); }
 
 // Large enough to be worth threads.
 static bool run_large(beck_scope s, int threads) {
@@ -96,6 +92,7 @@ static bool runs_silently(beck_scope s) {
   }
   const beck_model model = beck_model_load(s, DIGITS "/model", NULL);
   const bool is_right = classify(s, model, DIGITS "/seven.npy") == 7;
+  beck_apply(s, "PrintV2", BECK_LIST(beck_string(s, "hello")), NULL, 0, NULL, 0);
   beck_model_call(s, model, beck_int(s, 1));
   beck_error_clear(s);
   beck_close(model);
@@ -133,7 +130,74 @@ static void things_are_used_and_closed_during_exit(void **state) {
   assert_true(child_succeeds(start_child(leaves_things_open)));
 }
 
-TEST_MAIN(cmocka_unit_test(asking_for_one_thread_starts_none),
+// The signals that the thread blocks, and those that the process catches.
+static void read_signals(const char *thread, uint64_t *blocked, uint64_t *caught) {
+  const char *status =
+      read_whole(arena_format(test_arena(), "/proc/self/task/%s/status", thread)).data;
+  const char *blocked_line = strstr(status, "SigBlk:"), *caught_line = strstr(status, "SigCgt:");
+  if (!blocked_line || !caught_line) FAIL_TEST("no signals in \"%s\"", status);
+  const uint64_t standard = (1U << 31) - 1;  // The C library keeps some of the others.
+  *blocked = strtoull(blocked_line + strlen("SigBlk:"), NULL, 16) & standard;
+  *caught = strtoull(caught_line + strlen("SigCgt:"), NULL, 16) & standard;
+}
+
+static bool leaves_signals_alone(beck_scope s) {
+  const char *self = arena_format(test_arena(), "%d", (int)getpid());
+  const FloatMode mode = float_mode() & FLUSHES_SUBNORMALS;
+  uint64_t blocked_before, caught_before, blocked, caught;
+  read_signals(self, &blocked_before, &caught_before);
+  beck_model_load(s, FIXTURES "/keras_files/convnet_3.keras", NULL);
+  beck_tensor_save(s, beck_int(s, 1), scratch_path("one.npy"));
+  FolderNames threads = {0};
+  bool holds = run_large(s, 2) && (float_mode() & FLUSHES_SUBNORMALS) == mode &&
+               folder_list("/proc/self/task", test_arena(), &threads) && threads.count > 1;
+  for (int i = 0; i < threads.count; i++) {
+    read_signals(threads.items[i], &blocked, &caught);
+    const uint64_t usual = 1U << (SIGINT - 1) | 1U << (SIGTERM - 1) | 1U << (SIGUSR1 - 1);
+    holds &=
+        caught == caught_before && (same_text(threads.items[i], self) ? blocked == blocked_before
+                                                                      : (blocked & usual) == usual);
+  }
+  return holds;
+}
+
+static void signals_and_the_float_mode_stay_the_hosts(void **state) {
+  assert_true(child_succeeds(start_child(leaves_signals_alone)));
+}
+
+#define LOADED(function) ((__typeof__(function) *)dlsym(library, #function))
+
+// A thread that has been joined may still be listed for a moment.
+static bool is_soon_alone(void) {
+  for (int i = 0; i < 10000 && count_threads() > 1; i++) usleep(1000);
+  return count_threads() == 1;
+}
+
+static bool does_nothing(beck_scope s) { _exit(0); }
+
+static bool unloads_the_library(beck_scope own) {
+  for (int round = 0; round < 3; round++) {
+    void *library = dlopen(BUILD_DIR "/libbeck.so", RTLD_NOW);
+    if (!library) return false;
+    const beck_scope s = LOADED(beck_scope_open)(&(beck_scope_options){.threads = 3});
+    const beck_tensor ones = LOADED(beck_ones)(s, BECK_FLOAT32, BECK_SHAPE(256, 256));
+    const int64_t sum = LOADED(beck_tensor_int)(s, LOADED(beck_matmul)(s, ones, ones), 999);
+    LOADED(beck_scope_close)(s);
+    if (sum != 256 || count_threads() == 1 || dlclose(library) || !is_soon_alone() ||
+        strstr(read_whole("/proc/self/maps").data, "libbeck.so")) {
+      return false;
+    }
+  }
+  return child_succeeds(start_child(does_nothing));  // A fork calls no handler that has gone.
+}
+
+static void the_library_unloads_with_its_threads(void **state) {
+  assert_true(child_succeeds(start_child(unloads_the_library)));
+}
+
+TEST_MAIN(cmocka_unit_test(signals_and_the_float_mode_stay_the_hosts),
+          cmocka_unit_test(the_library_unloads_with_its_threads),
+          cmocka_unit_test(asking_for_one_thread_starts_none),
           cmocka_unit_test(the_default_keeps_to_the_processors_allowed),
           cmocka_unit_test(children_of_a_fork_run_the_model),
           cmocka_unit_test(nothing_is_printed_unasked),

@@ -1,11 +1,7 @@
 // Checkpoints and SavedModels of what is trained.
 #include "api/checks.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -65,15 +61,6 @@ static bool have_same_weights(beck_scope s, beck_network a, beck_network b) {
     is_same &= distance(s, weight_at(s, a, i), weight_at(s, b, i)) == 0;
   assert_fine(s);
   return is_same;
-}
-
-static int count_entries(const char *folder) {
-  DIR *listing = opendir(folder);
-  if (!listing) FAIL_TEST("no folder '%s'", folder);
-  int count = -2;
-  while (readdir(listing)) count++;
-  closedir(listing);
-  return count;
 }
 
 static void wait_for_success(pid_t child) {
@@ -290,85 +277,6 @@ static void replacing_a_model_keeps_the_other_files_in_its_folder(void **state) 
   assert_int_equal(count_entries(scratch_path("parent")), 1);
 }
 
-// These take the place of the C library's, so that a process can end before any change of a name.
-static long changes_left = -1;
-
-static void count_change(void) {
-  if (!changes_left--) _exit(1);
-}
-
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-int rename(const char *from, const char *to) {
-  return count_change(), renameat(AT_FDCWD, from, AT_FDCWD, to);
-}
-int link(const char *from, const char *to) {
-  return count_change(), linkat(AT_FDCWD, from, AT_FDCWD, to, 0);
-}
-int unlink(const char *path) { return count_change(), unlinkat(AT_FDCWD, path, 0); }
-int fsync(int descriptor) { return 0; }  // Only a power cut needs it, and it is slow.
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
-
-static void fill_the_disk(int turn) {
-  (void)signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &(struct rlimit){(rlim_t)64 << turn, (rlim_t)64 << turn});
-}
-
-static void crash(int turn) { changes_left = turn; }
-
-static void save_both(beck_scope s, beck_network network) {
-  beck_network_save_weights(s, network, scratch_path("both/weights"));
-  beck_network_save(s, network, scratch_path("both/model"));
-}
-
-static bool saves_despite(beck_scope s, beck_network network, void (*mishap)(int), int turn) {
-  const pid_t child = fork();
-  if (!child) {
-    mishap(turn);
-    save_both(s, network);
-    _exit(beck_failed(s));
-  }
-  int status = -1;
-  assert_int_equal(waitpid(child, &status, 0), child);
-  return !status;
-}
-
-static bool checkpoint_is_of(beck_scope s, beck_network network, int units) {
-  const beck_network restored = make_network(s, units, 9);
-  beck_network_restore_weights(s, restored, scratch_path("both/weights"));
-  beck_error_clear(s);
-  return have_same_weights(s, restored, network);
-}
-
-// With 3 units only the variables change, and with 4 the whole model does.
-static void check_saves_stay_whole(beck_scope s, void (*mishap)(int)) {
-  const beck_tensor x = samples_for(s).x;
-  for (int units = 3; units <= 4; units++) {
-    const beck_network earlier = make_network(s, 3, 1), later = make_network(s, units, 2);
-    int turn = 0;
-    for (bool is_saved = false; !is_saved; turn++) {
-      path_remove_all(scratch_path("both"));
-      save_both(s, earlier);
-      is_saved = saves_despite(s, later, mishap, turn);
-      const beck_tensor y = call_saved(s, scratch_path("both/model"), x);
-      assert_true(distance(s, y, beck_predict(s, later, x)) < 1e-6 ||
-                  (!is_saved && distance(s, y, beck_predict(s, earlier, x)) < 1e-6));
-      assert_true(checkpoint_is_of(s, later, units) ||
-                  (!is_saved && checkpoint_is_of(s, earlier, 3)));
-      save_both(s, later);  // What a mishap leaves is no obstacle.
-      assert_true(checkpoint_is_of(s, later, units));
-    }
-    assert_true(turn > 3);
-  }
-}
-
-static void a_full_disk_leaves_a_whole_save(void **state) {
-  check_saves_stay_whole(scope_of(state), fill_the_disk);
-}
-
-static void a_crash_at_any_moment_leaves_a_whole_save(void **state) {
-  check_saves_stay_whole(scope_of(state), crash);
-}
-
 TEST_MAIN(SCOPED(training_resumes_bit_for_bit_in_another_process),
           SCOPED(a_checkpoint_that_does_not_fit_changes_nothing),
           SCOPED(a_saved_network_predicts_the_same_and_trains_on),
@@ -376,6 +284,4 @@ TEST_MAIN(SCOPED(training_resumes_bit_for_bit_in_another_process),
           SCOPED(a_model_without_a_training_signature_is_tuned_and_saved),
           SCOPED(a_loaded_model_keeps_its_signatures_counters_and_assets),
           SCOPED(a_model_with_a_table_can_be_trained_on),
-          SCOPED(replacing_a_model_keeps_the_other_files_in_its_folder),
-          SCOPED(a_full_disk_leaves_a_whole_save),
-          SCOPED(a_crash_at_any_moment_leaves_a_whole_save))
+          SCOPED(replacing_a_model_keeps_the_other_files_in_its_folder))

@@ -1,6 +1,7 @@
 // Files for tests.
 #include "support/files.h"
 
+#include <dirent.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,4 +36,13 @@ const char *write_whole(const char *path, Bytes contents) {
                 file_write_all(path, contents, &error),
             &error);
   return path;
+}
+
+int count_entries(const char *path) {
+  DIR *listing = opendir(path);
+  if (!listing) FAIL_TEST("no folder '%s'", path);
+  int count = -2;
+  while (readdir(listing)) count++;
+  closedir(listing);
+  return count;
 }

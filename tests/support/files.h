@@ -15,3 +15,6 @@ Bytes read_whole(const char *path);
 
 // Makes the folders above the file too. Gives the path.
 const char *write_whole(const char *path, Bytes contents);
+
+// The names in a folder, hidden ones too.
+int count_entries(const char *path);

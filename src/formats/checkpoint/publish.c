@@ -38,10 +38,13 @@ static bool write_index(const Publication *publication, int claimed_count, Error
   return true;
 }
 
-static void remove_shards(const Publication *publication, int claimed_count) {
+// Gives whether there were any.
+static bool remove_shards(const Publication *publication, int claimed_count) {
   const char **names = name_shards(publication, claimed_count);
   Error ignored;
-  for (int i = 0; names && i < claimed_count; i++) file_remove(names[i], &ignored);
+  bool has_removed = false;
+  for (int i = 0; names && i < claimed_count; i++) has_removed |= file_remove(names[i], &ignored);
+  return has_removed;
 }
 
 // The new checkpoint is whole already, and stays as it is if any of this fails.
@@ -72,6 +75,8 @@ bool publication_finish(const Publication *publication, const char *const *paths
     }
     return false;
   }
+  // An earlier save that was cut short left its shards under a higher number.
+  for (int higher = first_count + 1; remove_shards(publication, higher);) higher++;
   if (first_count > count) take_proper_names(publication);
   return true;
 }
