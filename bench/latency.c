@@ -1,4 +1,4 @@
-// The fixed costs of the C API: small model calls, a first call, and small eager ops.
+// The fixed costs of the C API: small model calls, a first call, small eager ops, and stopping.
 //
 //   build/bench/latency
 #include <beck/beck.h>
@@ -108,6 +108,37 @@ static void report_first_call(beck_scope s) {
   printf("%-58s %8.0f ns\n", "Logistic regression: the first call", (double)(called - prepared));
 }
 
+static void is_true(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs, void *context) {
+  (void)context;
+  outputs[0] = beck_less(s, inputs[0], beck_scalar(s, 2));
+}
+
+static void loop_forever(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs,
+                         void *context) {
+  beck_while_loop(s, is_true, gate, context, inputs, 1, outputs);
+}
+
+static void square(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs, void *context) {
+  (void)context;
+  outputs[0] = beck_matmul(s, inputs[0], inputs[0]);
+}
+
+// A cancel is noticed at the same places as a time-out.
+static void report_stop(beck_scope s, const char *what, beck_body body, beck_shape shape) {
+  enum { TIMEOUT = 300 * 1000 * 1000 };
+  const beck_function function =
+      beck_function_define(s, "long", body, NULL, BECK_SPECS({BECK_FLOAT32, shape}), 1);
+  const beck_tensor input = beck_ones(s, BECK_FLOAT32, shape);
+  beck_scope_set_timeout(s, TIMEOUT * 1e-9);
+  const int64_t due = clock_now() + TIMEOUT;
+  beck_function_call(s, function, &input, 1, &(beck_tensor){0}, 1);
+  if (beck_error_code(s) == BECK_DEADLINE_EXCEEDED) {
+    printf("%-58s %8.0f ns\n", what, (double)(clock_now() - due));
+    beck_error_clear(s);
+  }
+  beck_scope_set_timeout(s, 0);
+}
+
 int main(void) {
   const beck_scope s = beck_scope_open(NULL);
   report_first_call(s);
@@ -122,6 +153,9 @@ int main(void) {
   report("A function of four such ops", call_function, &subject);
   report("Read a tensor's count", read_count, &subject);
   report("Open and close a nested scope", nest_scope, &subject);
+  report_stop(s, "From a time-out to the end of an endless loop", loop_forever, BECK_SCALAR);
+  report_stop(s, "From a time-out to the end of a 4096x4096 product", square,
+              BECK_SHAPE(4096, 4096));
   const bool failed = beck_failed(s);
   if (failed) fprintf(stderr, "%s\n", beck_error_message(s));
   beck_scope_close(s);

@@ -14,6 +14,7 @@ enum {
   // Work is counted in multiply-adds of vectors.
   WORK_FOR_A_THREAD = 6000,
   WORK_FOR_A_TASK = 24000,
+  MOST_WORK_IN_A_TASK = 1 << 26,  // A cancel takes effect between tasks.
 };
 
 SIMD_DECLARE(const BlockKernels, block_kernels);
@@ -42,8 +43,8 @@ static void pack_range(void *context, int64_t begin, int64_t end, int worker) {
     count = MIN(MIN(step, end - row), layer_rows - inside);
     const float *source = matrix->data + layer * matrix->layer_stride + inside * matrix->row_stride;
     if (!block_kernels()->pack_rows(packing->packed, matrix, source, (Span){row, row + count})) {
-packing->is_finite = false;
-}
+      packing->is_finite = false;
+    }
   }
 }
 
@@ -77,8 +78,8 @@ Blocking plan_blocks(int64_t rows, int64_t depth, int64_t columns, int64_t max_r
   threads = (int)MAX(MIN(work / WORK_FOR_A_THREAD, threads), 1);
   // A single row is bound by its weights, which are best read in long runs, each by the same core.
   const int most_tasks = threads == 1 || rows == 1 ? 1 : TASKS_PER_THREAD;
-  const int64_t tasks =
-      threads * (int64_t)MAX(MIN(work / WORK_FOR_A_TASK / threads, most_tasks), 1);
+  const int64_t shares = (int64_t)MAX(MIN(work / WORK_FOR_A_TASK / threads, most_tasks), 1);
+  const int64_t tasks = MAX(threads * shares, (int64_t)MIN(work / MOST_WORK_IN_A_TASK, 1e9));
   // Strips stay whole, unless that would leave the threads with unequal work.
   const int64_t strips = threads * kernels->strip_width;
   const bool keeps_strips = columns % strips == 0 || columns >= 8 * strips ||
@@ -95,8 +96,8 @@ Blocking plan_blocks(int64_t rows, int64_t depth, int64_t columns, int64_t max_r
   int64_t column_parts = divide_up(tasks, row_parts);
   if (shares_rows && threads > 1) column_parts = fair_parts(MAX(column_parts, threads), threads);
   column_parts = MIN(column_parts, panels);
-  return (Blocking){threads,      rows,       columns, TILE_ROWS, row_parts, column_step,
-                    column_parts, shares_rows};
+  return (Blocking){threads,   rows,        columns,      TILE_ROWS,
+                    row_parts, column_step, column_parts, shares_rows};
 }
 
 // Parts differ by at most one step.
