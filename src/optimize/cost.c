@@ -12,22 +12,21 @@
 // Each is for one cycle of one core. Far bytes are in another core's cache, or in the shared one.
 enum { FLOPS = 24, NEAR_BYTES = 32, FAR_BYTES = 12 };
 
-enum { CALL_CYCLES = 100, MOST_INPUTS = 16, MOST_OUTPUTS = 2 };
+enum { CALL_CYCLES = 100, MOST_INPUTS = 16 };
 
 static double flops_of(const Node *node) {
-  if (node->input_count > MOST_INPUTS || node->output_count > MOST_OUTPUTS) return 0;
+  if (node->input_count > MOST_INPUTS || node->output_count != 1) return 0;
   const Tensor *inputs[MOST_INPUTS];
   for (int i = 0; i < node->input_count; i++) inputs[i] = value_tensor(node->inputs[i]);
   alignas(CACHE_LINE) char params[PARAMS_CAPACITY];
-  Tensor outputs[MOST_OUTPUTS];
-  for (int i = 0; i < node->output_count; i++) outputs[i] = node->outputs[i];
+  Tensor output = node->outputs[0];
   Error ignored;
   OpCall call = {.inputs = inputs,
-                 .outputs = outputs,
+                 .outputs = &output,
                  .params = params,
                  .error = &ignored,
                  .input_count = node->input_count,
-                 .output_count = node->output_count,
+                 .output_count = 1,
                  .threads = 1,
                  .def = node->def,
                  .attrs = node->attrs.items,

@@ -185,7 +185,7 @@ static bool cut_layer(const Ruling *ruling) {
     if (shape->rank != ruling->shape->rank || shape->dims[ruling->cut.axis] != length) return false;
     ruling->cuts->inputs[i] = ruling->cut;
   }
-  for (int i = 0; i < ruling->node->output_count; i++) ruling->cuts->outputs[i] = ruling->cut;
+  ruling->cuts->outputs[0] = ruling->cut;
   return true;
 }
 
@@ -195,11 +195,6 @@ static bool cut_dense(const Ruling *ruling) {
 
 static bool cut_image_layer(const Ruling *ruling) {
   return ruling->cut.axis == 0 && cut_layer(ruling);
-}
-
-static bool cut_gated_dense(const Ruling *ruling) {
-  ruling->cuts->inputs[1] = ruling->cut;
-  return cut_image_layer(ruling);
 }
 
 static bool cut_images(const Ruling *ruling) { return ruling->cut.axis == 0 && cut_first(ruling); }
@@ -317,7 +312,6 @@ static const struct {
     {"_Conv", cut_image_layer},
     {"_Depthwise", cut_image_layer},
     {"_Bottleneck", cut_image_layer},
-    {"_GatedDense", cut_gated_dense},
     {"_Normalize", cut_normalize},
     {"_Attention", cut_attention},
     {"_Scan", cut_scan},

@@ -69,6 +69,9 @@ static void drop_neutral_operand(Rewriter *rewriter, Node *node) {
 }
 
 static void simplify_node(Rewriter *rewriter, Node *node) {
+  // A known shape would still count as a use of its input, and keep that from being fused.
+  const Tensor *shape = node_is(node, "Shape") ? value_elements(node_output(node, 0)) : NULL;
+  if (shape) replace(rewriter, node_output(node, 0), emit_constant(rewriter, shape));
   if (node->output_count != 1 || node->facts[0].is_constant) return;
   if (only_reshapes(node)) {
     simplify_reshape(rewriter, node);

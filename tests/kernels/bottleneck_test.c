@@ -1,7 +1,7 @@
-// Bottlenecks and gated products against their definition, cut up for many numbers of threads.
+// Bottlenecks against their definition, cut up for many numbers of threads.
 #include "kernels/image/bottleneck.h"
 
-#include "kernels/image/excite.h"
+#include "kernels/matmul.h"
 #include "kernels/products.h"
 
 static const int thread_counts[] = {1, 2, 3, 8, 40};
@@ -11,6 +11,8 @@ typedef struct {
   int64_t depth, units;
   float *weights, *packed, *bias;
 } Mix;
+
+enum { EXPANSION, SQUEEZE, EXCITATION, PROJECTION };
 
 static Mix new_mix(int64_t depth, int64_t units) {
   const Mix mix = {depth, units, noise(depth * units), noise(depth * packed_columns(units)),
@@ -60,102 +62,87 @@ static float *filtered(const Depthwise *layer, const float *input) {
   return output;
 }
 
-static float *means_of_rows(const float *image, int64_t rows, int64_t width, int64_t channels) {
-  float *means = noise(rows * channels);
-  for (int64_t i = 0; i < rows * channels; i++) {
+static void excite(const Bottleneck *block, const Mix *mixes, float *images) {
+  const int64_t batch = block->middle.window.batch, channels = block->middle.window.channels;
+  const int64_t pixels = window_output_pixels(&block->middle.window) / batch;
+  float *means = noise(batch * channels);
+  for (int64_t i = 0; i < batch * channels; i++) {
     double sum = 0;
-    for (int64_t x = 0; x < width; x++) {
-      sum += image[(i / channels * width + x) * channels + i % channels];
+    for (int64_t p = 0; p < pixels; p++) {
+      sum += images[(i / channels * pixels + p) * channels + i % channels];
     }
-    means[i] = (float)(sum / (double)width);
+    means[i] = (float)(sum / (double)pixels);
   }
-  return means;
+  float *hidden = mixed(&mixes[SQUEEZE], means, batch, block->squeeze.epilogue);
+  float *gates = mixed(&mixes[EXCITATION], hidden, batch, block->excitation.epilogue);
+  for (int64_t i = 0; i < batch * pixels * channels; i++) {
+    images[i] *= gates[i / channels / pixels * channels + i % channels];
+  }
+  FREE_ALL(means, hidden, gates);
 }
 
-// Spoils the result afterwards, so that the next run has to write all of it.
-static void check_result(float *actual, const float *expected, int64_t count) {
-  for (int64_t i = 0; i < count; i++) {
-    assert_sum(actual[i], expected[i], 1, i);
-    actual[i] = NAN;
-  }
-}
-
-// Images and filters are square. A depth or units of 0 leave that layer out.
+// Images and filters are square. A depth, hidden size or units of 0 leave those layers out.
 typedef struct {
-  int64_t batch, side, size, stride, depth, channels, units;
+  int64_t batch, side, size, stride, depth, channels, hidden, units;
 } Case;
 
-// Gives a bit for each kind of plan that it met: 1 for parts of rows, plus 2 for slices.
+static ChannelMix channel_mix(int64_t outer_channels, const Mix *mix, ActivationKind kind) {
+  return (ChannelMix){outer_channels, mix->packed, {mix->bias, NULL, {kind, 0.25F}}, true};
+}
+
+// A bit for each kind of plan.
+enum { WHOLE = 1, BY_ROWS = 2, BY_SLICES = 4, BY_BOTH = 8, GATED_WEIGHTS = 16 };
+
+// Gives the plans that it met.
 static unsigned check_block(Case c) {
   const WindowAxis axis = {c.side, divide_up(c.side, c.stride), c.size, c.stride, 1, c.size / 2};
-  const int64_t inputs = c.batch * c.side * c.side, rows = c.batch * axis.output;
-  const int64_t pixels = rows * axis.output, count = pixels * (c.units ? c.units : c.channels);
-  const Mix expansion = new_mix(c.depth, c.channels), projection = new_mix(c.channels, c.units);
+  const int64_t inputs = c.batch * c.side * c.side, pixels = c.batch * axis.output * axis.output;
+  const int64_t count = pixels * (c.units ? c.units : c.channels);
+  const Mix mixes[] = {new_mix(c.depth, c.channels), new_mix(c.channels, c.hidden),
+                       new_mix(c.hidden, c.channels), new_mix(c.channels, c.units)};
   float *input = noise(inputs * (c.depth ? c.depth : c.channels)), *residual = noise(count);
   float *filter = noise(c.size * c.size * c.channels), *bias = noise(c.channels);
-  const Activation activation = {c.units ? ACTIVATION_RELU6 : ACTIVATION_LEAKY_RELU, 0.25F};
+  float *output = noise(count);
+  const Activation activation = {c.hidden ? ACTIVATION_LEAKY_RELU : ACTIVATION_RELU6, 0.25F};
   Bottleneck block = {
-      {c.depth, expansion.packed, {expansion.bias, NULL, activation}, true},
-      {{c.batch, c.channels, UNIT_AXIS, axis, axis}, input, filter, bias, noise(count), activation},
-      {c.units, projection.packed, {projection.bias, residual, {0}}, true},
-      .row_means = noise(rows * c.channels)};
+      channel_mix(c.depth, &mixes[EXPANSION], activation.kind),
+      {{c.batch, c.channels, UNIT_AXIS, axis, axis}, input, filter, bias, output, activation},
+      channel_mix(c.hidden, &mixes[SQUEEZE], ACTIVATION_RELU),
+      channel_mix(c.hidden, &mixes[EXCITATION], ACTIVATION_NONE),
+      .projection = channel_mix(c.units, &mixes[PROJECTION], ACTIVATION_LEAKY_RELU)};
+  block.projection.epilogue.residual = residual;
 
-  float *expanded = mixed(&expansion, input, inputs, block.expansion.epilogue);
+  float *expanded = mixed(&mixes[EXPANSION], input, inputs, block.expansion.epilogue);
   float *inner = filtered(&block.middle, c.depth ? expanded : input);
-  float *projected = mixed(&projection, inner, pixels, block.projection.epilogue);
-  float *means = means_of_rows(inner, rows, axis.output, c.channels);
+  if (c.hidden) excite(&block, mixes, inner);
+  float *projected = mixed(&mixes[PROJECTION], inner, pixels, block.projection.epilogue);
   unsigned plans = 0;
-  for (int i = 0; i < COUNT_OF(thread_counts); i++) {
-    void *scratch = exact_memory(bottleneck_plan(&block, thread_counts[i]));
-    plans |= 1U << ((block.plan.row_parts > 1) + 2 * (block.plan.slices > 1));
+  for (int t = 0; t < COUNT_OF(thread_counts); t++) {
+    void *scratch = exact_memory(bottleneck_plan(&block, thread_counts[t]));
+    const BottleneckPlan *plan = &block.plan;
+    plans |= 1U << ((plan->row_parts > 1) + 2 * (plan->slices > 1));
+    if (plan->gates_weights) plans |= GATED_WEIGHTS;
+    for (int64_t i = 0; i < count; i++) output[i] = NAN;
     bottleneck(&block, scratch);
-    check_result(block.middle.output, c.units ? projected : inner, count);
-    check_result(block.row_means, means, rows * c.channels);
+    for (int64_t i = 0; i < count; i++)
+      assert_sum(output[i], (c.units ? projected : inner)[i], 1, i);
     mem_free(scratch);
   }
-  FREE_ALL(expansion.weights, expansion.packed, expansion.bias, projection.weights,
-           projection.packed, projection.bias, input, residual, filter, bias, block.middle.output,
-           block.row_means, expanded, inner, projected, means);
+  for (int i = 0; i < COUNT_OF(mixes); i++)
+    FREE_ALL(mixes[i].weights, mixes[i].packed, mixes[i].bias);
+  FREE_ALL(input, residual, filter, bias, output, expanded, inner, projected);
   return plans;
 }
 
-static void blocks_are_cut_by_rows_and_by_channels(void **state) {
-  static const Case cases[] = {{1, 30, 3, 2, 5, 150, 9},  {3, 11, 5, 1, 12, 70, 0},
-                               {1, 7, 5, 1, 40, 403, 65}, {1, 9, 5, 2, 70, 323, 0},
-                               {1, 3, 3, 1, 0, 515, 130}, {2, 21, 7, 1, 0, 3, 0}};
+static void every_way_to_cut_a_block_gives_its_result(void **state) {
+  static const Case cases[] = {
+      {1, 30, 3, 2, 5, 150, 0, 9},   {3, 11, 5, 1, 12, 70, 0, 0},  {1, 7, 5, 1, 40, 403, 0, 65},
+      {1, 9, 5, 2, 70, 323, 10, 48}, {1, 3, 3, 1, 0, 515, 0, 130}, {2, 21, 7, 1, 0, 3, 2, 5},
+      {1, 9, 7, 1, 20, 640, 5, 3},   {3, 12, 3, 1, 9, 50, 3, 21},  {23, 3, 3, 2, 8, 40, 6, 17},
+      {17, 2, 3, 1, 0, 19, 0, 70},   {5, 5, 3, 3, 4, 33, 0, 0}};
   unsigned plans = 0;
   for (int i = 0; i < COUNT_OF(cases); i++) plans |= check_block(cases[i]);
-  assert_int_equal(plans, 15);
+  assert_int_equal(plans, WHOLE | BY_ROWS | BY_SLICES | BY_BOTH | GATED_WEIGHTS);
 }
 
-static void check_gated(int64_t batch, int64_t pixels, int64_t depth, int64_t units) {
-  const Mix mix = new_mix(depth, units);
-  const int64_t size = pixels * depth, count = batch * pixels * units;
-  float *input = noise(batch * size), *gates = noise(batch * depth), *weighed = noise(batch * size);
-  for (int64_t i = 0; i < batch * size; i++) {
-    weighed[i] = input[i] * gates[i / size * depth + i % depth];
-  }
-  float *residual = noise(count), *output = noise(count);
-  const Epilogue epilogue = {mix.bias, residual, {ACTIVATION_RELU, 0}};
-  float *expected = mixed(&mix, weighed, batch * pixels, epilogue);
-  const GatedProduct gated = {
-      {pixels, depth, units, input, depth, mix.packed, 0, output, units, .epilogue = epilogue},
-      batch,
-      gates};
-  for (int i = 0; i < COUNT_OF(thread_counts); i++) {
-    void *scratch = exact_memory(gated_product_scratch_size(&gated, thread_counts[i]));
-    gated_product(&gated, scratch, thread_counts[i]);
-    check_result(output, expected, count);
-    mem_free(scratch);
-  }
-  FREE_ALL(mix.weights, mix.packed, mix.bias, input, gates, weighed, residual, output, expected);
-}
-
-static void each_image_has_its_own_gates(void **state) {
-  check_gated(1, 20, 250, 83);
-  check_gated(6, 30, 17, 5);
-  check_gated(17, 3, 1, 24);
-}
-
-TEST_MAIN(cmocka_unit_test(blocks_are_cut_by_rows_and_by_channels),
-          cmocka_unit_test(each_image_has_its_own_gates))
+TEST_MAIN(cmocka_unit_test(every_way_to_cut_a_block_gives_its_result))

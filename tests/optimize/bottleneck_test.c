@@ -96,38 +96,40 @@ static Value mean_over(Value images, int32_t first, int32_t second) {
   return add_op(graph, "Mean", VALUES(images, axes), ATTRS(bool_attr("keep_dims", true)));
 }
 
-static const char *steps_of_excited_block(Shape shape, int64_t channels, bool gate_is_first) {
-  const Value x = new_input(shape);
-  Graph *graph = x.node->graph;
-  const Value inner = filter_channels(channels ? mix(x, channels, "Tanh") : x, plain, "Tanh");
-  const Value squeezed =
-      mix(mean_over(inner, gate_is_first ? -2 : 1, gate_is_first ? 1 : 2), 4, NULL);
-  const Value gates = mix(squeezed, value_shape(inner)->dims[3], "Sigmoid");
-  const Value excited = gate_is_first ? OP("Mul", gates, inner) : OP("Mul", inner, gates);
-  return steps_of(x, OP("AddV2", mix(excited, shape.dims[3], NULL), x));
+// Keras shapes the means by their own batch size.
+static Value gates_of(Value means) {
+  Graph *graph = means.node->graph;
+  const Value squeezed = mix(OP("Reshape", means, OP("Shape", means)), 4, "Elu");
+  return mix(squeezed, value_shape(means)->dims[3], "Sigmoid");
 }
 
-static void squeeze_and_excite_makes_no_pass_of_its_own(void **state) {
-  const char *const fused = "_Bottleneck Mean _Dense _Dense _GatedDense";
-  assert_string_equal(steps_of_excited_block(SHAPE(1, 19, 23, 21), 150, false), fused);
-  assert_string_equal(steps_of_excited_block(SHAPE(3, 9, 11, 70), 0, true), fused);
-  assert_string_equal(steps_of_excited_block(SHAPE(1, 3, 5, 40), 300, false),
-                      "_Bottleneck Mean _Dense _Dense Mul _Dense");
-}
-
-static void other_means_and_products_are_left_alone(void **state) {
-  const int32_t axes[][2] = {{0, 2}, {2, 3}, {1, 3}};
-  for (size_t i = 0; i < sizeof axes / sizeof *axes; i++) {
-    const Value x = new_input(SHAPE(2, 6, 6, 6));
+static void squeeze_and_excite_joins_the_block(void **state) {
+  const Shape shapes[] = {SHAPE(1, 19, 23, 21), SHAPE(3, 9, 11, 70), SHAPE(1, 3, 5, 40)};
+  for (int i = 0; i < 3; i++) {
+    const Value x = new_input(shapes[i]);
     Graph *graph = x.node->graph;
-    const Value inner = filter_channels(x, plain, "Relu");
-    const Value weighed = OP("Mul", inner, mean_over(inner, axes[i][0], axes[i][1]));
-    assert_string_equal(steps_of(x, mix(weighed, 3, NULL)), "_Depthwise Mean Mul _Dense");
+    const Value inner = filter_channels(i == 1 ? x : mix(x, 300, "Tanh"), plain, "Tanh");
+    const Value gates = gates_of(i ? mean_over(inner, -2, 1) : mean_over(inner, 1, 2));
+    const Value excited = i ? OP("Mul", gates, inner) : OP("Mul", inner, gates);
+    assert_string_equal(steps_of(x, OP("AddV2", mix(excited, shapes[i].dims[3], NULL), x)),
+                        "_Bottleneck");
   }
 }
 
-TEST_MAIN(cmocka_unit_test(squeeze_and_excite_makes_no_pass_of_its_own),
-          cmocka_unit_test(other_means_and_products_are_left_alone),
+static void other_gates_are_left_alone(void **state) {
+  for (int i = 0; i < 4; i++) {
+    const Value x = new_input(SHAPE(2, 6, 6, 6));
+    Graph *graph = x.node->graph;
+    const Value inner = filter_channels(x, plain, "Relu");
+    const Value means = mean_over(i == 0 ? x : inner, i == 1 ? 0 : 1, 2), gates = gates_of(means);
+    Value result = mix(OP("Mul", inner, gates), 6, NULL);
+    if (i > 1) result = OP("Sub", result, i == 2 ? means : gates);
+    assert_null(strstr(steps_of(x, result), "_Bottleneck"));
+  }
+}
+
+TEST_MAIN(cmocka_unit_test(squeeze_and_excite_joins_the_block),
+          cmocka_unit_test(other_gates_are_left_alone),
           cmocka_unit_test(a_block_with_a_residual_is_one_step),
           cmocka_unit_test(bands_follow_any_window), cmocka_unit_test(either_end_may_be_missing),
           cmocka_unit_test(shared_images_and_multipliers_stay_apart))

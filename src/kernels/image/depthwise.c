@@ -10,7 +10,7 @@ SIMD_DECLARE(const DepthwiseKernels, depthwise_kernels);
 
 enum { PRODUCTS_PER_CYCLE = 8 };
 
-void depthwise_band(const Depthwise *band, PixelStrides strides) {
+void depthwise_band(const Depthwise *band, ChannelStrides strides) {
   SIMD_SELECT(depthwise_kernels)->convolve_band(band, strides);
 }
 
@@ -24,6 +24,7 @@ static void convolve_rows(void *context, int64_t begin, int64_t end, int worker)
   const int64_t output_row = whole->window.width.output * whole->window.channels;
   const int64_t band_rows = divide_up((int64_t)(cpu_cache_size(2) / 4 / sizeof(float)), output_row);
   Depthwise band = *whole;
+  band.window.batch = 1;
   for (int64_t row = begin; row < end; row += band.window.height.output) {
     const int64_t image = row / height->output, y = row % height->output;
     const int64_t count = MIN(MIN(band_rows, end - row), height->output - y);
@@ -31,7 +32,7 @@ static void convolve_rows(void *context, int64_t begin, int64_t end, int worker)
     band.window.height = window_band(height, (Span){y, y + count}, &first_input);
     band.input = whole->input + (image * height->input + first_input) * input_row;
     band.output = whole->output + row * output_row;
-    depthwise_band(&band, (PixelStrides){whole->window.channels, whole->window.channels});
+    depthwise_band(&band, (ChannelStrides){whole->window.channels, whole->window.channels});
   }
 }
 

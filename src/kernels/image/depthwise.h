@@ -18,14 +18,15 @@ typedef struct {
 
 void depthwise(const Depthwise *convolution, int threads);
 
-// The floats from one pixel to the next. The filter's taps are as far apart as the output's pixels.
+// How many channels the input and the filter have in all.
 typedef struct {
-  int64_t input, output;
-} PixelStrides;
+  int64_t input, filter;
+} ChannelStrides;
 
-// Some rows and channels of one image, on the calling thread. The window has the height that
-// window_band gives, and the pointers lead to the band's first row and channel.
-void depthwise_band(const Depthwise *band, PixelStrides strides);
+// The same on the calling thread, for some of the channels: the output has only those. For a band
+// of rows, pass a batch of 1 and the height that window_band gives. Pointers lead to the first row
+// and channel.
+void depthwise_band(const Depthwise *band, ChannelStrides strides);
 
 typedef enum { DEPTHWISE_INPUT, DEPTHWISE_FILTER, DEPTHWISE_OUTPUT } DepthwiseRole;
 

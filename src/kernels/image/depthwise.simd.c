@@ -15,7 +15,7 @@ enum { TILE = VEC_REGISTERS / 2, MAX_TAPS = 7, GROUP = 4, BLOCK_BYTES = 24 * 102
 // `count` columns of the output, `spacing` apart.
 typedef struct {
   int64_t first, spacing, count;
-  PixelStrides strides;
+  ChannelStrides strides;
 } Strip;
 
 // Constant in each build of the tile. It takes `taps` columns of the filter at once, for outputs
@@ -91,9 +91,9 @@ ALWAYS_INLINE void convolve_tiles(const Depthwise *convolution, const Strip *str
   const int64_t passes = form.taps == 1 ? width.size : 1;
   const Span rows = window_taps(&height, row);
   const Span columns = span_inside(left, spacing, loads, width.input);
-  const PixelStrides strides = strip->strides;
-  const int64_t output_step = strip->spacing * strides.output;
-  float *output = conv.output + (row * width.output + strip->first) * strides.output;
+  const ChannelStrides strides = strip->strides;
+  const int64_t output_step = strip->spacing * channels;
+  float *output = conv.output + (row * width.output + strip->first) * channels;
 
   for (int64_t next = block.begin; next < block.end; next += LANES) {
     // The last vector backs up to be whole, and so works out a few channels again.
@@ -106,8 +106,8 @@ ALWAYS_INLINE void convolve_tiles(const Depthwise *convolution, const Strip *str
       const Span inside = pass == 0 ? columns : span_inside(x, spacing, loads, width.input);
       for (int64_t tap = rows.begin; tap < rows.end; tap++) {
         const int64_t y = top + tap * height.dilation;
-        add_taps(sums, conv.filter + (tap * width.size + pass) * strides.output + channel,
-                 strides.output, conv.input, (y * width.input + x) * strides.input + channel,
+        add_taps(sums, conv.filter + (tap * width.size + pass) * strides.filter + channel,
+                 strides.filter, conv.input, (y * width.input + x) * strides.input + channel,
                  spacing * strides.input, inside, channels, form);
       }
     }
@@ -150,15 +150,7 @@ static int64_t channels_per_block(const Window *window) {
   return round_up(divide_up(window->channels, divide_up(window->channels, MAX(fitting, 1))), 16);
 }
 
-static void activate_band(const Depthwise *band, int64_t stride) {
-  const int64_t pixels = band->window.height.output * band->window.width.output;
-  const int64_t channels = band->window.channels, run = stride == channels ? pixels : 1;
-  for (int64_t pixel = 0; pixel < pixels; pixel += run) {
-    activation_apply(band->output + pixel * stride, run * channels, band->activation);
-  }
-}
-
-static void convolve_band(const Depthwise *convolution, PixelStrides strides) {
+static void convolve_image(const Depthwise *convolution, ChannelStrides strides) {
   const Window *window = &convolution->window;
   const int64_t channels = window->channels, width = window->width.output;
   const int64_t block_size = channels_per_block(window);
@@ -176,7 +168,18 @@ static void convolve_band(const Depthwise *convolution, PixelStrides strides) {
       }
     }
   }
-  if (!is_clamp(convolution->activation.kind)) activate_band(convolution, strides.output);
+}
+
+static void convolve_band(const Depthwise *band, ChannelStrides strides) {
+  const Window *window = &band->window;
+  const int64_t size = window->height.output * window->width.output * window->channels;
+  Depthwise image = *band;
+  for (int64_t i = 0; i < window->batch; i++) {
+    image.input = band->input + i * window->height.input * window->width.input * strides.input;
+    image.output = band->output + i * size;
+    convolve_image(&image, strides);
+    if (!is_clamp(band->activation.kind)) activation_apply(image.output, size, band->activation);
+  }
 }
 
 // Takes `vectors` of channels at once, whose sums are independent. Only one may be narrow.

@@ -1,5 +1,4 @@
-// The engine's op for a depthwise convolution with what it can do meanwhile: a 1x1 convolution
-// before it, one after it, and the means of its rows.
+// The engine's op for a depthwise convolution with the 1x1 convolutions around it.
 //
 // It takes over the inputs of _Dense and _Depthwise nodes that have already checked them.
 #include "kernels/image/bottleneck.h"
@@ -11,13 +10,34 @@
 enum { INPUT, FILTER, BIAS, MIXES };
 enum { MIX_WEIGHTS, MIX_BIAS, MIX_RESIDUAL };
 
+// The mixes in the order of their inputs. The depthwise convolution's activation comes before
+// theirs.
+#define MIXES_OF(block) \
+  { &(block)->expansion, &(block)->squeeze, &(block)->excitation, &(block)->projection }
+
 static Activation activation_at(const OpCall *call, int layer) {
   return (Activation){(ActivationKind)op_attr(call, "activations")->integers[layer],
                       op_attr(call, "slopes")->reals[layer]};
 }
 
-static int projection_index(const Bottleneck *block) {
-  return MIXES + (block->expansion.outer_channels ? MIX_RESIDUAL : 0);
+static void infer_mixes(const OpCall *call, Bottleneck *block) {
+  int index = MIXES;
+  if (op_attr(call, "E")->integer) {
+    block->expansion.outer_channels = input_shape(call, INPUT)->dims[3];
+    index += MIX_RESIDUAL;
+  }
+  if (op_attr(call, "S")->integer) {
+    block->squeeze.outer_channels = input_shape(call, index + MIX_BIAS)->dims[0];
+    block->excitation.outer_channels = block->squeeze.outer_channels;
+    index += 2 * MIX_RESIDUAL;
+  }
+  if (op_attr(call, "P")->integer) {
+    block->projection.outer_channels = input_shape(call, index + MIX_BIAS)->dims[0];
+  }
+  ChannelMix *const mixes[] = MIXES_OF(block);
+  for (int i = 0; i < COUNT_OF(mixes); i++) {
+    mixes[i]->epilogue.activation = activation_at(call, 1 + i);
+  }
 }
 
 static bool infer_bottleneck(OpCall *call) {
@@ -26,33 +46,19 @@ static bool infer_bottleneck(OpCall *call) {
   const Shape *input = input_shape(call, INPUT), *filter = input_shape(call, FILTER);
   if (!infer_window(call, input, filter->dims, window)) return false;
   const int64_t channels = window->channels = filter->dims[2];
-  const int64_t depth = op_attr(call, "E")->integer ? input->dims[3] : 0;
-  block->expansion = (ChannelMix){depth, .epilogue.activation = activation_at(call, 0)};
-  block->middle.activation = activation_at(call, 1);
-  const int64_t units = op_attr(call, "P")->integer
-                            ? input_shape(call, projection_index(block) + MIX_BIAS)->dims[0]
-                            : 0;
-  block->projection = (ChannelMix){units, .epilogue.activation = activation_at(call, 2)};
+  block->middle.activation = activation_at(call, 0);
+  infer_mixes(call, block);
 
+  const int64_t depth = block->expansion.outer_channels, units = block->projection.outer_channels;
   const Shape *output = &call->outputs[0].shape;
   call->outputs[0].shape = window_output_shape(call, window, 2, units ? units : channels);
-  if (call->output_count > 1) {
-    call->outputs[1].shape = SHAPE(window->batch, window->height.output, 1, channels);
-  }
   const double products =
       (double)shape_product(input, 0, 3) * (double)depth +
-      (double)shape_product(output, 0, 3) * (double)(window_cost(window, 1) + units);
+      (double)shape_product(output, 0, 3) * (double)(window_cost(window, 1) + units) +
+      2 * (double)window->batch * (double)block->squeeze.outer_channels;
   call->flops = (int64_t)MIN(2 * products * (double)channels, 0x1p62);
   call->scratch_size = bottleneck_plan(block, call->threads);
   return true;
-}
-
-static void bind_mix(ChannelMix *mix, const Tensor *const *inputs, int count) {
-  if (count == 0) return;
-  mix->weights = inputs[MIX_WEIGHTS]->data;
-  mix->skips_zeros = packed_filter_is_finite(mix->weights, tensor_count(inputs[MIX_WEIGHTS]));
-  mix->epilogue.bias = inputs[MIX_BIAS]->data;
-  if (count > MIX_RESIDUAL) mix->epilogue.residual = inputs[MIX_RESIDUAL]->data;
 }
 
 static bool run_bottleneck(OpCall *call) {
@@ -61,22 +67,29 @@ static bool run_bottleneck(OpCall *call) {
   block.middle.filter = call->inputs[FILTER]->data;
   block.middle.bias = call->inputs[BIAS]->data;
   block.middle.output = call->outputs[0].data;
-  if (call->output_count > 1) block.row_means = call->outputs[1].data;
-  const int projection = projection_index(&block);
-  bind_mix(&block.expansion, call->inputs + MIXES, projection - MIXES);
-  bind_mix(&block.projection, call->inputs + projection, call->input_count - projection);
+  ChannelMix *const mixes[] = MIXES_OF(&block);
+  int index = MIXES;
+  for (int i = 0; i < COUNT_OF(mixes); i++) {
+    if (!mixes[i]->outer_channels) continue;
+    const Tensor *weights = call->inputs[index + MIX_WEIGHTS];
+    mixes[i]->weights = weights->data;
+    mixes[i]->is_finite = packed_filter_is_finite(weights->data, tensor_count(weights));
+    mixes[i]->epilogue.bias = call->inputs[index + MIX_BIAS]->data;
+    index += MIX_RESIDUAL;
+  }
+  if (index < call->input_count) block.projection.epilogue.residual = call->inputs[index]->data;
   bottleneck(&block, call->scratch);
   return true;
 }
 
 static const Op ops[] = {
     {"_Bottleneck(input: float, filter: float, bias: float, expansion: E * float, "
-     "projection: P * float) -> (output: float, row_means: M * float)",
-     "E: int >= 0; P: int >= 0; M: int >= 0; activations: list(int) >= 3; slopes: list(float) >= "
-     "3; "
-     "strides: list(int); padding: {'SAME', 'VALID', 'EXPLICIT'}; explicit_paddings: list(int); "
-     "dilations: list(int)",
-     "Runs an optional _Dense, a _Depthwise and another optional _Dense, band by band.",
+     "squeeze_and_excitation: S * float, projection: P * float) -> (output: float)",
+     "E: int >= 0; S: int >= 0; P: int >= 0; activations: list(int) >= 5; "
+     "slopes: list(float) >= 5; strides: list(int); padding: {'SAME', 'VALID', 'EXPLICIT'}; "
+     "explicit_paddings: list(int); dilations: list(int)",
+     "Runs a _Depthwise band by band, with any of a _Dense before it, squeeze-and-excite, and a "
+     "_Dense after it.",
      .infer = infer_bottleneck, .run = run_bottleneck},
 };
 
