@@ -41,7 +41,7 @@ soak:
 	cmake --build $(BUILD) --target soak
 	$(BUILD)/tests/soak $(SOAK_SECONDS)
 
-# Races libtensorflow. For other models: make bench BENCH_FLAGS='wide --only gru'
+# Races libtensorflow, OpenVINO and TFLite. For other models: make bench BENCH_FLAGS='wide --only gru'
 bench: all
 	@tools/deps bench
 	python3 bench/race.py --build $(BUILD) $(BENCH_FLAGS)

@@ -2,6 +2,7 @@
 // C ABI.
 //
 //   graphs LIBRARY chain [NODES]       One Neg after another. The default is 100000.
+//   graphs LIBRARY wide [NODES]        As many side by side, and their sum.
 //   graphs LIBRARY weights [MEGABYTES] One constant. The default is 250.
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +28,9 @@ static _Noreturn void stop(const char *problem) {
   X(TF_NewGraph)                 \
   X(TF_DeleteGraph)              \
   X(TF_NewOperation)             \
+  X(TF_AddInputList)             \
   X(TF_AddInput)                 \
+  X(TF_SetAttrFloat)             \
   X(TF_SetAttrType)              \
   X(TF_SetAttrTensor)            \
   X(TF_FinishOperation)          \
@@ -68,7 +71,7 @@ static TF_Tensor *zeros(int64_t count) {
 }
 
 // Starts with the node "first" and ends with "last".
-static void build(TF_Graph *graph, int64_t weight_count, int64_t length) {
+static void build(TF_Graph *graph, int64_t weight_count, int length, bool is_wide) {
   TF_OperationDescription *description =
       tf.TF_NewOperation(graph, weight_count ? "Const" : "Placeholder", "first");
   tf.TF_SetAttrType(description, "dtype", DT_FLOAT);
@@ -77,14 +80,24 @@ static void build(TF_Graph *graph, int64_t weight_count, int64_t length) {
     tf.TF_SetAttrTensor(description, "value", weights, status);
     tf.TF_DeleteTensor(weights);
   }
-  TF_Operation *last = tf.TF_FinishOperation(description, status);
-  for (int64_t i = 1; last && i <= length; i++) {
+  TF_Output *nodes = calloc((size_t)length + 1, sizeof *nodes);
+  if (!nodes) stop("out of memory");
+  nodes[0].node = tf.TF_FinishOperation(description, status);
+  for (int i = 1; i <= length && nodes[i - 1].node; i++) {
     char name[32];
-    snprintf(name, sizeof name, "node_%lld", (long long)i);
-    description = tf.TF_NewOperation(graph, "Neg", i < length ? name : "last");
-    tf.TF_AddInput(description, (TF_Output){last, 0});
-    last = tf.TF_FinishOperation(description, status);
+    snprintf(name, sizeof name, "node_%d", i);
+    const bool sums = is_wide && i == length;
+    const char *type = sums ? "AddN" : is_wide ? "LeakyRelu" : "Neg";
+    description = tf.TF_NewOperation(graph, type, i < length ? name : "last");
+    if (sums) {
+      tf.TF_AddInputList(description, nodes, length);
+    } else {
+      tf.TF_AddInput(description, nodes[is_wide ? 0 : i - 1]);
+      if (is_wide) tf.TF_SetAttrFloat(description, "alpha", 1 / (float)i);  // No two are alike.
+    }
+    nodes[i].node = tf.TF_FinishOperation(description, status);
   }
+  free(nodes);
 }
 
 static void run(TF_Graph *graph) {
@@ -99,10 +112,11 @@ static void run(TF_Graph *graph) {
 }
 
 int main(int argc, char **argv) {
-  const bool is_chain = argc >= 3 && same_text(argv[2], "chain");
-  const int64_t size = argc > 3 ? strtoll(argv[3], NULL, 10) : is_chain ? 100000 : 250;
-  if (argc < 3 || size < 1 || size > 10000000 || !(is_chain || same_text(argv[2], "weights"))) {
-    stop("usage: graphs LIBRARY chain [NODES], or graphs LIBRARY weights [MEGABYTES]");
+  const bool is_wide = argc >= 3 && same_text(argv[2], "wide");
+  const bool counts_nodes = is_wide || (argc >= 3 && same_text(argv[2], "chain"));
+  const int64_t size = argc > 3 ? strtoll(argv[3], NULL, 10) : counts_nodes ? 100000 : 250;
+  if (argc < 3 || size < 1 || size > 10000000 || !(counts_nodes || same_text(argv[2], "weights"))) {
+    stop("usage: graphs LIBRARY chain|wide [NODES], or graphs LIBRARY weights [MEGABYTES]");
   }
   library = argv[1];
   last_lap = clock_now();
@@ -111,7 +125,7 @@ int main(int argc, char **argv) {
   status = tf.TF_NewStatus();
   lap("load");
   TF_Graph *graph = tf.TF_NewGraph();
-  build(graph, is_chain ? 0 : size * 250000, is_chain ? size : 1);
+  build(graph, counts_nodes ? 0 : size * 250000, counts_nodes ? (int)size : 1, is_wide);
   lap("build");
   TF_Buffer *graph_def = tf.TF_NewBuffer();
   tf.TF_GraphToGraphDef(graph, graph_def, status);
@@ -121,6 +135,6 @@ int main(int argc, char **argv) {
   graph = tf.TF_NewGraph();
   tf.TF_GraphImportGraphDef(graph, graph_def, tf.TF_NewImportGraphDefOptions(), status);
   lap("import");
-  if (is_chain) run(graph);
+  if (counts_nodes) run(graph);
   return 0;
 }

@@ -74,3 +74,24 @@ bool zip_archive_read(ZipArchive *archive, const char *name, Arena *arena, Bytes
   *contents = (Bytes){data, member.size};
   return is_whole || FAIL(error, CODE_DATA_LOSS, "'%s' is damaged", name);
 }
+
+// libzip tells no offsets, so the member's first piece is searched for, and the rest compared.
+bool zip_archive_view(ZipArchive *archive, Bytes whole, const char *name, Bytes *contents) {
+  zip_stat_t member;
+  if (lib.zip_stat(archive, name, 0, &member) != 0 || member.comp_method != ZIP_CM_STORE) {
+    return false;
+  }
+  zip_file_t *file = lib.zip_fopen_index(archive, member.index, 0);
+  if (!file) return false;
+  char piece[32 << 10];
+  zip_int64_t size = lib.zip_fread(file, piece, sizeof piece);
+  const char *start = size > 0 ? memmem(whole.data, whole.size, piece, (size_t)size) : NULL;
+  const char *next = start, *end = whole.data + whole.size;
+  while (start && size > 0 && size <= end - next && memcmp(next, piece, (size_t)size) == 0) {
+    next += size;
+    size = lib.zip_fread(file, piece, sizeof piece);
+  }
+  lib.zip_fclose(file);
+  if (start) *contents = (Bytes){start, (size_t)(next - start)};
+  return start && size == 0;
+}

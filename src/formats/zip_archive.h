@@ -19,3 +19,7 @@ const char *zip_archive_name(ZipArchive *archive, int64_t index);
 // CODE_NOT_FOUND if there is none of this name.
 bool zip_archive_read(ZipArchive *archive, const char *name, Arena *arena, Bytes *contents,
                       Error *error);
+
+// Finds a member that is not compressed where it lies in `whole`, the archive's own bytes, and
+// verifies it. False on any failure, which zip_archive_read would explain.
+bool zip_archive_view(ZipArchive *archive, Bytes whole, const char *name, Bytes *contents);

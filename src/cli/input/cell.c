@@ -161,11 +161,30 @@ static bool read_number(const char *cell, Notation *notation, DType type, Number
   return true;
 }
 
+// Most cells of most tables are written as C writes them, and say nothing new of the notation.
+static bool read_usual_float(const char *cell, const Notation *notation, float *number) {
+  size_t size = *cell == '-';
+  const bool takes_point = notation->mark == '.' && notation->is_proven;
+  while ((cell[size] >= '0' && cell[size] <= '9') ||
+         (takes_point &&
+          (cell[size] == '.' || cell[size] == 'e' || cell[size] == '-' || cell[size] == '+'))) {
+    size++;
+  }
+  double value;
+  if (cell[size] || size > LONGEST_NUMBER || !decimal_to_real((Bytes){cell, size}, true, &value))
+    return false;
+  *number = (float)value;
+  return isfinite(value);
+}
+
 bool cell_read(const char *cell, Notation *notation, const Tensor *tensor, int64_t index,
                Error *error) {
   if (tensor->type == DT_STRING) {
     return check_utf8(bytes_of(cell), error) &&
            (string_set((String *)tensor->data + index, bytes_of(cell)) || out_of_memory(error));
+  }
+  if (tensor->type == DT_FLOAT && read_usual_float(cell, notation, (float *)tensor->data + index)) {
+    return true;
   }
   Number number;
   return read_number(cell, notation, tensor->type, &number, error) &&

@@ -58,6 +58,7 @@ static Part *read_archive(Import *import, Bytes contents) {
   ZipArchive *archive = zip_archive_open(contents, import->arena, error);
   Bytes members[MEMBER_COUNT];
   for (int i = 0; archive && i < MEMBER_COUNT; i++) {
+    if (i == WEIGHTS && zip_archive_view(archive, contents, member_names[i], &members[i])) continue;
     if (zip_archive_read(archive, member_names[i], import->arena, &members[i], error)) continue;
     if (error->code == CODE_NOT_FOUND) {
       error_set(error, CODE_INVALID_ARGUMENT,
