@@ -18,9 +18,9 @@ static inline int64_t low_bit_words(int64_t count) {
   return (count + LOW_BIT_GROUP - 1) / LOW_BIT_GROUP * (LOW_BIT_GROUP / LOW_BITS_PER_WORD);
 }
 
-// Takes the bits, and fills `copy` on the way unless that is NULL. False if some weight could not
-// be told from its product: one of them is subnormal or not finite, or a factor is zero.
-bool low_bits_take(const LowBits *low, const float *weights, float *copy, int threads);
+// False if some weight could not be told from its product: one of the two is subnormal or not
+// finite, or a factor is zero.
+bool low_bits_take(const LowBits *low, const float *weights, int threads);
 
 // Turns the products back into the weights.
 void low_bits_unscale(const LowBits *low, float *products);

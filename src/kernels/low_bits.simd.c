@@ -6,8 +6,7 @@ typedef uint32_t VecBits __attribute__((vector_size(sizeof(Vec))));
 
 enum { SPAN = LOW_BITS_PER_WORD * LANES };
 
-static bool take(const float *weights, int64_t count, const float range[2], uint32_t *bits,
-                 float *copy) {
+static bool take(const float *weights, int64_t count, const float range[2], uint32_t *bits) {
   // As integers, since subnormal floats may compare as zeros.
   const VecInt least = (VecInt)vec_splat(range[0]), most = (VecInt)vec_splat(range[1]);
   VecInt is_outside = {0};
@@ -19,8 +18,6 @@ static bool take(const float *weights, int64_t count, const float range[2], uint
       const VecInt magnitude = (VecInt)vec_abs(v);
       is_outside |= ((magnitude > 0) & (magnitude < least)) | (magnitude > most);
       gathered |= ((VecBits)v & 3) << (uint32_t)shift;
-      if (copy && is_whole) vec_store(copy + at, v);
-      if (copy && !is_whole) vec_store_first(copy + at, v, count - at);
     }
     if (bits) memcpy(bits + start / LOW_BITS_PER_WORD, &gathered, sizeof gathered);
   }

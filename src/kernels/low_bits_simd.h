@@ -4,8 +4,7 @@
 #include "kernels/low_bits.h"
 
 typedef struct {
-  // Gives whether all magnitudes but zeros are in the range. `bits` and `copy` may be NULL.
-  bool (*take)(const float *weights, int64_t count, const float range[2], uint32_t *bits,
-               float *copy);
+  // Gives whether all magnitudes but zeros are in the range. `bits` may be NULL.
+  bool (*take)(const float *weights, int64_t count, const float range[2], uint32_t *bits);
   void (*correct)(float *quotients, int64_t count, const uint32_t *bits);
 } LowBitKernels;

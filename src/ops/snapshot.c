@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "graph/execute.h"
-#include "kernels/convolution.h"
+#include "kernels/convolution/in_place.h"
 #include "kernels/low_bits.h"
 #include "ops/family.h"
 
@@ -13,7 +13,6 @@ enum {
   FEWEST_WEIGHTS = 1 << 13,
   MOST_WEIGHTS = 1 << 29,
   FIRST_LABEL = 0x00800000,  // As floats, all labels are normal numbers below 1.
-  LARGEST_SPARE = 16 << 20,  // Copying more than the caches hold costs more than new pages do.
 };
 
 // The form that stands for the value.
@@ -118,46 +117,37 @@ static bool open_form(Packed *form, OpCall *call) {
   return form->low.bits || out_of_memory(call->error);
 }
 
-static bool grow_spare(Storage **spare, size_t size, Error *error) {
-  if (*spare && (*spare)->size >= size) return true;
-  storage_release(*spare);
-  *spare = storage_create(NULL, DT_FLOAT, size);
-  return *spare || out_of_memory(error);
-}
-
-// Where they fit, the weights are packed from a copy into their own storage.
-static bool replace_value(Snapshot *snapshot, OpCall *call, Storage **spare) {
+static bool replace_value(Snapshot *snapshot, OpCall *call) {
   Packed *form = &snapshot->form;
   Tensor *value = &snapshot->value;
   if (!open_form(form, call)) return false;
-  const size_t size = tensor_size(value);
-  const bool stays = tensor_size(&form->packed) <= size + STORAGE_SLACK && size <= LARGEST_SPARE;
-  if (stays && !grow_spare(spare, size, call->error)) return false;
-  float *copy = stays ? (*spare)->data : NULL;
   const bool scales_rows = form->layout.is_transposed && form->scale.data;
-  if (scales_rows || !low_bits_take(&form->low, value->data, copy, call->threads)) {
+  if (scales_rows || !low_bits_take(&form->low, value->data, call->threads))
     return op_execute(call);
-  }
-  if (stays) {
+  const size_t scratch_size = in_place_scratch_size(&form->layout, call->threads);
+  if (scratch_size && tensor_size(&form->packed) <= tensor_size(value) + STORAGE_SLACK) {
+    void *scratch = mem_alloc_aligned(scratch_size);
+    if (!scratch) return out_of_memory(call->error);
+    pack_filter_in_place(value->data, &form->layout, form->scale.data, scratch, call->threads);
+    mem_free(scratch);
+    storage_touch(value->storage);
     form->packed.data = value->data;
     form->packed.storage = storage_retain(value->storage);
-    storage_touch(value->storage);
-  } else if (!tensor_allocate(&form->packed, NULL, call->error)) {
-    return false;
+  } else {
+    if (!tensor_allocate(&form->packed, NULL, call->error)) return false;
+    pack_filter(form->packed.data, &form->layout, value->data, form->scale.data, call->threads);
   }
-  pack_filter(form->packed.data, &form->layout, stays ? copy : value->data, form->scale.data,
-              call->threads);
   tensor_release(value);
   call->outputs[0] = tensor_share(&form->packed);
   return true;
 }
 
-bool snapshot_pack(Snapshot *snapshot, OpCall *call, Storage **spare) {
+bool snapshot_pack(Snapshot *snapshot, OpCall *call) {
   enum { THIS_AND_THE_CALLER = 2 };
   mutex_lock(&snapshot->lock);
   const bool may_go = !snapshot->was_rebuilt &&
                       atomic_load(&snapshot->value.storage->references) == THIS_AND_THE_CALLER;
-  const bool ok = may_go ? replace_value(snapshot, call, spare) : op_execute(call);
+  const bool ok = may_go ? replace_value(snapshot, call) : op_execute(call);
   if (snapshot->value.data) release_form(&snapshot->form);
   mutex_unlock(&snapshot->lock);
   return ok;

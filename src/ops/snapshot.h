@@ -22,6 +22,5 @@ int64_t snapshot_identity(const Snapshot *snapshot);
 bool snapshot_read(Snapshot *snapshot, Tensor *value, Error *error);
 
 // Runs a `_PackWeights` whose first input is the snapshot's value, which the caller must release
-// unread afterwards. If no one else holds the value, the output takes its place. `spare` is
-// storage or NULL, which is kept between calls, and which the caller releases in the end.
-bool snapshot_pack(Snapshot *snapshot, OpCall *call, Storage **spare);
+// unread afterwards. If no one else holds the value, the output takes its place.
+bool snapshot_pack(Snapshot *snapshot, OpCall *call);

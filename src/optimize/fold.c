@@ -25,7 +25,6 @@ typedef struct {
   Arena arena;
   Constant **constants;  // By node id. NULL for a node that the runs compute.
   Map by_fingerprint;
-  Storage *spare;
   OpHost recycling;  // Lends the memory of one passing result to the next.
 } Folder;
 
@@ -140,14 +139,14 @@ static bool remember(const Folder *folder, const Constant *constant, bool is_pac
          constant_cache_add(folder->cache, constant->fingerprint, &constant->value);
 }
 
-static bool evaluate(Folder *folder, const Node *node, OpCall *call) {
+static bool evaluate(const Folder *folder, const Node *node, OpCall *call) {
   const Constant *first = constant_of(folder, node->inputs[0]);
   Snapshot **snapshot = &folder->constants[node->id]->snapshot;
   if (node_is(node, "_Recall")) *snapshot = *(Snapshot **)first->value.data;
   if (node_is(node, "Reshape")) *snapshot = first->snapshot;
   const bool is_last_use = first->readers == 1 && !first->is_wanted;
   return node_is(node, "_PackWeights") && first->snapshot && is_last_use
-             ? snapshot_pack(first->snapshot, call, &folder->spare)
+             ? snapshot_pack(first->snapshot, call)
              : op_execute(call);
 }
 
@@ -230,7 +229,6 @@ bool fold_constants(Graph *graph, ConstantCache *cache, int threads, Error *erro
     fold_nodes(&folder, graph, graph->nodes.count);
     mutex_unlock(&cache->lock);
   }
-  storage_release(folder.spare);
   storage_pool_close(folder.recycling.pool);
   arena_free(&folder.arena);
   // A read whose shape was all that mattered has no user now.
