@@ -38,7 +38,8 @@ beck_scope beck_scope_open(const beck_scope_options *options) {
   const beck_scope scope = {slot_open(slot)};
   if (options) {
     CALL(scope);
-    EngineChoice choice = {options->engine, options->device, .config = options->config, .limits.threads = options->threads};
+    EngineChoice choice = {options->engine, options->device, .config = options->config,
+                           .limits.threads = options->threads};
     family->engine = engine_retain(choose_engine(call, &choice));
     family->threads = choice.limits.threads;
   }
@@ -69,7 +70,8 @@ Builder *call_builder(Call *call) {
   Family *family = scope->family;
   if (scope->recorder) return scope->recorder;
   if (!family->eager) {
-    family->eager = engine_kind(family->engine)->create_builder(family->engine, family->threads, call->error);
+    family->eager =
+        engine_kind(family->engine)->create_builder(family->engine, family->threads, call->error);
   }
   return family->eager;
 }
@@ -79,7 +81,7 @@ void beck_scope_close(beck_scope scope) { beck_close(scope); }
 void beck_scope_cancel(beck_scope scope) {
   Slot *slot = slot_pin(scope.id);
   if (!slot) return;
-  if (slot->kind == KIND_SCOPE) slot->scope.family->cancellations++;
+  if (slot->kind == KIND_SCOPE) interrupt_cancel(&slot->scope.family->cancellations);
   unpin(slot);
 }
 

@@ -10,11 +10,18 @@
 
 // Once it is due, it stays so until its owner sets it anew.
 typedef struct Interrupt {
-  const _Atomic uint64_t *cancellations;  // Any thread cancels by adding to this.
+  const _Atomic uint64_t *cancellations;  // For interrupt_cancel.
   uint64_t cancellations_at_start;
   int64_t deadline;               // By clock_now, or 0.
   const struct Interrupt *outer;  // Stops the work too. May be NULL.
+  uint64_t calm_epoch;            // Starts as 0. While cancel_epoch equals it, nothing is due.
 } Interrupt;
+
+// Changes with every cancel in the process, and is never 0.
+extern _Atomic uint64_t cancel_epoch;
+
+// From any thread.
+void interrupt_cancel(_Atomic uint64_t *cancellations);
 
 extern const Interrupt no_interrupt;
 
@@ -46,6 +53,14 @@ static inline bool interrupt_check(const Interrupt *interrupt, Error *error) {
   return code == CODE_OK || FAIL(error, code,
                                  code == CODE_CANCELLED ? "the run was cancelled"
                                                         : "the run took longer than its time-out");
+}
+
+bool interrupt_check_and_note(Interrupt *interrupt, Error *error);
+
+// The same for the interrupt's owner. Unless there is a deadline, it costs one comparison.
+static inline bool interrupt_check_often(Interrupt *interrupt, Error *error) {
+  return atomic_load_explicit(&cancel_epoch, memory_order_relaxed) == interrupt->calm_epoch ||
+         interrupt_check_and_note(interrupt, error);
 }
 
 static inline bool may_go_on(Error *error) { return interrupt_check(current_interrupt, error); }

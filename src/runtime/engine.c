@@ -3,6 +3,7 @@
 
 #include <strings.h>
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "graph/foreign_op.h"
 #include "ops/op_list.h"
@@ -31,7 +32,7 @@ static bool list_devices(SessionCore *session, Arena *arena, DeviceNames *names,
   return ARRAY_PUSH(arena, names, CPU_DEVICE_NAME) || out_of_memory(error);
 }
 
-static void cancel(SessionCore *session) { session->context.cancellations++; }
+static void cancel(SessionCore *session) { interrupt_cancel(&session->context.cancellations); }
 
 static const EngineKind native_kind = {.find_op = op_find,
                                        .pack_ops = op_list_pack,

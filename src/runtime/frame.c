@@ -178,14 +178,14 @@ static bool run_traced(Run *run, FrameStep *step) {
 
 static bool run_steps(const Frame *frame) {
   Run *run = frame->run;
-  if (!interrupt_check(&run->interrupt, &run->error)) return false;
+  if (!interrupt_check_often(&run->interrupt, &run->error)) return false;
   for (FrameStep *step = frame->steps; step < frame->steps + frame->plan->steps.count; step++) {
     if (!(run->trace ? run_traced(run, step) : step->run(&step->call))) {
       if (!step->step->node->body_count) op_blame(&step->call);
       return false;
     }
     release_slots(frame, &step->step->last_uses);
-    if (!interrupt_check(&run->interrupt, &run->error)) return false;
+    if (!interrupt_check_often(&run->interrupt, &run->error)) return false;
   }
   return true;
 }

@@ -167,7 +167,7 @@ static bool finish(Program *program, unsigned shelf, Workspace *workspace, bool 
 }
 
 static bool run_program(Program *program, const Tensor *const *feeds, Tensor *fetches,
-                 const RunOptions *options, Error *error) {
+                        const RunOptions *options, Error *error) {
   const unsigned shelf = own_shelf();
   Workspace *workspace = take_workspace(program, shelf);
   if (!workspace) return out_of_memory(error);
@@ -175,7 +175,7 @@ static bool run_program(Program *program, const Tensor *const *feeds, Tensor *fe
   const _Atomic uint64_t *cancellations = &program->plans.context->cancellations;
   const Interrupt *outer = current_interrupt;
   run->interrupt = (Interrupt){cancellations, *cancellations,
-                               options ? deadline_after(options->timeout) : 0, outer};
+                               options ? deadline_after(options->timeout) : 0, outer, 0};
   current_interrupt = &run->interrupt;
   run->ends_once_it_writes = options && options->ends_once_it_writes;
   run->trace = options ? options->trace : NULL;
@@ -190,7 +190,8 @@ static bool run_program(Program *program, const Tensor *const *feeds, Tensor *fe
   return finish(program, shelf, workspace, ok, error);
 }
 
-static bool prepare_program(Program *program, const Tensor *const *feeds, Tensor *fetches, Error *error) {
+static bool prepare_program(Program *program, const Tensor *const *feeds, Tensor *fetches,
+                            Error *error) {
   const unsigned shelf = own_shelf();
   Workspace *workspace = take_workspace(program, shelf);
   if (!workspace) return out_of_memory(error);

@@ -1,5 +1,5 @@
-// Sessions and programs on libtensorflow. Locks are taken in this order: the graph's, the session's,
-// the variables'.
+// Sessions and programs on libtensorflow. Locks are taken in this order: the graph's, the
+// session's, the variables'.
 #include "runtime/libtensorflow/session.h"
 
 #include <inttypes.h>
@@ -122,9 +122,9 @@ bool tf_session_share_variables(SessionCore *core, bool begins, Error *error) {
   TfState *state = core->own;
   mutex_lock(&state->lock);
   Replica *replica = state->replica;
-  const bool ok = begins ? begin_sharing(core, error)
-                         : --state->share_count || !replica ||
-                               push(state, replica, replica->mirrors, error);
+  const bool ok =
+      begins ? begin_sharing(core, error)
+             : --state->share_count || !replica || push(state, replica, replica->mirrors, error);
   mutex_unlock(&state->lock);
   return ok;
 }
@@ -147,10 +147,10 @@ static bool close_and_keep_variables(const TfState *state, Replica *replica) {
 
 void tf_session_cancel(SessionCore *core) {
   TfState *state = core->own;
-  core->context.cancellations++;
+  interrupt_cancel(&core->context.cancellations);
   if (!state->run_count) return;
   mutex_lock(&state->lock);
-  core->context.cancellations++;  // For a run that has started since.
+  interrupt_cancel(&core->context.cancellations);  // For a run that has started since.
   Replica *replica = state->replica;
   if (replica && !replica->has_other_state && close_and_keep_variables(state, replica)) {
     state->replica = NULL;
