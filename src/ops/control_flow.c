@@ -104,9 +104,11 @@ typedef struct {
   int state_count, sequence_count;
 } ScanParams;
 
-// The scratch holds the body's arguments and results, and a spare buffer for each state.
+// The scratch holds the body's arguments and results, their sizes, and a spare buffer for each
+// state.
 static size_t scan_tensors_size(const OpCall *call) {
-  return align_to_cache_line((size_t)(call->input_count + call->output_count) * sizeof(Tensor));
+  return align_to_cache_line((size_t)(call->input_count + call->output_count) *
+                             (sizeof(Tensor) + sizeof(size_t)));
 }
 
 static bool infer_scan(OpCall *call) {
@@ -132,7 +134,9 @@ static Tensor first_row(const Tensor *sequence) {
   return row;
 }
 
-static void next_row(Tensor *row) { row->data = (char *)row->data + tensor_size(row); }
+static void next_rows(Tensor *rows, const size_t *sizes, int begin, int end) {
+  for (int i = begin; i < end; i++) rows[i].data = (char *)rows[i].data + sizes[i];
+}
 
 static bool run_scan(OpCall *call) {
   const ScanParams *params = call->params;
@@ -144,17 +148,20 @@ static bool run_scan(OpCall *call) {
   for (int i = 0; i < call->output_count; i++) {
     results[i] = (i >= states ? first_row : borrow)(&call->outputs[i]);
   }
+  const int count = call->input_count + call->output_count;
+  size_t *sizes = (size_t *)(arguments + count);
+  for (int i = 0; i < count; i++) sizes[i] = tensor_size(&arguments[i]);
   for (int64_t turns_left = params->turns; turns_left > 0; turns_left--) {
     // States go back and forth between two buffers, and end in the outputs.
     char *spare = (char *)call->scratch + scan_tensors_size(call);
     for (int i = 0; i < states; i++) {
       results[i].data = turns_left % 2 ? call->outputs[i].data : spare;
-      spare += align_to_cache_line(tensor_size(&results[i]));
+      spare += align_to_cache_line(sizes[i]);
     }
     if (!call->host->call_body(call, 0, arguments, results)) return false;
     for (int i = 0; i < states; i++) arguments[i].data = results[i].data;
-    for (int i = states; i < sequences_end; i++) next_row(&arguments[i]);
-    for (int i = states; i < call->output_count; i++) next_row(&results[i]);
+    next_rows(arguments, sizes, states, sequences_end);
+    next_rows(arguments, sizes, call->input_count + states, count);
   }
   return true;
 }

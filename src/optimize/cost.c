@@ -7,31 +7,36 @@
 #include "base/macros.h"
 #include "base/memory.h"
 #include "graph/execute.h"
+#include "ops/pointwise/pointwise.h"
 #include "optimize/cut.h"
 
 // Each is for one cycle of one core. Far bytes are in another core's cache, or in the shared one.
-enum { FLOPS = 24, NEAR_BYTES = 32, FAR_BYTES = 12 };
+enum { FLOPS = 24, NEAR_BYTES = 48, FAR_BYTES = 12 };
 
 enum { CALL_CYCLES = 100, MOST_INPUTS = 16 };
 
-static double flops_of(const Node *node) {
-  if (node->input_count > MOST_INPUTS || node->output_count != 1) return 0;
+static double arithmetic_cycles(const Node *node) {
+  if (node->input_count > MOST_INPUTS || node->output_count > CHAIN_MAX_OUTPUTS) return 0;
   const Tensor *inputs[MOST_INPUTS];
   for (int i = 0; i < node->input_count; i++) inputs[i] = value_tensor(node->inputs[i]);
   alignas(CACHE_LINE) char params[PARAMS_CAPACITY];
-  Tensor output = node->outputs[0];
+  Tensor outputs[CHAIN_MAX_OUTPUTS];
+  memcpy(outputs, node->outputs, (size_t)node->output_count * sizeof *outputs);
   Error ignored;
   OpCall call = {.inputs = inputs,
-                 .outputs = &output,
+                 .outputs = outputs,
                  .params = params,
                  .error = &ignored,
                  .input_count = node->input_count,
-                 .output_count = 1,
+                 .output_count = node->output_count,
                  .threads = 1,
                  .def = node->def,
                  .attrs = node->attrs.items,
                  .name = node->name};
-  return op_infer(&call) ? (double)call.flops : 0;
+  if (!op_infer(&call)) return 0;
+  if (node->def->op.run != run_chain) return (double)call.flops / FLOPS;
+  const Chain *chain = call.params;
+  return chain->step_count ? (double)chain->cost * (double)chain->count / FORMULA_BLOCK : 0;
 }
 
 static Cost scan_cost(const Node *node, int threads) {
@@ -54,8 +59,7 @@ Cost node_cost(const Node *node, int threads) {
   }
   for (int i = 0; i < node->output_count; i++) values += (double)tensor_size(&node->outputs[i]);
   const double cache = (double)cpu_cache_size(2);
-  const double formulas = node_is(node, "_Pointwise") ? node_attr(node, "constants")->count : 1;
-  Cost cost = {flops_of(node) / FLOPS + values * formulas / NEAR_BYTES,
+  Cost cost = {arithmetic_cycles(node) + values / NEAR_BYTES,
                weights / (weights > cache ? FAR_BYTES : NEAR_BYTES) + CALL_CYCLES, 0};
   const double alone = cost.work + cost.fixed + (values > cache ? values / FAR_BYTES : 0);
   const double divided = (cost.work + cost.fixed + values / FAR_BYTES) / threads + MEETING_CYCLES;

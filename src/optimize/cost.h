@@ -4,7 +4,7 @@
 #include "graph/graph.h"
 
 // What it takes to hand out work to threads and to wait for them.
-enum { MEETING_CYCLES = 2500 };
+enum { MEETING_CYCLES = 4000 };
 
 typedef struct {
   double work;    // On one thread. It shrinks with the rows that are computed.

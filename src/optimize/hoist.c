@@ -60,8 +60,44 @@ static Value hoist_rows(Scan *scan, const Origin *origins, const Node *node) {
                       &SHAPE(given[0], made[0], made[1]));
 }
 
+static bool is_sequence(const Scan *scan, Value value) {
+  for (int i = 0; i < scan->sequences.count; i++) {
+    if (scan->sequences.items[i].parameter == value.node) return true;
+  }
+  return false;
+}
+
+// TF1's cells multiply their input and their state, joined, by one matrix. As a sum of products,
+// the input's can move out.
+static void split_joint_product(Scan *scan, Node *node) {
+  if (!node_is(node, "MatMul") || !gains_from_all_rows(node) ||
+      node_attr(node, "transpose_b")->boolean || !value_is_constant(node->inputs[1])) {
+    return;
+  }
+  const Node *join = producer(node->inputs[0], "ConcatV2");
+  if (!join || join->input_count != 3 || !is_sequence(scan, join->inputs[0])) return;
+  const int64_t first = value_shape(join->inputs[0])->dims[1];
+  if (first == 0 || first >= join->outputs[0].shape.dims[1]) return;
+  Rewriter *inner = &scan->inner;
+  inner->current = node;
+  Value products[2];
+  for (int i = 0; i < 2; i++) {
+    const Value rows = emit(inner, "Slice",
+                            VALUES(node->inputs[1], emit_ints(inner, (int64_t[]){i * first, 0}, 2),
+                                   emit_ints(inner, (int64_t[]){i ? -1 : first, -1}, 2)),
+                            NO_ATTRS);
+    products[i] = emit_like(inner, node, VALUES(join->inputs[i], rows));
+  }
+  replace(inner, node_output(node, 0), emit(inner, "AddV2", (Values){products, 2}, NO_ATTRS));
+}
+
 void scan_hoist(Scan *scan) {
   const NodeList *nodes = &scan->inner.graph->nodes;
+  for (int n = 0, count = nodes->count; n < count; n++) split_joint_product(scan, nodes->items[n]);
+  if (scan->inner.failed ||
+      !rewriter_check(&scan->inner, graph_tidy(scan->inner.graph, scan->inner.error))) {
+    return;
+  }
   Origin *origins = REWRITER_NEW(&scan->inner, Origin, nodes->count);
   if (!origins) return;
   for (int i = 0; i < scan->sequences.count; i++) {

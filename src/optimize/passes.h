@@ -18,6 +18,7 @@ bool recognise_activations(Graph *graph, Error *error);
 bool lower_einsums(Graph *graph, Error *error);
 bool recognise_normalizations(Graph *graph, Error *error);
 bool fuse_attention(Graph *graph, Error *error);
+bool fuse_gates(Graph *graph, Error *error);
 bool fuse_pointwise(Graph *graph, Error *error);
 
 // Runs them all.

@@ -28,6 +28,7 @@ static const Pass passes[] = {
     fuse_bottlenecks,
 
     // Fuse the element-wise work that is left.
+    fuse_gates,
     fuse_pointwise,
 };
 

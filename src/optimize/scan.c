@@ -4,37 +4,35 @@
 
 #include "base/macros.h"
 #include "optimize/passes.h"
+#include "optimize/tensor_arrays.h"
 
 enum { CONDITION, BODY, DEEPEST_CONDITION = 4 };
 
 // A scan holds all the values of a counter at once, so a longer loop stays a loop.
 enum { MOST_TURNS = 1 << 20 };
 
-static bool as_integer(Value value, int64_t *integer) {
+bool value_as_index(Value value, int64_t *integer) {
   const Tensor *tensor = value_elements(value);
   if (!tensor || tensor->shape.rank || tensor->type != DT_INT32) return false;
   *integer = tensor_int(tensor, 0);
   return true;
 }
 
-// The loop input that a value of one of its bodies stands for, or -1.
-static int parameter_index(Value value) {
+int parameter_index(Value value) {
   return value.node->id < value.node->graph->parameters.count ? value.node->id : -1;
 }
 
-static Value next_state(const Node *loop, int state) {
-  return loop->bodies[BODY]->results.items[state];
-}
+Value next_state(const Node *loop, int state) { return loop->bodies[BODY]->results.items[state]; }
 
 // Whether the state starts at a known integer and goes up by one in each turn.
 static bool is_counter(const Node *loop, int state, int64_t *start) {
-  if (state < 0 || state >= loop->output_count || !as_integer(loop->inputs[state], start)) {
+  if (state < 0 || state >= loop->output_count || !value_as_index(loop->inputs[state], start)) {
     return false;
   }
   const Node *sum = next_state(loop, state).node;
   for (int side = 0; side < 2 && (node_is(sum, "AddV2") || node_is(sum, "Add")); side++) {
     int64_t step;
-    if (parameter_index(sum->inputs[side]) == state && as_integer(sum->inputs[!side], &step)) {
+    if (parameter_index(sum->inputs[side]) == state && value_as_index(sum->inputs[!side], &step)) {
       return step == 1;
     }
   }
@@ -51,17 +49,17 @@ static int64_t count_turns(const Node *loop, Value condition, int depth) {
   }
   int64_t start, limit;
   return node_is(node, "Less") && is_counter(loop, parameter_index(node->inputs[0]), &start) &&
-                 as_integer(node->inputs[1], &limit)
+                 value_as_index(node->inputs[1], &limit)
              ? limit - start
              : 0;
 }
 
-static bool is_turn_index(const Node *loop, Value index) {
+bool is_turn_index(const Node *loop, Value index) {
   int64_t start;
   return is_counter(loop, parameter_index(index), &start) && start == 0;
 }
 
-static bool has_fixed_layout(Value value) {
+bool has_fixed_layout(Value value) {
   return dtype_is_plain(value_type(value)) && shape_is_known(value_shape(value));
 }
 
@@ -70,7 +68,7 @@ static bool is_stack(const Node *loop, int state, int64_t turns) {
   const Node *list = producer(loop->inputs[state], "TensorListReserve");
   const Node *write = sole_producer(next_state(loop, state), "TensorListSetItem");
   int64_t length, index;
-  if (!list || !write || !as_integer(list->inputs[1], &length) ||
+  if (!list || !write || !value_as_index(list->inputs[1], &length) ||
       parameter_index(write->inputs[0]) != state || value_uses(write->inputs[0]) != 1) {
     return false;
   }
@@ -81,20 +79,22 @@ static bool is_stack(const Node *loop, int state, int64_t turns) {
       !shapes_compatible(&declared->shape, value_shape(item))) {
     return false;
   }
-  return length == 1 ? as_integer(write->inputs[1], &index) && index == 0
+  return length == 1 ? value_as_index(write->inputs[1], &index) && index == 0
                      : length == turns && is_turn_index(loop, write->inputs[1]);
 }
 
-typedef enum { ROLE_NONE, ROLE_COUNTER, ROLE_STACK, ROLE_LAST_ITEM, ROLE_STATE } Role;
+typedef enum { ROLE_NONE, ROLE_COUNTER, ROLE_STACK, ROLE_LAST_ITEM, ROLE_ARRAY, ROLE_STATE } Role;
 
-static Role role_of(const Node *loop, int state, int64_t turns) {
+static Role role_of(Node *loop, int state, int64_t turns) {
   int64_t number;
   if (is_counter(loop, state, &number))
     return number + turns <= INT32_MAX ? ROLE_COUNTER : ROLE_NONE;
   if (is_stack(loop, state, turns)) {
-    const bool is_whole = as_integer(loop->inputs[state].node->inputs[1], &number) && number > 1;
+    const bool is_whole =
+        value_as_index(loop->inputs[state].node->inputs[1], &number) && number > 1;
     return is_whole ? ROLE_STACK : ROLE_LAST_ITEM;
   }
+  if (is_stacked_array(loop, state, turns)) return ROLE_ARRAY;
   const Tensor *output = &loop->outputs[state];
   return dtype_is_plain(output->type) && shape_is_known(&output->shape) ? ROLE_STATE : ROLE_NONE;
 }
@@ -122,8 +122,7 @@ void scan_bind(Scan *scan, Bindings *bindings, Value outer, Value old) {
   replace(&scan->inner, old, node_output(parameter, 0));
 }
 
-// Whether `item` is what a list that was made from `whole` holds at each index.
-static bool is_row_of(Value item, Value whole) {
+bool is_row_of(Value item, Value whole) {
   const Shape *row = value_shape(item), *all = value_shape(whole);
   if (!has_fixed_layout(whole) || value_type(item) != value_type(whole) || all->rank < 1 ||
       row->rank != all->rank - 1) {
@@ -151,6 +150,30 @@ static void bind_read_lists(Scan *scan, const Node *loop) {
   }
 }
 
+// Whether the body's effects only read rows from arrays, and write the arrays that are stacked.
+static bool has_only_array_effects(const Node *loop, const Role *roles, int64_t turns) {
+  const NodeList *effects = &loop->bodies[BODY]->effects;
+  int others = effects->count;
+  for (int i = 0; i < loop->output_count; i++) others -= roles[i] == ROLE_ARRAY;
+  for (int i = 0; i < effects->count; i++) {
+    const Value source = array_source(loop, effects->items[i]);
+    others -= source.node && value_shape(source)->dims[0] >= turns;
+  }
+  return others == 0;
+}
+
+static void bind_read_arrays(Scan *scan, Node *loop) {
+  NodeList *effects = &scan->inner.graph->effects;
+  for (int i = 0; i < effects->count; i++) {
+    const Value source = array_source(loop, effects->items[i]);
+    if (!source.node) continue;
+    scan_bind(scan, &scan->sequences, source, node_output(effects->items[i], 0));
+    drop_source_array(scan->outer, loop, effects->items[i]);
+  }
+  effects->count = 0;
+  drop_effect(scan->outer->graph, loop);
+}
+
 static Value emit_count(Rewriter *rewriter, int64_t count) {
   return emit_scalar(rewriter, DT_INT32, (double)count);
 }
@@ -176,7 +199,7 @@ static void bind_inputs(Scan *scan, const Node *loop, const Role *roles) {
     } else if (roles[i] == ROLE_STATE) {
       add_binding(scan, &scan->states, loop->inputs[i], parameter);
       push_value(&scan->inner, &results, next_state(loop, i));
-    } else if (roles[i] == ROLE_STACK) {
+    } else if (roles[i] == ROLE_STACK || roles[i] == ROLE_ARRAY) {
       push_value(&scan->inner, &items, next_state(loop, i).node->inputs[2]);
     } else {  // The last item is a state that no turn reads.
       const Value item = next_state(loop, i).node->inputs[2];
@@ -237,6 +260,10 @@ static Node *emit_scan(Scan *scan) {
 static void replace_outputs(Scan *scan, Node *loop, const Role *roles, Node *node) {
   Rewriter *outer = scan->outer;
   for (int i = 0, state = 0, stack = scan->states.count; i < loop->output_count; i++) {
+    if (roles[i] == ROLE_ARRAY) {
+      replace_stacked_array(outer, loop, i, node_output(node, stack++));
+      continue;
+    }
     Value value = roles[i] == ROLE_COUNTER
                       ? counter_after(scan, loop, i, scan->turns)
                       : node_output(node, roles[i] == ROLE_STACK ? stack++ : state++);
@@ -255,7 +282,7 @@ static void replace_outputs(Scan *scan, Node *loop, const Role *roles, Node *nod
 static void convert_loop(Rewriter *rewriter, Node *loop) {
   const Graph *condition = loop->bodies[CONDITION];
   Graph *body = loop->bodies[BODY];
-  if (condition->effects.count || body->effects.count) return;
+  if (condition->effects.count) return;
   const int64_t turns = count_turns(loop, condition->results.items[0], 0);
   Role *roles =
       turns > 0 && turns <= MOST_TURNS ? REWRITER_NEW(rewriter, Role, loop->output_count) : NULL;
@@ -264,9 +291,11 @@ static void convert_loop(Rewriter *rewriter, Node *loop) {
     roles[i] = role_of(loop, i, turns);
     if (roles[i] == ROLE_NONE) return;
   }
+  if (!has_only_array_effects(loop, roles, turns)) return;
   Scan scan = {.outer = rewriter,
                .inner = {.graph = body, .current = loop, .error = rewriter->error},
                .turns = turns};
+  bind_read_arrays(&scan, loop);
   bind_read_lists(&scan, loop);
   bind_inputs(&scan, loop, roles);
   if (!rewriter_check(rewriter,

@@ -18,6 +18,21 @@ typedef struct {
   Bindings states, sequences, captured;
 } Scan;
 
+// Whether the value is a known int32 scalar, and which.
+bool value_as_index(Value value, int64_t *integer);
+
+bool has_fixed_layout(Value value);
+
+// Whether `item` is what a list that was made from `whole` holds at each index.
+bool is_row_of(Value item, Value whole);
+
+// The loop input that a value of one of its bodies stands for, or -1.
+int parameter_index(Value value);
+
+// Both are about values of a _While's body.
+Value next_state(const Node *loop, int state);
+bool is_turn_index(const Node *loop, Value index);
+
 // Binds `outer` to a new parameter, which takes the place of the body's value `old`.
 void scan_bind(Scan *scan, Bindings *bindings, Value outer, Value old);
 

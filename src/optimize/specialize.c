@@ -152,6 +152,12 @@ static Node *copy_case(Specializer *specializer, Rewriter *into, const Node *nod
   return emit_with_bodies(into, node, inputs, bodies, outputs);
 }
 
+// Of a TF1 array that cannot grow, as its flow tells. Later shapes depend on it.
+static int64_t fixed_array_size(const Node *node, Values inputs) {
+  const Held *held = node_is(node, "TensorArraySizeV3") ? value_facts(inputs.items[1])->held : NULL;
+  return held && held->type ? held->length : UNKNOWN;
+}
+
 // Gives the node's outputs, or NULL.
 static const Value *copy_node(Specializer *specializer, Rewriter *into, const Node *node,
                               Values inputs, bool is_effect) {
@@ -167,6 +173,8 @@ static const Value *copy_node(Specializer *specializer, Rewriter *into, const No
     copy = copy_case(specializer, into, node, inputs);
   } else if (node_is(node, "_While")) {
     copy = copy_while(specializer, into, node, inputs);
+  } else if (fixed_array_size(node, inputs) != UNKNOWN) {
+    copy = emit_scalar(into, DT_INT32, (double)fixed_array_size(node, inputs)).node;
   } else if (!(copy = emit_frozen(specializer->freezer, into, node, inputs).node)) {
     copy = emit_like(into, node, inputs).node;
     if (is_effect) push_node(into, &into->graph->effects, copy);

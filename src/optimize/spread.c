@@ -13,8 +13,9 @@
 #include "optimize/stretch.h"
 
 enum {
-  LEAST_GAIN = 2 * MEETING_CYCLES,
+  LEAST_GAIN = MEETING_CYCLES,
   LONGEST_GAP = 256,  // Of nodes in a row that a stretch passes over.
+  MOST_EDGES = 4096,  // Of a stretch. Building one takes time that grows faster than they do.
   SEED_AXES = 3,
   ROW_STEP = 6,  // Products are fastest with a multiple of this many rows.
 };
@@ -66,9 +67,11 @@ static bool join(Spreader *spreader, const Cutter *cutter, Node *node, int lead,
 // The stretch ends before the first node that needs it but cannot join it.
 static void grow_stretch(Spreader *spreader, const Cutter *cutter, Node *seed, int lead, int axis) {
   clear_stretch(spreader);
-  if (!join(spreader, cutter, seed, lead, sliced_along(axis, 1))) return;
+  int edges = seed->input_count + seed->output_count;
+  if (edges > MOST_EDGES || !join(spreader, cutter, seed, lead, sliced_along(axis, 1))) return;
   for (int n = seed->id + 1, gap = 0; n < spreader->count && gap < LONGEST_GAP; n++) {
     Node *node = node_at(spreader, n);
+    if (edges + node->input_count + node->output_count > MOST_EDGES) return;
     Cut cut;
     const int inside = find_cut_input(spreader->cuts, node, &cut);
     if (inside >= 0 && !join(spreader, cutter, node, inside, cut)) return;
@@ -76,6 +79,7 @@ static void grow_stretch(Spreader *spreader, const Cutter *cutter, Node *seed, i
       const Value input = node->inputs[i];
       if (input.index == 0) join(spreader, cutter, node, i, spreader->hints[input.node->id]);
     }
+    if (spreader->cuts[n].outputs) edges += node->input_count + node->output_count;
     gap = spreader->cuts[n].outputs ? 0 : gap + 1;
   }
 }

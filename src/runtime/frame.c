@@ -135,10 +135,10 @@ void frame_feed(Frame *frame, int parameter, const Tensor *value, Storage *stora
   Tensor *slot = &frame->slots[parameter];
   slot->data = value->data;
   slot->storage = storage;
-  if (!shape_equal(&slot->shape, &value->shape)) slot->shape = value->shape;
+  if (frame->plan->has_open_parameters) slot->shape = value->shape;
 }
 
-static void release_slots(const Frame *frame, const SlotList *slots) {
+ALWAYS_INLINE void release_slots(const Frame *frame, const SlotList *slots) {
   for (int i = 0; i < slots->count; i++) tensor_release(&frame->slots[slots->items[i]]);
 }
 
@@ -201,7 +201,9 @@ static bool open_results(const Frame *frame, Tensor *results) {
     if (!plan->results[i].is_in_place) continue;
     const Tensor *planned = plan->slots.items[plan->results[i].slot].planned;
     if (results[i].data) {
-      if (!tensor_fits_buffer(&results[i], planned, &frame->run->error)) return false;
+      // A body's buffers are made for it.
+      Run *run = frame->run;
+      if (run->depth == 0 && !tensor_fits_buffer(&results[i], planned, &run->error)) return false;
     } else {
       results[i] = *planned;
       if (!tensor_allocate(&results[i], frame->run->host.pool, &frame->run->error)) return false;

@@ -290,6 +290,9 @@ static bool fill_plan(Planner *planner) {
   Plan *plan = planner->plan;
   plan->parameter_count = graph->parameters.count;
   plan->result_count = graph->results.count;
+  for (int i = 0; i < plan->parameter_count; i++) {
+    plan->has_open_parameters |= !shape_is_known(&graph->parameters.items[i]->outputs[0].shape);
+  }
   for (int n = 0; n < graph->nodes.count; n++) {
     plan->steps.capacity += needs_step(graph, graph->nodes.items[n]);
   }

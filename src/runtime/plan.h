@@ -56,9 +56,10 @@ struct Plan {
   Array(Step) steps;
   PlanResult *results;
   int parameter_count, result_count;
-  SlotList result_slots;  // Those of PLACE_RESULT.
-  SlotList last_uses;     // Of PLACE_RUN, to release at the end.
-  size_t arena_size;      // With room for the bodies' plans.
+  bool has_open_parameters;  // Whose shapes may differ from run to run.
+  SlotList result_slots;     // Those of PLACE_RESULT.
+  SlotList last_uses;        // Of PLACE_RUN, to release at the end.
+  size_t arena_size;         // With room for the bodies' plans.
 };
 
 // The plan lives in the graph's arena.

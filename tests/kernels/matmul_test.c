@@ -74,6 +74,7 @@ static void skips_zeros(void **state) {
   for (int i = 0; i < COUNT_OF(depths); i++) {
     for (int j = 0; j < COUNT_OF(widths); j++) {
       for (int threads = 1; threads <= 3; threads++) {
+        check_product(1, depths[i], widths[j], threads);
         check_product(threads == 3 ? 101 : 7 * threads, depths[i], widths[j], threads);
       }
     }

@@ -1,10 +1,8 @@
 // TF1's branches and loops, built by hand. tests/models runs some that TensorFlow built.
 #include "runtime/session.h"
-#include "support/graphs.h"
+#include "support/loops.h"
 
 static Error error;
-
-static Value integer(Graph *graph, int value) { return add_constant(graph, INTS(SCALAR, value)); }
 
 static Value apply(const char *type, Value a, Value b) {
   return add_op(a.node->graph, type, VALUES(a, b), NO_ATTRS);
@@ -44,11 +42,11 @@ static void assert_refused(Value x, Value result, int input, Code code, const ch
 
 static Value new_input(void) { return add_placeholder(test_graph(), DT_INT32, SCALAR); }
 
-static Value is_positive(Value x) { return apply("Greater", x, integer(x.node->graph, 0)); }
+static Value is_positive(Value x) { return apply("Greater", x, add_int(x.node->graph, 0)); }
 
 static void the_side_not_taken_does_not_run(void **state) {
   const Value x = new_input(), test = is_positive(x), divisor = side(true, x, test);
-  const Value quotient = apply("FloorDiv", side(true, integer(x.node->graph, 12), test), divisor);
+  const Value quotient = apply("FloorDiv", side(true, add_int(x.node->graph, 12), test), divisor);
   const Value merged = apply("Merge", quotient, side(false, x, test));
   assert_gives(merged, 4, 3);
   assert_gives(merged, 0, 0);
@@ -96,13 +94,13 @@ static void a_loop_updates_a_variable_in_each_turn(void **state) {
   Graph *graph = n.node->graph;
   Value total = add_op(graph, "VariableV2", NO_VALUES,
                        ATTRS(type_attr("dtype", DT_INT32), shape_attr("shape", &SCALAR)));
-  total = apply("Assign", total, integer(graph, 100));
+  total = apply("Assign", total, add_int(graph, 100));
   const Value left = add_op(graph, "Merge", VALUES(enter("Enter", n, false), (Value){0}),
                             ATTRS(type_attr("T", DT_INT32)));
-  const Value more = apply("Greater", left, enter("Enter", integer(graph, 0), true));
+  const Value more = apply("Greater", left, enter("Enter", add_int(graph, 0), true));
   Node *fork = apply("Switch", left, add_op(graph, "LoopCond", VALUES(more), NO_ATTRS)).node;
   Node *update = apply("AssignAdd", enter("RefEnter", total, true), node_output(fork, 1)).node;
-  const Value next = apply("Sub", node_output(fork, 1), enter("Enter", integer(graph, 1), true));
+  const Value next = apply("Sub", node_output(fork, 1), enter("Enter", add_int(graph, 1), true));
   assert_ok(graph_set_input(left.node, 1, after(update, "NextIteration", VALUES(next)), &error),
             &error);
   const Value result =
@@ -112,13 +110,94 @@ static void a_loop_updates_a_variable_in_each_turn(void **state) {
   assert_refused(n, next, 4, CODE_INVALID_ARGUMENT, "inside a branch or a loop");
 }
 
+enum { TURNS = 6, BATCH = 2, FEATURES = 3, UNITS = 10 };
+
+// Gives the Switch, whose side 1 is the state in a turn.
+static Node *loop_state(Value first, Value *condition) {
+  Graph *graph = first.node->graph;
+  const Value state = add_op(graph, "Merge", VALUES(enter("Enter", first, false), (Value){0}),
+                             ATTRS(type_attr("T", value_type(first))));
+  if (!condition->node) {
+    const Value more = apply("Less", state, enter("Enter", add_int(graph, TURNS), true));
+    *condition = add_op(graph, "LoopCond", VALUES(more), NO_ATTRS);
+  }
+  return apply("Switch", state, *condition).node;
+}
+
+// Gives the state after the loop.
+static Value close_state(Node *fork, Value next) {
+  next = add_op(fork->graph, "NextIteration", VALUES(next), NO_ATTRS);
+  assert_ok(graph_set_input(fork->inputs[0].node, 1, next, &error), &error);
+  return add_op(fork->graph, "Exit", VALUES(node_output(fork, 0)), NO_ATTRS);
+}
+
+static Value count_to(Value limit) {
+  Graph *graph = limit.node->graph;
+  return add_op(graph, "Range", VALUES(add_int(graph, 0), limit, add_int(graph, 1)), NO_ATTRS);
+}
+
+// h = tanh([x[t], h] weights), as dynamic_rnn writes it. Row i of x becomes item `order[i]`.
+static Value add_dynamic_rnn(Value x, const Tensor *weights, const Tensor *order, bool gives_last) {
+  Graph *graph = x.node->graph;
+  const Attrs floats = ATTRS(type_attr("dtype", DT_FLOAT));
+  const Value rows = add_op(graph, "TensorArrayV3", VALUES(add_int(graph, TURNS)), floats);
+  const Value results = add_op(graph, "TensorArrayV3", VALUES(add_int(graph, TURNS)), floats);
+  const Value filled =
+      add_op(graph, "TensorArrayScatterV3",
+             VALUES(rows, add_constant(graph, order), x, node_output(rows.node, 1)), NO_ATTRS);
+  const Tensor *zeros =
+      run_op("Fill", TENSORS(INTS(SHAPE(2), BATCH, UNITS), FLOATS(SCALAR, 0)), NO_ATTRS);
+  Value condition = {0};
+  Node *turn = loop_state(add_int(graph, 0), &condition);
+  Node *hidden = loop_state(add_constant(graph, zeros), &condition);
+  Node *flow = loop_state(node_output(results.node, 1), &condition);
+  const Value t = node_output(turn, 1), one = enter("Enter", add_int(graph, 1), true);
+  const Value row =
+      add_op(graph, "TensorArrayReadV3",
+             VALUES(enter("Enter", rows, true), t, enter("Enter", filled, true)), floats);
+  const Value joined =
+      add_op(graph, "ConcatV2", VALUES(row, node_output(hidden, 1), one), NO_ATTRS);
+  const Value sum = apply("MatMul", joined, enter("Enter", add_constant(graph, weights), true));
+  const Value h = add_op(graph, "Tanh", VALUES(sum), NO_ATTRS);
+  close_state(turn, apply("AddV2", t, one));
+  close_state(hidden, h);
+  const Value written = close_state(
+      flow, add_op(graph, "TensorArrayWriteV3",
+                   VALUES(enter("Enter", results, true), t, h, node_output(flow, 1)), NO_ATTRS));
+  const Value which = gives_last ? add_int(graph, TURNS - 1)
+                                 : count_to(apply("TensorArraySizeV3", results, written));
+  return add_op(graph, gives_last ? "TensorArrayReadV3" : "TensorArrayGatherV3",
+                VALUES(results, which, written), floats);
+}
+
+static void a_loop_over_arrays_is_a_scan_if_it_takes_their_rows_in_order(void **state) {
+  const Tensor *x = random_tensor(DT_FLOAT, SHAPE(TURNS, BATCH, FEATURES)), *result;
+  const Tensor *w = random_tensor(DT_FLOAT, SHAPE(FEATURES, UNITS));
+  const Tensor *u = random_tensor(DT_FLOAT, SHAPE(UNITS, UNITS)), *zero = INTS(SCALAR, 0);
+  const Tensor *weights = run_op("ConcatV2", TENSORS(w, u, zero), NO_ATTRS);
+  for (int kind = 0; kind < 3; kind++) {
+    const Tensor *order =
+        kind == 2 ? INTS(SHAPE(TURNS), 0, 1, 3, 2, 4, 5) : INTS(SHAPE(TURNS), 0, 1, 2, 3, 4, 5);
+    const Value input = add_placeholder(test_graph(), DT_FLOAT, x->shape);
+    const char *steps = run_graph(
+        input.node->graph, add_dynamic_rnn(input, weights, order, kind == 1), TENSORS(x), &result);
+    const Tensor *expected =
+        recur_eagerly(run_op("GatherV2", TENSORS(x, order, zero), NO_ATTRS), w, u);
+    if (kind == 1)
+      expected = run_op("GatherV2", TENSORS(expected, INTS(SCALAR, TURNS - 1), zero), NO_ATTRS);
+    assert_tensor_near(result, expected, 1e-4);
+    assert_contains(steps, kind == 2 ? "_While" : "_Dense _Scan");
+    assert_true((strstr(steps, "TensorArray") != NULL) == (kind == 2));
+  }
+}
+
 static void a_trigger_waits_for_whichever_branches_are_taken(void **state) {
   const Value x = new_input(), test = is_positive(x), taken = side(true, x, test);
   Graph *graph = x.node->graph;
-  const Value is_small = apply("Less", taken, integer(graph, 5));
+  const Value is_small = apply("Less", taken, add_int(graph, 5));
   Node *checks[] = {
-      apply("Assert", apply("Greater", side(true, taken, is_small), integer(graph, 1)), x).node,
-      apply("Assert", apply("Less", side(false, x, test), integer(graph, 0)), x).node};
+      apply("Assert", apply("Greater", side(true, taken, is_small), add_int(graph, 1)), x).node,
+      apply("Assert", apply("Less", side(false, x, test), add_int(graph, 0)), x).node};
   const NodeSpec spec = {
       .type = "ControlTrigger", .name = "both", .controls = checks, .control_count = 2};
   Node *trigger = graph_add(graph, &spec, &error);
@@ -147,5 +226,6 @@ TEST_MAIN(cmocka_unit_test(the_side_not_taken_does_not_run),
           cmocka_unit_test(a_value_fetched_from_a_branch_needs_it_taken),
           cmocka_unit_test(the_predicate_waits_for_its_control_inputs),
           cmocka_unit_test(a_loop_updates_a_variable_in_each_turn),
+          cmocka_unit_test(a_loop_over_arrays_is_a_scan_if_it_takes_their_rows_in_order),
           cmocka_unit_test(a_trigger_waits_for_whichever_branches_are_taken),
           cmocka_unit_test(refuses_what_does_not_nest))

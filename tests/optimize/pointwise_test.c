@@ -105,6 +105,19 @@ static void an_lstm_cell_is_one_step(void **state) {
   }
 }
 
+static void a_sigmoid_joins_what_it_gates(void **state) {
+  const char *const expected[] = {"_GatedTanh", "_GatedSum", "_GatedBlend", "_Pointwise",
+                                  "_Pointwise"};
+  for (int kind = 0; kind < COUNT_OF(expected); kind++) {
+    const Value gate = OP("Sigmoid", start(SHAPE(3, 21)));
+    const Value b = input(SHAPE(3, 21)), c = input(SHAPE(21));
+    const Value rest = kind == 4 ? OP("Sub", gate, number(1)) : OP("Sub", number(kind - 1), gate);
+    const Value result =
+        kind == 0 ? MUL(OP("Tanh", b), gate) : ADD(kind == 1 ? c : MUL(rest, c), MUL(b, gate));
+    assert_string_equal(steps_of(result), expected[kind]);
+  }
+}
+
 static Value columns(Value x, int begin, int end, int step) {
   return add_op(graph, "StridedSlice",
                 VALUES(x, constant(INTS(SHAPE(2), 0, begin)), constant(INTS(SHAPE(2), 0, end)),
@@ -160,6 +173,7 @@ static void long_and_wide_work_is_cut_into_chains(void **state) {
 
 TEST_MAIN(cmocka_unit_test(activations_are_recognised_and_lookalikes_are_not),
           cmocka_unit_test(an_lstm_cell_is_one_step),
+          cmocka_unit_test(a_sigmoid_joins_what_it_gates),
           cmocka_unit_test(only_adjacent_columns_are_read_in_place),
           cmocka_unit_test(chains_mix_types_and_broadcast),
           cmocka_unit_test(a_path_that_leaves_and_returns_makes_no_cycle),

@@ -102,7 +102,7 @@ static void attention_is_divided_by_sample(void **state) {
   }
 }
 
-enum { TURNS = 31, UNITS = 64 };
+enum { TURNS = 31, UNITS = 112 };
 
 // Two recurrent layers, of which the second reads the first's results or else the same input.
 static const char *steps_of_recurrences(int batch, bool are_stacked) {

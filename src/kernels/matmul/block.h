@@ -50,6 +50,7 @@ typedef struct {
   bool (*pack_rows)(float *packed, const Matrix *matrix, const float *source, Span rows);
   // These compute some columns, which start with a panel, of at most MAX_BLOCK_ROWS rows.
   void (*multiply)(const Matmul *product, Span columns);
+  void (*multiply_row)(const Matmul *product, Span columns);
   void (*multiply_pieces)(const Matmul *product, const Pieces *pieces, Span columns);
   // A dense matrix times a vector, which is not packed.
   void (*multiply_column)(float *c, const float *a, const float *b, int64_t rows, int64_t depth);

@@ -279,10 +279,7 @@ static bool pack_rows(float *packed, const Matrix *matrix, const float *source, 
   return !vec_nonzero_bits((Vec)faults);
 }
 
-const BlockKernels SIMD_NAME(block_kernels) = {LANES,
-                                               PANEL_WIDTH,
-                                               STRIP_WIDTH,
-                                               pack_rows,
-                                               multiply,
-                                               multiply_pieces,
-                                               SIMD_NAME(multiply_column)};
+const BlockKernels SIMD_NAME(block_kernels) = {LANES,           PANEL_WIDTH,
+                                               STRIP_WIDTH,     pack_rows,
+                                               multiply,        SIMD_NAME(multiply_row),
+                                               multiply_pieces, SIMD_NAME(multiply_column)};

@@ -14,7 +14,8 @@ enum {
   // Work is counted in multiply-adds of vectors.
   WORK_FOR_A_THREAD = 6000,
   WORK_FOR_A_TASK = 24000,
-  MOST_WORK_IN_A_TASK = 1 << 26,  // A cancel takes effect between tasks.
+  MOST_WORK_IN_A_TASK = 1 << 26,    // A cancel takes effect between tasks.
+  LARGEST_SMALL_PRODUCT = 1 << 15,  // In weights, for a single row.
 };
 
 SIMD_DECLARE(const BlockKernels, block_kernels);
@@ -135,7 +136,7 @@ static void multiply_block(void *context, int64_t index, int worker) {
   block_kernels()->multiply(&part, block.columns);
 }
 
-void matmul(const Matmul *product, int threads) {
+static __attribute__((noinline)) void multiply_rows(const Matmul *product, int threads) {
   const int64_t rows = product->rows, depth = product->depth, columns = product->columns;
   if (rows == 0 || columns == 0) return;
   const BlockKernels *kernels = block_kernels();
@@ -146,4 +147,13 @@ void matmul(const Matmul *product, int threads) {
   }
   MatmulJob job = {*product, plan_blocks(rows, depth, columns, cached_rows(depth), threads)};
   parallel_for(job.blocking.threads, block_count(&job.blocking), multiply_block, &job);
+}
+
+// A small network's time is mostly that of getting here, so its products take the shortest way.
+void matmul(const Matmul *product, int threads) {
+  if (product->rows == 1 && product->depth * product->columns <= LARGEST_SMALL_PRODUCT) {
+    block_kernels()->multiply_row(product, (Span){0, product->columns});
+  } else {
+    multiply_rows(product, threads);
+  }
 }

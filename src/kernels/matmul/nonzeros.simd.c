@@ -8,7 +8,6 @@
 enum {
   VECTORS = STRIP_WIDTH / LANES,
   PANELS = STRIP_WIDTH / PANEL_WIDTH,
-  MASK_BITS = 64,
   PASS_CHUNKS = PASS_DEPTH / MASK_BITS,
   SAMPLES = 16,
   // Starting and finishing a chunk of a row takes as long as this many elements do.
@@ -28,20 +27,6 @@ typedef struct {
 static int64_t chunk_depth(void) {
   const int64_t rows = (int64_t)(cpu_cache_size(1) * 3 / 4 / sizeof(float)) / STRIP_WIDTH;
   return MAX(MIN(rows, MASK_BITS) / LANES, 1) * LANES;
-}
-
-ALWAYS_INLINE uint64_t find_nonzeros(const float *a, int64_t length) {
-  uint64_t mask = 0;
-  if (length == MASK_BITS) {
-    UNROLLED for (int k = 0; k < MASK_BITS; k += LANES) {
-      mask |= vec_nonzero_bits(vec_load(a + k)) << k;
-    }
-    return mask;
-  }
-  for (int64_t k = 0; k < length; k += LANES) {
-    mask |= vec_nonzero_bits(load_lanes(a + k, MIN(LANES, length - k))) << k;
-  }
-  return mask;
 }
 
 // Judges by some chunks, which are spread over the rows, the pieces and their length.

@@ -48,6 +48,23 @@ ALWAYS_INLINE void add_step(Vec *sums, const float *const *a, int64_t k, const f
   }
 }
 
+enum { MASK_BITS = 64 };
+
+// Bit k says that a[k] is not zero, for a length of at most MASK_BITS.
+ALWAYS_INLINE uint64_t find_nonzeros(const float *a, int64_t length) {
+  uint64_t mask = 0;
+  if (length == MASK_BITS) {
+    UNROLLED for (int k = 0; k < MASK_BITS; k += LANES) {
+      mask |= vec_nonzero_bits(vec_load(a + k)) << k;
+    }
+    return mask;
+  }
+  for (int64_t k = 0; k < length; k += LANES) {
+    mask |= vec_nonzero_bits(load_lanes(a + k, MIN(LANES, length - k))) << k;
+  }
+  return mask;
+}
+
 // The activations that are applied in the registers.
 ALWAYS_INLINE bool is_clamp(ActivationKind kind) {
   return kind == ACTIVATION_RELU || kind == ACTIVATION_RELU6;

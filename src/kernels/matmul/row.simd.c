@@ -4,9 +4,17 @@
 
 enum { WIDE_COLUMNS = BUSY_SUMS * LANES, STREAMED_ROWS = 8 };
 
+// Whether a quarter of some elements in the middle of A are zero, as half are after a ReLU.
+ALWAYS_INLINE bool has_many_zeros(const Matmul *product) {
+  if (!product->skips_zeros || product->depth < 2 * WIDE(LANES)) return false;
+  const int64_t length = product->depth < MASK_BITS ? 2 * WIDE(LANES) : MASK_BITS;
+  const uint64_t mask = find_nonzeros(product->a + (product->depth - length) / 2, length);
+  return 4 * WIDE(__builtin_popcountll(mask)) <= 3 * length;
+}
+
 // Takes `width` columns, which fill `vectors` but for the end of the last.
 ALWAYS_INLINE void multiply_vectors(const Matmul *product, int64_t column, int64_t width,
-                                    int vectors) {
+                                    int vectors, bool skips_zeros) {
   const int sets = sets_of_sums(vectors);
   const int64_t depth = product->depth, column_stride = product->b_stride ? 1 : depth;
   const int64_t b_stride =
@@ -16,6 +24,13 @@ ALWAYS_INLINE void multiply_vectors(const Matmul *product, int64_t column, int64
   Vec sums[BUSY_SUMS];
   UNROLLED for (int i = 0; i < sets * vectors; i++) sums[i] = vec_splat(0);
   int64_t k = 0;
+  for (; skips_zeros && k < depth; k += MASK_BITS, b += MASK_BITS * WIDE(PANEL_WIDTH)) {
+    const float *a = product->a + k;
+    for (uint64_t mask = find_nonzeros(a, MIN(MASK_BITS, depth - k)); mask; mask &= mask - 1) {
+      const int64_t i = __builtin_ctzll(mask);
+      add_step(sums, &a, i, b + i * PANEL_WIDTH, panel_stride, 1, vectors);
+    }
+  }
   for (; k + sets <= depth; k += sets) {
     UNROLLED for (int i = 0; i < sets; i++, b += b_stride) {
       add_step(sums + i * WIDE(vectors), &product->a, k + i, b, panel_stride, 1, vectors);
@@ -41,13 +56,15 @@ ALWAYS_INLINE void multiply_vectors(const Matmul *product, int64_t column, int64
 
 static void multiply_columns(const Matmul *product, Span columns) {
   int64_t column = columns.begin;
+  const bool skips_zeros = column + WIDE_COLUMNS <= columns.end && has_many_zeros(product);
   for (; column + WIDE_COLUMNS <= columns.end; column += WIDE_COLUMNS) {
-    multiply_vectors(product, column, WIDE_COLUMNS, BUSY_SUMS);
+    multiply_vectors(product, column, WIDE_COLUMNS, BUSY_SUMS, skips_zeros);
   }
   for (; column < columns.end; column += PANEL_WIDTH) {
     const int64_t width = MIN(PANEL_WIDTH, columns.end - column);
     UNROLLED for (int vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
-      if (divide_up(width, LANES) == vectors) multiply_vectors(product, column, width, vectors);
+      if (divide_up(width, LANES) == vectors)
+        multiply_vectors(product, column, width, vectors, false);
     }
   }
   const Activation activation = product->epilogue.activation;

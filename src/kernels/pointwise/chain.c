@@ -231,8 +231,8 @@ static void run_tiles(void *context, int64_t begin, int64_t end, int worker) {
   for (int i = 0; i < chain->input_count; i++) gathered[i] = (Gathered){0};
 
   Tile tile;
-  int64_t outer = begin / job->tiles_per_axis;
-  tile.index[tile_axis] = begin % job->tiles_per_axis * chain->tile_span;
+  int64_t outer = begin ? begin / job->tiles_per_axis : 0;  // A small chain feels a division.
+  tile.index[tile_axis] = (begin - outer * job->tiles_per_axis) * chain->tile_span;
   tile.start = (outer * length + tile.index[tile_axis]) * chain->span_count;
   for (int axis = tile_axis - 1; axis >= 0; outer /= chain->dims[axis--]) {
     tile.index[axis] = outer % chain->dims[axis];
@@ -270,11 +270,12 @@ Outcome chain_run(const Chain *chain, void *const *outputs, const void *const *i
     job.streams = inputs[i] != outputs[0];  // In place, the lines are cached already.
   }
   const int64_t tile_count = chain->tile_span * chain->span_count;
-  int64_t tiles = 1;
-  if (tile_count < chain->count) {
-    tiles = job.tiles_per_axis = divide_up(chain->dims[chain->tile_axis], chain->tile_span);
-    for (int axis = 0; axis < chain->tile_axis; axis++) tiles *= chain->dims[axis];
+  if (tile_count == chain->count) {
+    run_tiles(&job, 0, 1, 0);
+    return job.outcome;
   }
+  int64_t tiles = job.tiles_per_axis = divide_up(chain->dims[chain->tile_axis], chain->tile_span);
+  for (int axis = 0; axis < chain->tile_axis; axis++) tiles *= chain->dims[axis];
   parallel_ranges(threads, tiles, chain->cost * divide_up(tile_count, FORMULA_BLOCK), run_tiles,
                   &job);
   return job.outcome;

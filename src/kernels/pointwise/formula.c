@@ -90,6 +90,7 @@ int64_t formula_cost(Formula formula) {
   const int64_t per_byte = operation <= DO_LEAKY_RELU || operation >= DO_ADD ? 4
                            : operation >= DO_DIV                             ? 12
                            : operation >= DO_POW                             ? 200
+                           : operation >= DO_GATED_TANH                      ? 48
                                                                              : 24;
   const size_t size = MAX(dtype_size(formula.type), dtype_size(formula.result_type));
   const bool is_narrow = !dtype_in(formula.type, DTYPE_BIT(DT_FLOAT) | DTYPE_BIT(DT_INT32)) &&

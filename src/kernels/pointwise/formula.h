@@ -33,6 +33,11 @@ typedef enum {
   DO_SINH,
   DO_COSH,
 
+  // Those that take about fifty. They are only for float32.
+  DO_GATED_TANH,   // s tanh(b), where s is the sigmoid of a.
+  DO_GATED_SUM,    // s b + c
+  DO_GATED_BLEND,  // s b + (1 - s) c
+
   // Those that take about a hundred.
   DO_POW,
   DO_ASIN,

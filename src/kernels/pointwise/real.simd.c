@@ -37,15 +37,18 @@ __typeof__(activation_map) SIMD_NAME(activation_map);
   TEST_CASE(DO_IS_INF, fabs(a) == INFINITY);                                    \
   TEST_CASE(DO_IS_FINITE, fabs(a) < INFINITY)
 
-// Like CASE, with a and b as vectors.
+// Like CASE, with a, b and c as vectors.
 #define VEC_CASE(operation, expression)                                                      \
   case operation:                                                                            \
     FOR_EACH_VECTOR(count, {                                                                 \
       __attribute__((unused)) const Vec a = vec_load_some((const float *)first + i, lanes),  \
-                                        b = vec_load_some((const float *)second + i, lanes); \
+                                        b = vec_load_some((const float *)second + i, lanes), \
+                                        c = vec_load_some((const float *)third + i, lanes);  \
       vec_store_some((float *)result + i, expression, lanes);                                \
     });                                                                                      \
     return FORMULA_DONE
+
+ALWAYS_INLINE Vec blend(Vec share, Vec b, Vec c) { return vec_fma(share, b, (1 - share) * c); }
 
 ALWAYS_INLINE Vec other_leg(Vec x) { return vec_sqrt((1 - x) * (1 + x)); }
 
@@ -115,6 +118,9 @@ Outcome SIMD_NAME(float_loops)(LOOP_PARAMETERS) {
     VEC_CASE(DO_ATANH, inverse_tanh(a));
     VEC_CASE(DO_SINH, hyperbolic_sine(a));
     VEC_CASE(DO_COSH, hyperbolic_cosine(a));
+    VEC_CASE(DO_GATED_TANH, vec_sigmoid(a) * vec_tanh(b));
+    VEC_CASE(DO_GATED_SUM, vec_fma(vec_sigmoid(a), b, c));
+    VEC_CASE(DO_GATED_BLEND, blend(vec_sigmoid(a), b, c));
     VEC_CASE(DO_SOFTPLUS, vec_softplus(a));
     VEC_CASE(DO_SOFTPLUS_GRAD, a * vec_sigmoid(b));
     VEC_CASE(DO_SELU, vec_elu(a) * vec_select(a < 0, vec_splat((T)SELU_SCALED_ALPHA),

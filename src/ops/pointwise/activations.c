@@ -37,6 +37,12 @@ static const Op ops[] = {
      MATCHING(DO_TANH_GRAD)},
     {"_Activation(x: float) -> (y: float)", "kind: int >= 0", "Applies an ActivationKind.",
      BROADCASTING(DO_COPY)},
+    {"_GatedTanh(a: float, b: float) -> (y: float)", "", "Gives sigmoid(a) tanh(b).",
+     BROADCASTING(DO_GATED_TANH)},
+    {"_GatedSum(a: float, b: float, c: float) -> (y: float)", "", "Gives sigmoid(a) b + c.",
+     BROADCASTING(DO_GATED_SUM)},
+    {"_GatedBlend(a: float, b: float, c: float) -> (y: float)", "",
+     "Gives sigmoid(a) b + (1 - sigmoid(a)) c.", BROADCASTING(DO_GATED_BLEND)},
 };
 
 OP_FAMILY(activations, ops);
