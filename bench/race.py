@@ -83,10 +83,21 @@ def floor_us(case: Path, build_dir: Path) -> float:
 
 def time_peer(peer: str | Path, cases: list[Path], seconds: float) -> Figures:
     """Microseconds by the folder of each case that the peer can run."""
-    script = [conda_env("python") / "bin/python", BENCH_DIR / "time_peers.py", peer, str(seconds)]
-    printed = subprocess.check_output([*script, *(case.parent for case in cases)], text=True)
-    times: Figures = json.loads(printed.splitlines()[-1])
-    return times
+    script: list[str | Path] = [
+        conda_env("python") / "bin/python",
+        BENCH_DIR / "time_peers.py",
+        peer,
+        str(seconds),
+    ]
+    command: list[str | Path] = [*script, *(case.parent for case in cases)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(f"{done.stderr}\n{peer} failed with status {done.returncode}")
+    outcomes = json.loads(done.stdout.splitlines()[-1])
+    for case, outcome in outcomes.items():
+        if isinstance(outcome, str):
+            print(f"{Path(peer).name} cannot run {case}: {outcome}", file=sys.stderr)
+    return {case: time for case, time in outcomes.items() if not isinstance(time, str)}
 
 
 def race(case: Path, build_dir: Path, seconds: float, peers: dict[str, Figures]) -> Figures:

@@ -3,9 +3,11 @@
 Usage: python time_peers.py tflite|OPENVINO_PREFIX SECONDS CASE_DIR ...
 
 Prints a JSON object with the median microseconds of each case that the peer gets right, at the
-better of one thread and all. OpenVINO reads the SavedModel itself, in float32 and for low latency.
-TFLite runs a conversion, which is kept beside the case, on XNNPACK. Python adds about a microsecond
-to a run. The two cannot share a process, since their versions of protobuf clash.
+better of one thread and all, or else the reason why not.
+
+OpenVINO reads the SavedModel itself, in float32 and for low latency. TFLite runs a conversion,
+which is kept beside the case, on XNNPACK. Python adds about a microsecond to a run. The two cannot
+share a process, since their versions of protobuf clash.
 """
 
 import ctypes
@@ -114,13 +116,12 @@ def main() -> None:
     name, seconds, *cases = sys.argv[1:]
     peer: Peer = tflite if name == "tflite" else partial(openvino, Path(name))
     thread_counts = {1, len(os.sched_getaffinity(0))}
-    times = {}
+    times: dict[str, float | str] = {}
     for case in cases:
         try:
             times[case] = min(time_case(peer, Path(case), n, float(seconds)) for n in thread_counts)
         except Exception as problem:  # That a peer cannot run a model is a result too.
-            reason = " ".join(str(problem).split())[:160]
-            print(f"{Path(name).name} cannot run {case}: {reason}", file=sys.stderr)
+            times[case] = " ".join(str(problem).split())[:160]
     print(json.dumps(times))
 
 
