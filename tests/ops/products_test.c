@@ -1,4 +1,6 @@
 // Matrix products and convolutions as ops: their attributes, types, empty shapes and errors.
+#include <math.h>
+
 #include "support/graphs.h"
 
 #include "base/macros.h"
@@ -68,6 +70,17 @@ static void multiplies_complex_matrices(void **state) {
   }
 }
 
+static void computes_with_complex_elements(void **state) {
+  const Tensor *z =
+      &(Tensor){DT_COMPLEX64, (float[]){3, -4, 3e30F, 4e30F, INFINITY, NAN}, NULL, SHAPE(3)};
+  const float *sizes = run_op("ComplexAbs", TENSORS(z), NO_ATTRS)->data;
+  assert_true(sizes[0] == 5 && fabsf(sizes[1] / 5e30F - 1) < 1e-6F && isinf(sizes[2]));
+  const Tensor *w = &(Tensor){DT_COMPLEX64, (float[]){1, 2}, NULL, SHAPE(1)};
+  const Tensor *product = run_op("Mul", TENSORS(z, run_op("Conj", TENSORS(w), NO_ATTRS)), NO_ATTRS);
+  const float *difference = run_op("Sub", TENSORS(product, w), NO_ATTRS)->data;
+  assert_true(difference[0] == -6 && difference[1] == -12);
+}
+
 // Element (i, j) of one matrix of a batch, which repeats if it has just one.
 static double element(const Tensor *tensor, int64_t matrix, int64_t i, int64_t j, bool is_adjoint) {
   const int64_t *dims = tensor->shape.dims;
@@ -99,7 +112,7 @@ static void multiplies_batches(void **state) {
   const int64_t sizes[][5] = {{3, 3, 5, 7, 19}, {4, 1, 9, 70, 70},  {1, 3, 1, 33, 40},
                               {2, 2, 40, 9, 1}, {1, 1, 2, 90, 530}, {9, 9, 20, 20, 32},
                               {2, 2, 3, 0, 4},  {2, 1, 0, 3, 4},    {2, 1, 7, 150, 1},
-                              {3, 3, 1, 99, 1}};
+                              {3, 3, 1, 99, 1}, {1, 1, 5, 2016, 9}, {1, 1, 7, 2600, 3}};
   for (int i = 0; i < COUNT_OF(sizes); i++) {
     for (int form = 0; form < 8; form++)
       check_batch(form & 4 ? DT_DOUBLE : DT_FLOAT, sizes[i], form & 1, form & 2);
@@ -182,7 +195,8 @@ static void refuses_what_does_not_fit(void **state) {
 
 TEST_MAIN(cmocka_unit_test(multiplies_in_every_type), cmocka_unit_test(wraps_and_widens_integers),
           cmocka_unit_test(conjugates_only_an_adjoint),
-          cmocka_unit_test(multiplies_complex_matrices), cmocka_unit_test(multiplies_batches),
+          cmocka_unit_test(multiplies_complex_matrices),
+          cmocka_unit_test(computes_with_complex_elements), cmocka_unit_test(multiplies_batches),
           cmocka_unit_test(convolves_in_both_formats),
           cmocka_unit_test(convolves_over_several_batch_dimensions),
           cmocka_unit_test(gives_zeros_for_an_empty_image), cmocka_unit_test(knows_partial_shapes),

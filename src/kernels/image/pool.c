@@ -50,6 +50,16 @@ static void maximise_integers(const Job *job, const PoolRun *run, int64_t input,
 
 static int64_t first_maximum(const Job *job, const PoolRun *run, int64_t input) {
   int64_t best = input;
+  if (job->input.type == DT_FLOAT) {
+    const float *window = (const float *)job->input.data + input;
+    float largest = *window;
+    FOR_EACH_TAP(run->box, offset) {
+      // Without a branch, which would be random.
+      best += (int64_t)(window[offset] > largest) * (input + offset - best);
+      largest = MAX(window[offset], largest);
+    }
+    return best;
+  }
   FOR_EACH_TAP(run->box, offset) {
     if (is_greater(&job->input, input + offset, best)) best = input + offset;
   }
@@ -72,7 +82,8 @@ static void pick_element(const Job *job, const PoolRun *run, int64_t input, int6
 }
 
 static void locate_element(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
-  const int64_t position = first_maximum(job, run, input) % job->period;
+  const int64_t best = first_maximum(job, run, input);
+  const int64_t position = best < job->period ? best : best % job->period;
   if (job->position_type == DT_INT64) {
     ((int64_t *)job->result)[output] = position;
   } else {

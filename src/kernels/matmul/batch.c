@@ -5,12 +5,16 @@
 #include "kernels/dispatch.h"
 #include "kernels/matmul/block.h"
 #include "kernels/matmul/generic.h"
+#include "kernels/numeric/add_scaled.h"
 #include "kernels/strided.h"
 
 enum {
   UNPACKED_ROWS = 2 * TILE_ROWS,  // Up to here, packing B costs more than it saves.
   UNPACKED_SIZE = 4096,           // The same holds for a B that stays in the first cache.
   LARGE_PRODUCT = 1 << 20,        // In multiply-adds: enough for all threads to share.
+  PIECE_DEPTH = 504,  // Not a power of two, whose transposed rows would meet in the cache.
+  FEWEST_PIECES = 4,
+  LARGEST_SUMMED = 1 << 14,
 };
 
 SIMD_DECLARE(__typeof__(multiply_add), multiply_add);
@@ -80,9 +84,40 @@ static Job plan(const BatchMatmul *batch, int threads) {
   return job;
 }
 
-size_t batch_matmul_scratch_size(const BatchMatmul *product, int threads) {
+static size_t scratch_size(const BatchMatmul *product, int threads) {
   const Job job = plan(product, threads);
   return job.scratch_size * (size_t)(job.splits_batch ? MIN(threads, job.count) : 1);
+}
+
+// A small, deep product of a transposed A, such as a Gram matrix, is a sum of products over pieces
+// of the depth. Those stay in the cache, and give all threads work.
+typedef struct {
+  BatchMatmul whole, rest;
+  int64_t count;     // Of the whole pieces.
+  size_t sums_size;  // Of their products, which come first in the scratch.
+} DepthPieces;
+
+static bool cut_depth(const BatchMatmul *product, DepthPieces *pieces) {
+  bool suits = product->type == DT_FLOAT && product->transposes_a && !product->transposes_b &&
+               product->depth / PIECE_DEPTH >= FEWEST_PIECES && product->rows > 1 &&
+               product->columns > 1 && product->rows <= LARGEST_SUMMED / product->columns;
+  for (int i = 0; i < product->batch_rank; i++) suits &= product->batch[i].count == 1;
+  if (!suits) return false;
+  const int64_t count = product->depth / PIECE_DEPTH;
+  const size_t size = (size_t)(count * product->rows * product->columns) * sizeof(float);
+  *pieces = (DepthPieces){*product, *product, count, align_to_cache_line(size)};
+  pieces->whole.depth = PIECE_DEPTH;
+  pieces->whole.batch_rank = 1;
+  pieces->whole.batch[0] = (BatchAxis){count, 1, 1};
+  pieces->rest.depth %= PIECE_DEPTH;
+  return true;
+}
+
+size_t batch_matmul_scratch_size(const BatchMatmul *product, int threads) {
+  DepthPieces pieces;
+  if (!cut_depth(product, &pieces)) return scratch_size(product, threads);
+  return pieces.sums_size +
+         MAX(scratch_size(&pieces.whole, threads), scratch_size(&pieces.rest, threads));
 }
 
 static void transpose_operand(const Job *job, void *target, const void *source, int64_t rows,
@@ -190,8 +225,8 @@ static void multiply_range(void *context, int64_t begin, int64_t end, int worker
   for (int64_t i = begin; i < end; i++) multiply_one(job, i, scratch, 1);
 }
 
-void batch_matmul(const BatchMatmul *product, void *c, const void *a, const void *b, void *scratch,
-                  int threads) {
+static void multiply_all(const BatchMatmul *product, void *c, const void *a, const void *b,
+                         void *scratch, int threads) {
   Job job = plan(product, threads);
   if (job.count == 0 || job.rows == 0 || job.columns == 0) return;
   if (job.depth == 0) {
@@ -208,4 +243,21 @@ void batch_matmul(const BatchMatmul *product, void *c, const void *a, const void
     return;
   }
   for (int64_t i = 0; i < job.count; i++) multiply_one(&job, i, scratch, threads);
+}
+
+void batch_matmul(const BatchMatmul *product, void *c, const void *a, const void *b, void *scratch,
+                  int threads) {
+  DepthPieces pieces;
+  if (!cut_depth(product, &pieces)) {
+    multiply_all(product, c, a, b, scratch, threads);
+    return;
+  }
+  const int64_t done = pieces.count * PIECE_DEPTH, size = product->rows * product->columns;
+  float *sums = scratch;
+  scratch = (char *)scratch + pieces.sums_size;
+  multiply_all(&pieces.whole, sums, a, b, scratch, threads);
+  multiply_all(&pieces.rest, c, (const float *)a + done * product->rows,
+               (const float *)b + done * product->columns, scratch, threads);
+  for (int64_t i = 0; i < pieces.count; i++)
+    add_scaled_for(DT_FLOAT)(c, &(float){1}, sums + i * size, size);
 }
