@@ -45,12 +45,3 @@ add_library(beck_core STATIC ${core_sources} ${schema_sources} ${simd_objects})
 target_include_directories(beck_core PUBLIC src ${generated})
 target_compile_definitions(beck_core PUBLIC BECK_VERSION_TEXT="${PROJECT_VERSION}")
 target_link_libraries(beck_core PUBLIC protobuf-c m Threads::Threads ${CMAKE_DL_LIBS})
-
-# HDF5 is loaded on first use, by a name that differs between releases and distributions.
-find_path(HDF5_HEADERS hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
-find_library(HDF5_BINARY NAMES hdf5_serial hdf5 REQUIRED)
-file(REAL_PATH ${HDF5_BINARY} hdf5_file)
-string(REGEX MATCH "[^/]+\\.so\\.[0-9]+" hdf5_name ${hdf5_file})
-target_include_directories(beck_core SYSTEM PRIVATE ${HDF5_HEADERS})
-set_source_files_properties(src/formats/hdf5_file.c PROPERTIES
-  COMPILE_DEFINITIONS HDF5_LIBRARY="${hdf5_name}")

@@ -34,7 +34,7 @@ OWNERS = {"proto": "formats", "op_families.inc": "ops", "beck": "api"}
 PORTABLE_HEADER = re.compile(
     r"(complex|ctype|errno|fenv|float|inttypes|limits|math|setjmp|std\w+|string|tgmath"
     r"|\w+intrin|arm_\w+"
-    r"|gif_lib|jerror|jpeglib|png|hdf5|hdf5_hl|pcre2|utf8proc|zlib"
+    r"|gif_lib|jerror|jpeglib|png|pcre2|utf8proc|zlib"
     r"|getopt|strings|jansson|csv|zip|dlpack/dlpack|protobuf-c/protobuf-c|snappy-c)\.h"
 )
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])(.+?)[>"]')

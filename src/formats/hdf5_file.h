@@ -1,4 +1,5 @@
-// HDF5 files in memory, through the HDF5 library, which is loaded on first use.
+// HDF5 files in memory: the groups, text attributes and arrays of numbers that h5py writes. Nothing
+// outside the given bytes is ever read. Not thread-safe.
 #pragma once
 
 #include "base/array.h"
@@ -9,8 +10,7 @@ typedef Array(const char *) Texts;
 
 bool looks_like_hdf5(Bytes contents);
 
-// The file borrows `contents`, and is closed when the arena is freed, which must be on this thread.
-// Until then other threads wait here. A file with links to other places is refused.
+// The file is in the arena, and borrows `contents`. One with links to other places is refused.
 Hdf5File *hdf5_open(Bytes contents, Arena *arena, Error *error);
 
 // Of all groups and datasets but the root, which is ".". The other functions take only these.
