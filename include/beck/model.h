@@ -18,6 +18,9 @@ typedef struct {
   int output_count;
   const char *engine, *device;  // These three are explained in <beck/engine.h>.
   beck_bytes config;
+  // A model reads only its own folder, and paths that the caller feeds. It may also read and write
+  // in these files and folders, which have colons between them. "/" allows all.
+  const char *allowed_paths;
 } beck_model_options;
 
 // Loads a SavedModel's folder or a frozen GraphDef's file. The path is UTF-8, and the files are not

@@ -13,6 +13,8 @@ typedef struct {
   // In seconds, for runs that set none. 0 leaves it to `config`, or else means no limit, or 30 on a
   // cluster.
   double timeout;
+  // Imported nodes use only the paths that the caller feeds, and these: see beck_model_options.
+  const char *allowed_paths;
 } beck_session_options;
 
 // `options` may be NULL.

@@ -32,7 +32,7 @@ static bool read_options(Call *call, const beck_model_options *options, ModelOpt
   *result = (ModelOptions){.threads = choice.limits.threads, .engine = engine,
                            .tags = {options->tags, options->tag_count},
                            .inputs = {options->inputs, options->input_count},
-                           .outputs = {options->outputs, options->output_count}};
+                           .outputs = {options->outputs, options->output_count}, .allowed_paths = options->allowed_paths};
   return 
          check_texts(call, options->tags, options->tag_count, "tags") &&
          check_texts(call, options->inputs, options->input_count, "inputs") &&
@@ -84,7 +84,7 @@ beck_model beck_model_load_files(beck_scope scope, const beck_file *files, int c
   }
   ModelOptions settings;
   if (!read_options(call, options, &settings)) return no_model;
-  return give_model(call, model_load_files(&(FileSet){named, count}, &settings, call->error),
+  return give_model(call, model_load_files(&(FileSet){named, count, NULL}, &settings, call->error),
                     options);
 }
 

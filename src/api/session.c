@@ -25,7 +25,7 @@ beck_session beck_session_create(beck_scope scope, beck_graph graph,
   SharedSession *shared = canvas && call_ok(call) ? check_memory(call, MEM_NEW(SharedSession, 1)) : NULL;
   if (!shared) return (beck_session){0};
   *shared = (SharedSession){
-      .session = session_create(canvas->graph, &(SessionOptions){.threads = choice.limits.threads, .engine = engine},
+      .session = session_create(canvas->graph, &(SessionOptions){.threads = choice.limits.threads, .engine = engine, .fence.allowed = given.allowed_paths},
                                 call->error),
       .canvas = (Canvas *)object_retain(&canvas->object),
       .timeout = choice.limits.timeout};

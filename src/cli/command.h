@@ -16,7 +16,7 @@ typedef enum { HEADER_UNSTATED, HEADER_YES, HEADER_NO } HeaderChoice;
 
 // The command line. Numbers that were not given are 0, and texts NULL.
 typedef struct {
-  const char *model, *signature, *output, *trace, *engine, *device, *keep, *labels;
+  const char *model, *signature, *output, *trace, *engine, *device, *keep, *labels, *allowed_paths;
   Words inputs, op_libraries, tags, input_nodes, output_nodes, fetches, shapes, columns;
   int threads, batch, top, sample_rate;
   size_t memory;

@@ -71,7 +71,7 @@ bool transform_graph(Command *command) {
   }
   Bytes original, result;
   return check_output(command) &&
-         file_read_all(arguments->model, &command->arena, &original, error) &&
+         model_file_read(arguments->model, &command->arena, &original, error) &&
          graph_def_transform(original, inputs, outputs, transforms, &result, error) &&
          write_graph_def(command, result);
 }

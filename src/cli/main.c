@@ -76,6 +76,7 @@ static const Option options[] = {
     {'T', "tag", "TAG", "A tag of the MetaGraph to load; may be repeated"},
     {'I', "input-node", "TENSOR", "Feed this tensor of the graph; may be repeated"},
     {'O', "output-node", "TENSOR", "Fetch this tensor of the graph; may be repeated"},
+    {'U', "allow", "PATH:PATH", "Let the model read and write in these places"},
     {'h', "help", NULL, "Show this help"},
 };
 
@@ -87,12 +88,12 @@ typedef struct {
 } Subcommand;
 
 static const Subcommand subcommands[] = {
-    {"show", "saGELTIOBWh", show_model, NULL,
+    {"show", "saGELTIOBWUh", show_model, NULL,
      "Lists a model's signatures, its ops, its weights, and any op that Beck lacks.\n",
      "  beck show my_model\n"
      "  beck show my_model --dot | dot -Tsvg >graph.svg\n"
      "  beck show frozen.pb --output-node logits\n"},
-    {"run", "sfoJCklFcPHMXZAbtEVLTIOBWh", run_model, "[INPUT...]",
+    {"run", "sfoJCklFcPHMXZAbtEVLTIOBWUh", run_model, "[INPUT...]",
      "Runs a model, and prints its results. --output saves them as a .csv, .tsv, .json or .npy\n"
      "file, or as a folder of .npy files.\n"
      "\n"
@@ -106,7 +107,7 @@ static const Subcommand subcommands[] = {
      "  beck run my_model *.jpg --pixels 0..1 --resize --labels classes.txt --top 3\n"
      "  beck run my_model ids='[[7, 8, 9]]' mask=mask.npy --json\n"
      "  beck run my_model inputs.json --fetch scores --output scores.npy\n"},
-    {"bench", "sFcHMXZAbDSKRtEVLTIOBWh", bench_model, "[INPUT...]",
+    {"bench", "sFcHMXZAbDSKRtEVLTIOBWUh", bench_model, "[INPUT...]",
      "Measures a model's load time, latency and memory, and lists its slowest steps.\n"
      "\n"
      "Inputs are given as for 'beck run'. Of a table, the first batch is timed. Inputs that are\n"
@@ -114,10 +115,10 @@ static const Subcommand subcommands[] = {
      "  beck bench my_model\n"
      "  beck bench my_model --batch 32 --threads 1\n"
      "  beck bench my_model --shape images=1,512,512,3 --seconds 10\n"},
-    {"convert", "oBWh", convert_model, NULL,
+    {"convert", "oBWUh", convert_model, NULL,
      "Writes a .keras or .h5 file as a SavedModel, which TensorFlow loads too.\n",
      "  beck convert model.keras --output my_model\n"},
-    {"freeze", "soTIOBWh", freeze_model, NULL,
+    {"freeze", "soTIOBWUh", freeze_model, NULL,
      "Writes one signature as a GraphDef, with its calls inlined and its variables as constants.\n"
      "The inputs and outputs become nodes with the signature's names.\n",
      "  beck freeze my_model --output frozen.pb\n"},
@@ -249,6 +250,7 @@ static bool set_option(Command *command, int letter, const char *value) {
     case 'V': arguments->device = value; return true;
     case 'L': return add_word(command, &arguments->op_libraries, value);
     case 'l': arguments->labels = value; return true;
+    case 'U': arguments->allowed_paths = value; return true;
     case 'P': arguments->keep = value; return true;
     case 'c': return add_word(command, &arguments->columns, value);
     case 'a': arguments->wants_all = true; return true;
@@ -315,7 +317,8 @@ static bool load_model(Command *command) {
   const Arguments *arguments = &command->arguments;
   if (!open_engine(command)) return false;
   const ModelOptions model_options = {.threads = arguments->threads, .engine = command->engine,
-                                      .tags = names_of(&arguments->tags),
+                                      .allowed_paths = arguments->allowed_paths,
+.tags = names_of(&arguments->tags),
                                       .inputs = names_of(&arguments->input_nodes),
                                       .outputs = names_of(&arguments->output_nodes)};
   const int64_t start = clock_now();

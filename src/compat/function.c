@@ -7,11 +7,12 @@
 struct TF_Function {
   Bytes definition;
   Library *origin;  // Of the graph that it was made from, or NULL. Has the parts of its loops.
+  bool is_callers;  // See function_vouch.
   char name[];
 };
 
 // Takes over `definition`, even on failure.
-static TF_Function *function_create(Bytes definition, Error *error) {
+static TF_Function *function_create(Bytes definition, bool is_callers, Error *error) {
   Arena arena = {0};
   const Pb__FunctionDef *proto =
       message_unpack(&pb__function_def__descriptor, definition, &arena, error);
@@ -19,6 +20,7 @@ static TF_Function *function_create(Bytes definition, Error *error) {
   TF_Function *function = proto ? mem_alloc(sizeof *function + name.size + 1) : NULL;
   if (function) {
     function->definition = definition;
+    function->is_callers = is_callers;
     function->origin = NULL;
     memcpy(function->name, name.data, name.size + 1);
   } else {
@@ -33,7 +35,7 @@ TF_Function *TF_FunctionImportFunctionDef(const void *proto, size_t length, TF_S
   REQUIRE_ARGUMENTS(status, HAS(proto, length), NULL);
   TF_Buffer copy = {0};
   return buffer_fill_copy(&copy, (Bytes){proto, length}, status)
-             ? function_create(buffer_bytes(&copy), status)
+             ? function_create(buffer_bytes(&copy), false, status)
              : NULL;
 }
 
@@ -66,7 +68,7 @@ TF_Function *TF_GraphToFunctionWithControlOutputs(
   Bytes definition;
   mutex_lock(&graph->lock);
   TF_Function *function = function_export(graph, &spec, &definition, status)
-                              ? function_create(definition, status)
+                              ? function_create(definition, graph_is_callers(graph), status)
                               : NULL;
   if (function && graph->library) function->origin = library_retain(graph->library);
   mutex_unlock(&graph->lock);
@@ -156,7 +158,7 @@ static bool add_function(Library *library, const TF_Function *function, Error *e
       return false;
     }
   }
-  return library_add(library, function->definition, NULL, error);
+  return function_vouch(library_add(library, function->definition, NULL, error), function->is_callers);
 }
 
 void TF_GraphCopyFunction(TF_Graph *graph, const TF_Function *function, const TF_Function *gradient,

@@ -1,7 +1,9 @@
-// Named files in memory, for a model that exists only as bytes. A NULL FileSet stands for the disk.
+// A model's files: named ones in memory, or those on disk within a fence. A NULL FileSet stands for
+// the whole disk.
 #pragma once
 
 #include "base/file.h"
+#include "formats/fence.h"
 
 typedef struct {
   const char *path;  // Within the model's folder: "variables/variables.index".
@@ -12,8 +14,12 @@ typedef struct {
 typedef struct FileSet {
   const NamedFile *files;
   int count;
+  const Fence *fence;  // NULL for files in memory.
 } FileSet;
 
+static inline bool is_in_memory(const FileSet *files) { return files && !files->fence; }
+
+// A file beyond the fence counts, so that reading it says what is wrong.
 bool file_set_has(const FileSet *files, const char *path);
 
 // The contents are in the arena, or are the set's own.

@@ -19,6 +19,7 @@ struct Function {
   Bytes definition;
   _Atomic(const char *) gradient;
   _Atomic(Body *) bodies;
+  atomic_bool is_callers;
 };
 
 struct Library {
@@ -108,12 +109,24 @@ const Function *library_add(Library *library, Bytes function_def, Storage *stora
   return function;
 }
 
+const Function *function_vouch(const Function *function, bool is_callers) {
+  if (function && is_callers) ((Function *)function)->is_callers = true;
+  return function;
+}
+
+bool graph_is_callers(const Graph *graph) {
+  for (int i = 0; i < graph->nodes.count; i++) {
+    if (graph->nodes.items[i]->def && graph->nodes.items[i]->def->is_confined) return false;
+  }
+  return true;
+}
+
 bool library_add_all(Library *library, Library *source, Error *error) {
   if (library == source) return true;
   const Function *function;
   for (int i = 0; (function = library_at(source, i)); i++) {
     const char *gradient = function->gradient;
-    if (!library_add(library, function->definition, NULL, error) ||
+    if (!function_vouch(library_add(library, function->definition, NULL, error), function->is_callers) ||
         (gradient && !library_set_gradient(library, function->signature->name, gradient, error))) {
       return false;
     }
@@ -238,7 +251,7 @@ static const Graph *add_body(Function *function, const Attr *bound, Hash attrs, 
   if (!graph) return NULL;
   graph->library = library;
   graph->skips_inference = true;  // Shapes are inferred at each call, where they are known.
-  if (!body_build(graph, signature, bound, function->definition, error)) {
+  if (!body_build(graph, signature, bound, function->definition, function->is_callers, error)) {
     release_body(graph);
     return NULL;
   }

@@ -17,6 +17,11 @@ Library *graph_library(Graph *graph, Error *error);
 // is an error.
 const Function *library_add(Library *library, Bytes function_def, Storage *storage, Error *error);
 
+// A function's ops are confined, as all that come from bytes are (see OpDef), unless it was written
+// from a graph that has no confined op. The first takes NULL too, and gives `function`.
+const Function *function_vouch(const Function *function, bool is_callers);
+bool graph_is_callers(const Graph *graph);
+
 // Adds every function of `source`, which may be NULL.
 bool library_add_all(Library *library, Library *source, Error *error);
 

@@ -92,13 +92,14 @@ static bool must_be_compiled(const Pb__FunctionDef *proto) {
 }
 
 bool body_build(Graph *body, const OpDef *signature, const Attr *bound, Bytes function_def,
-                Error *error) {
+                bool is_callers, Error *error) {
   static const ImportOptions options = {.uniquifies_names = true};
   Arena arena = {0};
   NodeLoader loader = {.graph = body,
                        .options = &options,
                        .producer = GRAPH_DEF_VERSION,
                        .is_function = true,
+.is_callers = is_callers,
                        .bindings = {bound, signature->attr_count},
                        .arena = &arena,
                        .error = error};

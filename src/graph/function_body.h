@@ -5,7 +5,7 @@
 
 // Fills an empty graph. `bound` has a value for each of the signature's attributes.
 bool body_build(Graph *body, const OpDef *signature, const Attr *bound, Bytes function_def,
-                Error *error);
+                bool is_callers, Error *error);
 
 // Fails unless the two are equal but for the order of their maps, which writers are free to choose.
 bool definitions_check_same(Bytes function_def, Bytes other, Error *error);

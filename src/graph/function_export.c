@@ -286,7 +286,7 @@ const Function *library_add_part(Library *library, const Graph *graph, const Fun
                   library_add_all(library, graph->library, error);
   const Function *function = ok ? library_add(library, bytes, NULL, error) : NULL;
   mem_free((void *)bytes.data);
-  return function;
+  return function_vouch(function, graph_is_callers(graph));
 }
 
 const Function *library_add_graph(Library *library, const Graph *body, const char *name,

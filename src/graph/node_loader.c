@@ -333,6 +333,8 @@ static bool add_node(const NodeLoader *loader, Source *source) {
     error_add_context(loader->error, "%s '%s'", def->op, def->name);
   }
   arena_free(&arena);
+  const OpDef *op = source->node ? source->node->def : NULL;
+  if (op && op->confined_twin && !loader->is_callers) source->node->def = op->confined_twin;
   if (source->node && !loader->is_function) refine_outputs(source->node, recorded);
   return source->node;
 }

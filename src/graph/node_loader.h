@@ -12,6 +12,7 @@ typedef struct {
   // In a function, inputs are spelled "argument" or "node:output:1", and may stand for whole lists.
   bool is_function;
   bool is_for_xla;  // TensorFlow would compile the function, and so take more than its kernels do.
+  bool is_callers;  // The NodeDefs were written from the caller's own nodes: see OpDef.
   Attrs bindings;   // The values of a function's attributes.
   Arena *arena;     // For what is needed only while loading.
   Error *error;

@@ -43,6 +43,8 @@ typedef enum {
   OP_IS_PLACEHOLDER = 1 << 9,
   // Its outputs, when they are views, are pieces of input 1 and not of input 0.
   OP_VIEWS_SECOND_INPUT = 1 << 10,
+  // Takes a path, and asks ops/file_access.h before it uses it.
+  OP_TOUCHES_FILES = 1 << 20,
 } OpFlags;
 
 typedef struct {
@@ -82,6 +84,10 @@ typedef struct OpDef {
   const ArgDef *inputs, *outputs;
   const AttrDef *attrs;
   int input_count, output_count, attr_count;
+  // An op that touches files has a twin, which the nodes that are read from a file get. So the mark
+  // stays with them wherever they are copied.
+  const struct OpDef *confined_twin;
+  bool is_confined;
 } OpDef;
 
 // Gives NULL for an op that Beck lacks. src/ops/registry.h has the one implementation.

@@ -14,6 +14,7 @@
 
 #include "graph/op.h"
 
+typedef struct Fence Fence;
 typedef struct FileSet FileSet;
 typedef struct Resources Resources;
 
@@ -34,6 +35,10 @@ typedef struct OpHost {
   // Runs one of the node's bodies. Takes over the references in `arguments`, even on failure. A
   // result that comes with data is filled. The others get storage, or none on failure.
   bool (*call_body)(OpCall *call, int body, Tensor *arguments, Tensor *results);
+  // For ops/file_access.h: the model's limits, and the feeds of this run that are the caller's.
+  const Fence *fence;
+  const Tensor *const *feeds;
+  int feed_count;
 } OpHost;
 
 enum { PARAMS_CAPACITY = 1024 };

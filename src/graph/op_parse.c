@@ -238,6 +238,12 @@ const OpDef *op_parse(const Op *op, Arena *arena, Error *error) {
   def.inputs = read_args(&parser, &def, &def.input_count);
   expect(&parser, "->");
   def.outputs = read_args(&parser, &def, &def.output_count);
+  if (op_has(&def, OP_TOUCHES_FILES)) {
+    OpDef twin = def;
+    twin.is_confined = true;
+    def.confined_twin = arena_copy(arena, &twin, sizeof twin);
+    check(&parser, def.confined_twin);
+  }
   const OpDef *kept = arena_copy(arena, &def, sizeof def);
   if (check(&parser, kept && !*parser.next)) return kept;
   error_set(error, CODE_INTERNAL, "cannot read the declaration of %s at \"%s\"", op->signature,

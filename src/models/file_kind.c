@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "models/keras/keras.h"
+#include "base/path_resolve.h"
 
 enum { HEAD_SIZE = 32 };
 
@@ -48,11 +49,28 @@ bool check_file_kind(Bytes contents, Error *error) {
 static Bytes read_head(const char *path, char *buffer) {
   File file;
   Error ignored;
-  if (path_kind(path) != PATH_FILE || !file_open(&file, path, &ignored)) return bytes_of("");
+  if (path_kind(path) != PATH_FILE || !path_check_regular(path, &ignored) || !file_open(&file, path, &ignored)) return bytes_of("");
   const size_t size = (size_t)MIN(file.size, HEAD_SIZE);
   const bool is_read = file_read_at(&file, 0, buffer, size, &ignored);
   file_close(&file);
   return (Bytes){buffer, is_read ? size : 0};
+}
+
+bool check_message_file_size(const File *file, Error *error) {
+  return file->size <= INT32_MAX ||
+         FAIL(error, CODE_RESOURCE_EXHAUSTED,
+              "'%s' has %lld bytes, but the limit for a graph's file is 2 GiB", file->path,
+              (long long)file->size);
+}
+
+bool model_file_read(const char *path, Arena *arena, Bytes *contents, Error *error) {
+  if (!is_inherited_pipe(path)) {
+    File file;
+    if (!path_check_regular(path, error) || !file_open(&file, path, error)) return false;
+    file_close(&file);
+    if (!is_keras_path(path) && !check_message_file_size(&file, error)) return false;
+  }
+  return file_read_all(path, arena, contents, error);
 }
 
 bool is_keras_path(const char *path) {

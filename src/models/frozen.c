@@ -119,6 +119,7 @@ static Node **copy_nodes(Writer *writer, const Graph *source) {
     const bool is_effect =
         effects->count < source->effects.count && source->effects.items[effects->count] == node;
     const NodeSpec spec = {.type = node->type,
+                           .def = node->def->is_confined ? node->def : NULL,
                            .name = node->name,
                            .inputs = mapped_values(writer, copies, node_inputs(node)),
                            .controls = effects->count ? &effects->items[effects->count - 1] : NULL,

@@ -27,7 +27,7 @@ typedef struct {
   Bytes contents;
   const char *folder;
   const FileSet *files;
-  bool is_saved_model, is_keras_folder;
+  bool is_saved_model, is_keras_folder, is_one_file;
 } Origin;
 
 // A SavedModel begins with its version, field 1 as an integer. In a GraphDef that field is a node.
@@ -74,7 +74,7 @@ static bool name_ports(Model *model, const TrainablePorts *own, Ports *ports, co
 static bool load_keras(Model *model, const Origin *origin, const ModelOptions *options,
                        Error *error) {
   model->format = "Keras";
-  model->network = origin->is_keras_folder ? keras_read_path(origin->folder, error)
+  model->network = origin->is_keras_folder ? keras_read_path(origin->folder, options->allowed_paths, error)
                                            : keras_read(origin->contents, error);
   if (!model->network) return false;
   model->session = keras_serve(model->network, &(SessionOptions){.threads = options->threads, .engine = options->engine},
@@ -94,7 +94,9 @@ static bool load_keras(Model *model, const Origin *origin, const ModelOptions *o
 static bool fill_model(Model *model, const Origin *origin, const ModelOptions *options,
                        Arena *temporary, Error *error) {
   if (origin->files) model->files = *origin->files;
-  const SessionOptions session_options = {options->threads, origin->files ? &model->files : NULL, options->engine};
+  const Fence fence = {origin->files ? NULL : path_absolute(temporary, origin->folder, error), origin->is_one_file, options->allowed_paths};
+  if (!origin->files && !fence.folder) return false;
+  const SessionOptions session_options = {options->threads, origin->files ? &model->files : NULL, options->engine, fence};
   model->graph = graph_create(engine_kind(options->engine)->find_op, error);
   if (!model->graph) return false;
   if (origin->is_keras_folder || looks_like_keras(origin->contents))
@@ -108,7 +110,7 @@ static bool fill_model(Model *model, const Origin *origin, const ModelOptions *o
     if (!keep_tags(model, picked.tags)) return out_of_memory(error);
     model->session =
         meta_graph_load(&picked, origin->folder, &session_options, model->graph, error);
-    if (!model->session || !model_source_keep(&model->source, &picked, origin->files,
+    if (!model->session || !model_source_keep(&model->source, &picked, origin->files ? origin->files : &(FileSet){.fence = &fence},
                                               origin->folder, &model->arena, error)) {
       return false;
     }
@@ -143,15 +145,16 @@ static Model *load(const Origin *origin, const ModelOptions *options, Error *err
   return NULL;
 }
 
-static bool read_origin(const char *path, Arena *arena, Origin *origin, Error *error) {
+static bool read_origin(const char *path, const char *allowed, Arena *arena, Origin *origin, Error *error) {
   if (path_kind(path) == PATH_FOLDER) {
     *origin = (Origin){bytes_of(""), path, .is_saved_model = true,
                        .is_keras_folder = is_keras_folder(path)};
-    return origin->is_keras_folder || saved_model_read(NULL, path, arena, &origin->contents, error);
+    const FileSet files = {.fence = &(Fence){path, .allowed = allowed}};
+    return origin->is_keras_folder || saved_model_read(&files, path, arena, &origin->contents, error);
   }
-  *origin = (Origin){.folder = path_folder(arena, path)};
+  *origin = (Origin){.folder = path_folder(arena, path), .is_one_file = true};
   if (!origin->folder) return out_of_memory(error);
-  if (!file_read_all(path, arena, &origin->contents, error)) return false;
+  if (!model_file_read(path, arena, &origin->contents, error)) return false;
   origin->is_saved_model = looks_like_saved_model(origin->contents);
   return true;
 }
@@ -160,7 +163,7 @@ Model *model_load(const char *path, const ModelOptions *options, Error *error) {
   Arena arena = {0};
   Origin origin;
   Model *model = NULL;
-  if (read_origin(path, &arena, &origin, error)) {
+  if (read_origin(path, options ? options->allowed_paths : NULL, &arena, &origin, error)) {
     model = load(&origin, options, error);
     if (!model) error_add_context(error, "loading '%s'", path);
   }

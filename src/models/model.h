@@ -36,6 +36,7 @@ typedef struct {
   // nothing uses, and the inputs the placeholders that the outputs need.
   Names inputs, outputs;
   Engine *engine;
+  const char *allowed_paths;  // See Fence.
 } ModelOptions;
 
 // The path is a SavedModel's folder or its saved_model.pb, a GraphDef file, or a Keras file.

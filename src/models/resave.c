@@ -37,7 +37,7 @@ static bool keep_file(ModelSource *source, const FileSet *files, const char *fol
     source->lost_file = name;
     return problem.code != CODE_RESOURCE_EXHAUSTED || out_of_memory(error);
   }
-  if (files) file.contents.data = arena_text(arena, file.contents);
+  if (is_in_memory(files)) file.contents.data = arena_text(arena, file.contents);
   return (file.contents.data && ARRAY_PUSH(arena, &source->files, file)) || out_of_memory(error);
 }
 
@@ -72,8 +72,8 @@ static bool run_saver(const void *context, const char *prefix, Error *error) {
   const Endpoints endpoints = {
       .feeds = {&resaver->prefix, 1}, .targets = &resaver->saved.node, .target_count = 1};
   const bool ok = (string_set(feed.data, bytes_of(prefix)) || out_of_memory(error)) &&
-                  session_run_once(model_session(resaver->model), &endpoints,
-                                   (const Tensor *const[]){&feed}, NULL, error);
+                  session_run_once_trusting(model_session(resaver->model), &endpoints,
+                                   (const Tensor *const[]){&feed}, error);
   tensor_release(&feed);
   return ok;
 }

@@ -11,19 +11,28 @@
 #include "ops/variable.h"
 #include "tensor/string_element.h"
 
+static bool read_message_file(const FileSet *files, const char *path, Arena *arena, Bytes *contents,
+                              Error *error) {
+  SetFile file;
+  if (!set_file_open(&file, files, path, error)) return false;
+  set_file_close(&file);
+  return check_message_file_size(&file.file, error) &&
+         file_set_read_all(files, path, arena, contents, error);
+}
+
 bool saved_model_read(const FileSet *files, const char *folder, Arena *arena, Bytes *contents,
                       Error *error) {
   const char *path = path_join(arena, folder, "saved_model.pb");
   const char *text_path = path_join(arena, folder, "saved_model.pbtxt");
   if (!path || !text_path) return out_of_memory(error);
-  if (file_set_read_all(files, path, arena, contents, error)) return true;
+  if (read_message_file(files, path, arena, contents, error)) return true;
   if (error->code != CODE_NOT_FOUND) return false;
   if (file_set_has(files, text_path)) {
     error_clear(error);
-    return file_set_read_all(files, text_path, arena, contents, error) &&
+    return read_message_file(files, text_path, arena, contents, error) &&
            message_from_text(&pb__saved_model__descriptor, *contents, arena, contents, error);
   }
-  if (files) return false;
+  if (is_in_memory(files)) return false;
   return explain_missing_model(folder, arena, error);
 }
 
@@ -306,16 +315,17 @@ static bool initialize(Loader *loader) {
 
 Session *meta_graph_load(const MetaGraph *meta_graph, const char *folder,
                          const SessionOptions *options, Graph *graph, Error *error) {
+  SessionOptions fenced = options ? *options : (SessionOptions){0};
   Loader loader = {.def = meta_graph->def,
                    .folder = folder,
-                   .files = options ? options->files : NULL,
+                   .files = fenced.files,
                    .graph = graph,
                    .error = error};
   // The model may keep the path of an asset, and the program may change its working folder.
-  if (!loader.files) loader.folder = path_absolute(&loader.arena, folder, error);
+  if (!loader.files) fenced.fence.folder = loader.folder = path_absolute(&loader.arena, folder, error);
   const bool ok =
       loader.folder && graph_import(graph, field_bytes(loader.def->graph_def), NULL, NULL, error);
-  if (ok) loader.session = session_create(graph, options, error);
+  if (ok) loader.session = session_create(graph, &fenced, error);
   if (loader.session && !(feed_assets(&loader) && restore(&loader) && settle_variables(&loader) && initialize(&loader))) {
     session_destroy(loader.session);
     loader.session = NULL;
@@ -327,7 +337,7 @@ Session *meta_graph_load(const MetaGraph *meta_graph, const char *folder,
 
 static Session *load_keras(const char *path, const SessionOptions *options, Graph *graph,
                            Bytes *meta_graph_def, Error *error) {
-  Trainable *network = keras_read_path(path, error);
+  Trainable *network = keras_read_path(path, options ? options->fence.allowed : NULL, error);
   Session *session = network ? keras_serve(network, options, graph, meta_graph_def, error) : NULL;
   object_release((Object *)network);
   if (!session) error_add_context(error, "the Keras file '%s'", path);
@@ -343,7 +353,8 @@ Session *saved_model_load(const char *folder, Names tags, const SessionOptions *
   Bytes contents;
   MetaGraph picked;
   Session *session = NULL;
-  if (saved_model_read(options ? options->files : NULL, folder, &arena, &contents, error)) {
+  const FileSet on_disk = {.fence = &(Fence){folder, .allowed = options ? options->fence.allowed : NULL}};
+  if (saved_model_read(options && options->files ? options->files : &on_disk, folder, &arena, &contents, error)) {
     bool ok = meta_graph_pick(contents, &tags, &arena, &picked, error);
     char *copy = ok && meta_graph_def ? mem_alloc(picked.bytes.size) : NULL;
     ok = ok && (copy || !meta_graph_def || out_of_memory(error));

@@ -19,6 +19,8 @@ typedef struct {
   int input_count;
   Library *library;  // Where the functions that the op is or calls are found. May be NULL.
   EagerMemo *memo;   // The calling thread's. May be NULL.
+  // No input can have come from a replayed model, so a function may use those that are paths.
+  bool trusts_inputs;
 } EagerOp;
 
 // Gives `outputs` with storage, which a view shares with its input. `output_count` comes as the

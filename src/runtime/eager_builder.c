@@ -43,7 +43,7 @@ static bool execute(const EagerBuilder *self, const OpRequest *request, OpResult
     inputs[i] = &request->inputs[i]->tensor;
   }
   const EagerOp op = {request->def,         request->attrs,   inputs,
-                      request->input_count, request->library, self->memo};
+                      request->input_count, request->library, .memo = self->memo};
   int count = results->count;
   if (!eager_execute(self->eager, &op, outputs, &count, error)) return false;
   if ((count != results->count && !check_output_count(op.def, count, results->count, error)) ||

@@ -86,13 +86,13 @@ static EagerCall *find_or_make(EagerCalls *calls, Library *library, const OpCall
   return made;
 }
 
-bool eager_call(EagerCalls *calls, Library *library, const OpCall *call) {
+bool eager_call(EagerCalls *calls, Library *library, const OpCall *call, const RunOptions *options) {
   mutex_lock(&calls->lock);
   EagerCall *cached = find_or_make(calls, library, call);
   if (cached) ref_add(&cached->references);
   mutex_unlock(&calls->lock);
   const bool ok =
-      cached && program_run(cached->program, call->inputs, call->outputs, NULL, call->error);
+      cached && program_run(cached->program, call->inputs, call->outputs, options, call->error);
   release(cached);
   return ok;
 }

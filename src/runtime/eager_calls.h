@@ -3,7 +3,7 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "runtime/context.h"
+#include "runtime/program.h"
 
 enum { MOST_EAGER_CALLS = 64 };
 
@@ -19,4 +19,4 @@ void eager_calls_open(EagerCalls *calls, Context *context);
 void eager_calls_close(EagerCalls *calls);
 
 // The call has bound attributes, and outputs without data.
-bool eager_call(EagerCalls *calls, Library *library, const OpCall *call);
+bool eager_call(EagerCalls *calls, Library *library, const OpCall *call, const RunOptions *options);

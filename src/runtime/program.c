@@ -179,6 +179,8 @@ static bool run_program(Program *program, const Tensor *const *feeds, Tensor *fe
   current_interrupt = &run->interrupt;
   run->ends_once_it_writes = options && options->ends_once_it_writes;
   run->trace = options ? options->trace : NULL;
+  run->host.feeds = feeds;
+  run->host.feed_count = options && options->distrusts_feeds ? 0 : program->graph->parameters.count;
   void *room[48];
   Arena copies = arena_over(room, sizeof room);
   const FloatMode mode = flush_subnormals();

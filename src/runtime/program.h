@@ -26,6 +26,8 @@ typedef struct {
   Trace *trace;     // Gets a record of each step, or is NULL.
   // Once it has changed a variable, nothing interrupts it. So it makes all changes or none.
   bool ends_once_it_writes;
+  // The feeds may be a model's doing, so a path among them is not the caller's choice.
+  bool distrusts_feeds;
 } RunOptions;
 
 // Each engine's programs start with a pointer to its own functions.

@@ -26,7 +26,7 @@ Session *session_create(Graph *graph, const SessionOptions *options, Error *erro
   session->core.engine = engine_retain(chosen.engine);
   session->core.file_root = "";
   const EngineKind *kind = session->kind = engine_kind(chosen.engine);
-  if (context_open(&session->core.context, chosen.threads, chosen.files, error) &&
+  if (context_open(&session->core.context, chosen.threads, chosen.files, error) && context_set_fence(&session->core.context, &chosen.fence, error) &&
       (!kind->open_session || kind->open_session(&session->core, error))) {
     return session;
   }
@@ -133,12 +133,22 @@ Program *session_program(Session *session, const Endpoints *endpoints, Error *er
   return program;
 }
 
-bool session_run_once(Session *session, const Endpoints *endpoints, const Tensor *const *feeds,
-                      Tensor *fetches, Error *error) {
+static bool run_once_with(Session *session, const Endpoints *endpoints, const Tensor *const *feeds,
+                      Tensor *fetches, const RunOptions *options, Error *error) {
   mutex_lock(&session->core.graph->lock);
   Program *program = session->kind->create_program(&session->core, endpoints, error);
   mutex_unlock(&session->core.graph->lock);
-  const bool ok = program && program_run(program, feeds, fetches, NULL, error);
+  const bool ok = program && program_run(program, feeds, fetches, options, error);
   program_destroy(program);
   return ok;
+}
+
+bool session_run_once(Session *session, const Endpoints *endpoints, const Tensor *const *feeds,
+                      Tensor *fetches, Error *error) {
+  return run_once_with(session, endpoints, feeds, fetches, &(RunOptions){.distrusts_feeds = true}, error);
+}
+
+bool session_run_once_trusting(Session *session, const Endpoints *endpoints,
+                               const Tensor *const *feeds, Error *error) {
+  return run_once_with(session, endpoints, feeds, NULL, NULL, error);
 }

@@ -11,6 +11,7 @@ typedef struct {
   int threads;           // 0 stands for all that the process may use.
   const FileSet *files;  // What ops read in place of the disk, or NULL. Outlives the session.
   Engine *engine;
+  Fence fence;           // Of the ops that came from files. It is copied.
 } SessionOptions;
 
 // Retains the graph, which may go on growing under its lock.
@@ -44,6 +45,9 @@ Variable *session_variable(Session *session, const Node *node, Error *error);
 // lacks.
 Program *session_program(Session *session, const Endpoints *endpoints, Error *error);
 
-// Runs once and keeps nothing but the effects: for restoring and initializing.
+// Runs once and keeps nothing but the effects: for restoring and initializing. Only the second
+// takes a path among the feeds as the caller's choice.
 bool session_run_once(Session *session, const Endpoints *endpoints, const Tensor *const *feeds,
                       Tensor *fetches, Error *error);
+bool session_run_once_trusting(Session *session, const Endpoints *endpoints,
+                               const Tensor *const *feeds, Error *error);

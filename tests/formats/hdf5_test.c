@@ -78,7 +78,7 @@ static void a_header_that_continues_in_itself_is_refused(void **state) {
   const Bytes contents = fixture("earliest");
   uint64_t root;
   memcpy(&root, contents.data + ROOT_ADDRESS, sizeof root);
-  const uint64_t circle[] = {0x10 | 16 << 16, root + HEADER_SIZE, sizeof circle};
+  const uint64_t circle[] = {0x10 | 16 << 16, root + HEADER_SIZE, 3 * sizeof root};
   memcpy((char *)contents.data + root + HEADER_SIZE, circle, sizeof circle);
   assert_fails(hdf5_open(contents, test_arena(), &error), &error, CODE_DATA_LOSS, "over and over");
 }

@@ -124,7 +124,7 @@ static void a_missing_op_stops_only_what_needs_it(void **state) {
   read_files(files);
   const Bytes graph = files[0].contents;
   for (char *name; (name = memmem(graph.data, graph.size, "StringToHash", 12));) name[6] = 'N';
-  const Model *model = kept(model_load_files(&(FileSet){files, 3}, NULL, &error));
+  const Model *model = kept(model_load_files(&(FileSet){files, 3, NULL}, NULL, &error));
   assert_fails(signature_program(signature_of(model, "hash"), &error), &error, CODE_UNIMPLEMENTED,
                "StringNoHashBucketStrong");
   const Signature *hash = signature_of(model, "hash");
@@ -135,7 +135,7 @@ static void a_missing_op_stops_only_what_needs_it(void **state) {
 static void loads_from_memory(void **state) {
   NamedFile files[3];
   read_files(files);
-  const Model *model = kept(model_load_files(&(FileSet){files, 3}, NULL, &error));
+  const Model *model = kept(model_load_files(&(FileSet){files, 3, NULL}, NULL, &error));
   assert_fails(model_load_bytes(files[0].contents, NULL, &error), &error, CODE_NOT_FOUND,
                "variables.index");
   for (int i = 0; i < 3; i++) memset((char *)files[i].contents.data, 0, files[i].contents.size);

@@ -1,9 +1,10 @@
 // Finds the description and the weights in each form of Keras file.
 #include "models/keras/keras.h"
 
-#include "base/file.h"
+#include "formats/file_set.h"
 #include "formats/zip_archive.h"
 #include "models/keras/import.h"
+#include "models/file_kind.h"
 
 #define WEIGHTS_ONLY                                                                        \
   "the file holds only weights, without the model that they belong to: build the model in " \
@@ -71,12 +72,13 @@ static Part *read_archive(Import *import, Bytes contents) {
   return archive ? read_members(import, members) : NULL;
 }
 
-static Part *read_folder(Import *import, const char *folder) {
+static Part *read_folder(Import *import, const char *folder, const char *allowed_paths) {
+  const FileSet files = {.fence = &(Fence){folder, .allowed = allowed_paths}};
   Bytes members[MEMBER_COUNT];
   for (int i = 0; i < MEMBER_COUNT; i++) {
     const char *path = path_join(import->arena, folder, member_names[i]);
     if (!path) return out_of_memory(import->error), NULL;
-    if (!file_read_all(path, import->arena, &members[i], import->error)) return NULL;
+    if (!file_set_read_all(&files, path, import->arena, &members[i], import->error)) return NULL;
   }
   return read_members(import, members);
 }
@@ -129,11 +131,11 @@ Trainable *keras_read(Bytes contents, Error *error) {
   return finish(&import, read_contents(&import, contents));
 }
 
-Trainable *keras_read_path(const char *path, Error *error) {
+Trainable *keras_read_path(const char *path, const char *allowed_paths, Error *error) {
   Import import = {&(Arena){0}, .error = error};
-  if (path_kind(path) == PATH_FOLDER) return finish(&import, read_folder(&import, path));
+  if (path_kind(path) == PATH_FOLDER) return finish(&import, read_folder(&import, path, allowed_paths));
   Bytes contents;
-  return finish(&import, file_read_all(path, import.arena, &contents, error)
+  return finish(&import, model_file_read(path, import.arena, &contents, error)
                              ? read_contents(&import, contents)
                              : NULL);
 }

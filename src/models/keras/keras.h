@@ -12,7 +12,7 @@ bool is_keras_folder(const char *folder);
 
 // Each gives a network with one reference.
 Trainable *keras_read(Bytes contents, Error *error);
-Trainable *keras_read_path(const char *path, Error *error);
+Trainable *keras_read_path(const char *path, const char *allowed_paths, Error *error);
 
 // Records the network's predictions in an empty graph, between nodes named "input_0", "output_0"
 // and so on, and gives a session that shares its weights. On failure the graph has no nodes.

@@ -2,16 +2,10 @@
 #include "formats/checkpoint.h"
 #include "ops/family.h"
 #include "tensor/string_element.h"
+#include "ops/file_access.h"
 
 static Bytes string_at(const OpCall *call, int input, int64_t index) {
   return string_bytes((const String *)call->inputs[input]->data + index);
-}
-
-static bool path_at(OpCall *call, int input, int64_t index, Arena *arena, const char **path) {
-  const Bytes bytes = string_at(call, input, index);
-  REQUIRE(call, !memchr(bytes.data, 0, bytes.size), "a path may not hold a zero byte");
-  *path = arena_text(arena, bytes);
-  return *path || out_of_memory(call->error);
 }
 
 static bool check_length(OpCall *call, int input, int64_t wanted) {
@@ -30,7 +24,8 @@ static bool check_keys(OpCall *call, int count) {
 }
 
 static CheckpointKey *read_keys(OpCall *call, int count, Arena *arena, const char **prefix) {
-  if (!path_at(call, 0, 0, arena, prefix)) return NULL;
+  *prefix = op_path(call, 0, 0, arena);
+  if (!*prefix) return NULL;
   CheckpointKey *keys = ARENA_NEW(arena, CheckpointKey, count);
   for (int i = 0; keys && i < count; i++) {
     keys[i] = (CheckpointKey){string_at(call, 1, i), string_at(call, 2, i)};
@@ -45,7 +40,7 @@ static bool run_restore(OpCall *call) {
   Arena arena = {0};
   const char *prefix;
   const CheckpointKey *keys = read_keys(call, call->output_count, &arena, &prefix);
-  const bool ok = keys && checkpoint_read(call->host->files, prefix, keys, call->outputs,
+  const bool ok = keys && checkpoint_read(op_files(call, prefix, &(FileSet){0}), prefix, keys, call->outputs,
                                           call->output_count, call->threads, call->error);
   arena_free(&arena);
   return ok;
@@ -59,7 +54,7 @@ static bool run_save(OpCall *call) {
   const int count = call->input_count - FIRST_TENSOR;
   const CheckpointKey *keys = read_keys(call, count, &arena, &prefix);
   const bool ok =
-      keys && checkpoint_write(prefix, keys, call->inputs + FIRST_TENSOR, count, call->error);
+      keys && op_may_write(call, prefix, ".index") && checkpoint_write(prefix, keys, call->inputs + FIRST_TENSOR, count, call->error);
   arena_free(&arena);
   return ok;
 }
@@ -77,17 +72,19 @@ static bool infer_merge(OpCall *call) {
 static bool merge_with(OpCall *call, Arena *arena) {
   const MergeParams *params = call->params;
   const int64_t given = tensor_count(call->inputs[0]);
-  const char *merged, **prefixes = ARENA_NEW(arena, const char *, given);
+  const char **prefixes = ARENA_NEW(arena, const char *, given);
   if (!prefixes) return out_of_memory(call->error);
   int count = 0;
   for (int64_t i = 0; i < given; i++) {
-    if (!path_at(call, 0, i, arena, &prefixes[count])) return false;
+    prefixes[count] = op_path(call, 0, i, arena);
+    if (!prefixes[count] || !op_may_write(call, prefixes[count], ".index")) return false;
     const char *index = arena_format(arena, "%s.index", prefixes[count]);
     if (!index) return out_of_memory(call->error);
     count += !params->skips_missing || path_kind(index) != PATH_MISSING;
   }
   REQUIRE(call, count > 0, "there is no checkpoint to merge");
-  if (!path_at(call, 1, 0, arena, &merged) ||
+  const char *merged = op_path(call, 1, 0, arena);
+  if (!merged || !op_may_write(call, merged, ".index") ||
       !checkpoint_merge(prefixes, count, merged, call->error)) {
     return false;
   }
@@ -110,14 +107,14 @@ static const Op ops[] = {
     {"RestoreV2(prefix: string, tensor_names: string, shape_and_slices: string) -> "
      "(tensors: dtypes)",
      "dtypes: list(type) >= 1", "Reads tensors from a checkpoint.", .infer = infer_restore,
-     .run = run_restore, .flags = OP_STATEFUL | OP_MAKES_OUTPUTS | OP_ANY_RANK},
+     .run = run_restore, .flags = OP_STATEFUL | OP_MAKES_OUTPUTS | OP_ANY_RANK | OP_TOUCHES_FILES},
     {"SaveV2(prefix: string, tensor_names: string, shape_and_slices: string, tensors: dtypes) -> "
      "()",
      "dtypes: list(type) >= 1", "Writes tensors to a checkpoint.", .infer = infer_save,
-     .run = run_save, .flags = OP_HAS_EFFECT | OP_ANY_RANK},
+     .run = run_save, .flags = OP_HAS_EFFECT | OP_ANY_RANK | OP_TOUCHES_FILES},
     {"MergeV2Checkpoints(checkpoint_prefixes: string, destination_prefix: string) -> ()",
      "delete_old_dirs: bool = true; allow_missing_files: bool = false",
      "Makes one checkpoint of several, which it uses up.", .infer = infer_merge, .run = run_merge,
-     .flags = OP_HAS_EFFECT | OP_ANY_RANK},
+     .flags = OP_HAS_EFFECT | OP_ANY_RANK | OP_TOUCHES_FILES},
 };
 OP_FAMILY(saver, ops);

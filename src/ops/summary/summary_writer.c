@@ -8,6 +8,7 @@
 #include "ops/state/handle.h"
 #include "ops/summary/summary.h"
 #include "tensor/string_element.h"
+#include "ops/file_access.h"
 
 enum { WRITER, STEP };
 
@@ -87,11 +88,11 @@ static bool use_writer(OpCall *call, bool (*act)(OpCall *, Writer *, Pb__Event *
 static bool open_file(OpCall *call, Writer *writer, Pb__Event *none) {
   (void)none;
   if (writer->path) return true;
-  const Bytes given = string_input(call, 1), suffix = string_input(call, 4);
+  const Bytes suffix = string_input(call, 4);
   REQUIRE(call, !memchr(suffix.data, '/', suffix.size), "'filename_suffix' cannot hold a '/'");
   arena_free(&writer->arena);
-  const char *name = arena_text(&writer->arena, given);
-  if (!name) return out_of_memory(call->error);
+  const char *name = op_path(call, 1, 0, &writer->arena);
+  if (!name || !op_may_write(call, name, "")) return false;
   const char *folder = path_absolute(&writer->arena, name, call->error);
   if (!folder) return false;
   const char *path = event_file_path(folder, clock_wall(), suffix, &writer->arena);
@@ -167,7 +168,7 @@ static const Op ops[] = {
     {"CreateSummaryFileWriter(writer: resource, logdir: string, max_queue: int32, "
      "flush_millis: int32, filename_suffix: string) -> ()",
      "", "Begins an event file in a folder, unless the writer has one.",
-     .infer = infer_from_scalars, .run = run_open, .flags = WRITES},
+     .infer = infer_from_scalars, .run = run_open, .flags = WRITES | OP_TOUCHES_FILES},
     {"FlushSummaryWriter(writer: resource) -> ()", "",
      "Fails unless the writer is open. Its events are in its file already.",
      .infer = infer_from_scalars, .run = run_flush, .flags = WRITES},

@@ -5,6 +5,7 @@
 #include "ops/text/buckets.h"
 #include "ops/text/elements.h"
 #include "ops/text/hash_table.h"
+#include "ops/file_access.h"
 
 enum { FILLED_ONCE, MUTABLE };
 
@@ -208,10 +209,9 @@ static bool read_line(OpCall *call, Bytes *rest, int64_t number, const Tensor en
 
 static bool fill_from_file(OpCall *call, HashTable *table, Tensor entries[2], Arena *arena) {
   const int64_t wanted = ((const FileParams *)call->params)->line_count;
-  const char *path = arena_text(arena, string_at(call->inputs[1], 0));
+  const char *path = op_path(call, 1, 0, arena);
   Bytes text;
-  if (!path) return out_of_memory(call->error);
-  if (!file_set_read_all(call->host->files, path, arena, &text, call->error)) return false;
+  if (!path || !file_set_read_all(op_files(call, path, &(FileSet){0}), path, arena, &text, call->error)) return false;
   int64_t count = 0;
   for (Bytes rest = text, line; rest.size && count != wanted; count++)
     take_until(&rest, bytes_of("\n"), &line);
@@ -296,7 +296,7 @@ static const Op ops[] = {
                "key_index: int >= -2; value_index: int >= -2; vocab_size: int >= -1 = -1; "
                "delimiter: string = '\t'; offset: int = 0",
                "Fills a table from the lines of a file.", .infer = infer_from_file,
-               .run = run_from_file, .flags = WRITES),
+               .run = run_from_file, .flags = WRITES | OP_TOUCHES_FILES),
     {"LookupTableRemoveV2(table_handle: resource, keys: Tin) -> ()", "Tin: type",
      "Removes keys from a mutable table.", .run = run_remove, .flags = WRITES},
 };
