@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/process.h"
 #include "cli/command.h"
+#include "models/file_kind.h"
 #include "graph/export.h"
 #include "models/export.h"
 #include "models/frozen.h"

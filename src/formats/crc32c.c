@@ -86,3 +86,5 @@ uint32_t crc32c_extend(uint32_t crc, const void *data, size_t size) {
   for (; done < size; done++) state = state >> 8 ^ byte_table[(state ^ bytes[done]) & 0xff];
   return ~state;
 }
+
+bool crc32c_agree(uint32_t stored, uint32_t computed) { return stored == computed; }

@@ -15,7 +15,7 @@ static const char *take_checked(Bytes *rest, uint64_t size, Bytes *taken) {
   Bytes stored;
   if (!take_bytes(rest, size, taken) || !take_bytes(rest, sizeof(uint32_t), &stored))
     return "is truncated";
-  return fixed32_at(stored.data) == checksum(*taken) ? NULL : "has a wrong checksum";
+  return crc32c_agree(fixed32_at(stored.data), checksum(*taken)) ? NULL : "has a wrong checksum";
 }
 
 static const char *take_length(Bytes *rest, uint64_t *length) {

@@ -72,7 +72,7 @@ static bool parse_block(Bytes contents, Bytes handle, Arena *arena, TableRows *r
       !take_bytes(&contents, TRAILER_SIZE, &trailer)) {
     return corrupt("a block lies past its end", error);
   }
-  if (crc32c_mask(crc32c_extend(0, block.data, size + 1)) != fixed32_at(trailer.data + 1)) {
+  if (!crc32c_agree(fixed32_at(trailer.data + 1), crc32c_mask(crc32c_extend(0, block.data, size + 1)))) {
     return corrupt("a block does not match its checksum", error);
   }
   if (*trailer.data != UNCOMPRESSED && *trailer.data != SNAPPY) {

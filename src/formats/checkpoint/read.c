@@ -84,7 +84,7 @@ static bool locate(Reader *reader, Source *source) {
 }
 
 static bool verify(const Source *source, uint32_t masked_checksum, Error *error) {
-  return masked_checksum == source->entry->crc32c ||
+  return crc32c_agree(source->entry->crc32c, masked_checksum) ||
          FAIL(error, CODE_DATA_LOSS, "'%s' is corrupt: the tensor does not match its checksum",
               source->shard->file.path);
 }

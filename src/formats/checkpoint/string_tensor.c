@@ -36,7 +36,7 @@ bool strings_decode(Bytes stored, const Tensor *tensor, uint32_t *checksum, Erro
     crc = add_length(crc, length);
   }
   *checksum = crc32c_mask(crc32c_extend(crc, rest.data, rest.size));
-  ok = ok && take_bytes(&rest, 4, &bytes) && fixed32_at(bytes.data) == crc32c_mask(crc);
+  ok = ok && take_bytes(&rest, 4, &bytes) && crc32c_agree(fixed32_at(bytes.data), crc32c_mask(crc));
   for (int64_t i = 0; ok && i < count; i++) {
     ok = take_varint(&stored, &length) && take_bytes(&rest, length, &bytes);
     if (ok && !string_set((String *)tensor->data + i, bytes)) return out_of_memory(error);
