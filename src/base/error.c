@@ -1,4 +1,4 @@
-// Errors.
+// Errors. Messages quote what strangers' files hold, and hosts print them, so they are made printable.
 #include "base/error.h"
 
 #include <inttypes.h>
@@ -7,6 +7,7 @@
 
 #include "base/c_locale.h"
 #include "base/memory_control.h"
+#include "base/printable.h"
 
 void error_set(Error *error, Code code, const char *format, ...) {
   char message[ERROR_MESSAGE_CAPACITY];  // The arguments may point into the old message.
@@ -14,7 +15,7 @@ void error_set(Error *error, Code code, const char *format, ...) {
   va_start(arguments, format);
   c_format_list(message, sizeof message, format, arguments);
   va_end(arguments);
-  memcpy(error->message, message, strlen(message) + 1);
+  printable_copy(error->message, sizeof error->message, message);
   error->code = code;
   if (mem_budget() && strstr(format, "out of memory") == format) {
     error_append(error, ": the memory budget is %zu bytes, and %" PRId64 " are in use",
@@ -35,8 +36,10 @@ void error_add_context(Error *error, const char *format, ...) {
 
 void error_append(Error *error, const char *format, ...) {
   const size_t used = strlen(error->message);
+  char addition[ERROR_MESSAGE_CAPACITY];
   va_list arguments;
   va_start(arguments, format);
-  c_format_list(error->message + used, sizeof error->message - used, format, arguments);
+  c_format_list(addition, sizeof addition, format, arguments);
   va_end(arguments);
+  printable_copy(error->message + used, sizeof error->message - used, addition);
 }

@@ -45,6 +45,22 @@ static void append_escaped(Text *text, Bytes bytes, bool is_quoted) {
 
 void text_append_printable(Text *text, Bytes bytes) { append_escaped(text, bytes, false); }
 
+void printable_copy(char *target, size_t capacity, const char *text) {
+  static const char digits[] = "0123456789abcdef";
+  size_t used = 0;
+  for (size_t left = strlen(text), taken; left; text += taken, left -= taken) {
+    const uint8_t *next = (const uint8_t *)text;
+    const size_t length = *next == '\n' || *next == '\t' ? 1 : printable_length(next, left);
+    const char escape[] = {'\\', 'x', digits[*next >> 4], digits[*next & 15]};
+    const Bytes shown = length ? (Bytes){text, length} : (Bytes){escape, sizeof escape};
+    if (used + shown.size >= capacity) break;
+    memcpy(target + used, shown.data, shown.size);
+    used += shown.size;
+    taken = length ? length : 1;
+  }
+  target[used] = '\0';
+}
+
 void text_append_quoted(Text *text, Bytes bytes) {
   text_append(text, bytes_of("\""));
   append_escaped(text, bytes, true);

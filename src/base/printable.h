@@ -7,5 +7,8 @@
 // that are not UTF-8 become escapes such as \n and \x1b.
 void text_append_printable(Text *text, Bytes bytes);
 
-// The same between double quotes, with quotes and backslashes escaped too.
+// The same into a buffer, which is cut between characters if need be. Line ends and tabs stay.
+void printable_copy(char *target, size_t capacity, const char *text);
+
+// As the first, between double quotes, with quotes and backslashes escaped too.
 void text_append_quoted(Text *text, Bytes bytes);

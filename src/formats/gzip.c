@@ -8,6 +8,7 @@
 #include "base/macros.h"
 #include "base/memory.h"
 #include "base/shared_library.h"
+#include "formats/expansion.h"
 
 bool looks_like_gzip(Bytes bytes) {
   return bytes.size >= 3 && memcmp(bytes.data, "\x1f\x8b\x08", 3) == 0;
@@ -40,9 +41,10 @@ static void keep(void *arena, void *block) { (void)arena, (void)block; }
 
 static bool inflate_all(Inflater *inflater, Bytes rest, Error *error) {
   z_stream *stream = &inflater->stream;
-  for (;;) {
+  for (uint64_t allowance = expansion_allowance(rest.size);;) {
     if (inflater->size == inflater->capacity) {
-      inflater->capacity = 2 * MAX(inflater->capacity, rest.size) + 4096;
+      const size_t doubled = 2 * MAX(inflater->capacity, rest.size) + 4096;
+      inflater->capacity = MIN(doubled, inflater->size + allowance + 1);
       char *larger = mem_resize(inflater->output, inflater->capacity);
       if (!larger) return out_of_memory(error);
       inflater->output = larger;
@@ -54,7 +56,9 @@ static bool inflate_all(Inflater *inflater, Bytes rest, Error *error) {
     const int status = inflater->step(stream, Z_NO_FLUSH);
     const size_t used = (size_t)((const char *)stream->next_in - rest.data);
     rest = (Bytes){rest.data + used, rest.size - used};
-    inflater->size = (size_t)((char *)stream->next_out - inflater->output);
+    const size_t made = (size_t)((char *)stream->next_out - inflater->output) - inflater->size;
+    inflater->size += made;
+    if (!expansion_spend(&allowance, made, error)) return false;
     if (status == Z_STREAM_END && !rest.size) return true;
     if (status == Z_STREAM_END) inflater->restart(stream);
     if (status == Z_MEM_ERROR) return out_of_memory(error);

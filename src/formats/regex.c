@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/shared_library.h"
 #include "formats/utf8.h"
+#include "base/interrupt.h"
 
 // clang-format off
 #define FUNCTIONS(X) \
@@ -75,7 +76,7 @@ static size_t translate_escape(Bytes rest, bool in_class, Text *output) {
 }
 
 static void translate(Bytes rest, Text *output) {
-  text_append(output, bytes_of("(*LF)"));
+  text_append(output, bytes_of("(*LF)(*LIMIT_MATCH=10000000)(*LIMIT_HEAP=262144)"));  // In KiB.
   for (bool in_class = false; rest.size;) {
     size_t size = 1;
     if (*rest.data == '\\') {
@@ -145,6 +146,7 @@ void matcher_close(Matcher *matcher) { lib.pcre2_match_data_free_8(matcher->grou
 
 static bool search(Matcher *matcher, Bytes text, size_t start, bool *is_found, Error *error) {
   const Regex *regex = matcher->regex;
+  if (!may_go_on(error)) return false;
   int code = lib.pcre2_match_8(regex->code, (PCRE2_SPTR)text.data, text.size, start, 0,
                                matcher->groups, NULL);
   if (code == PCRE2_ERROR_JIT_STACKLIMIT) {  // The interpreter's stack grows on the heap.

@@ -10,8 +10,10 @@
 #include "base/shared_library.h"
 #include "formats/crc32c.h"
 #include "formats/varint.h"
+#include "formats/expansion.h"
 
 enum { FOOTER_SIZE = 48, TRAILER_SIZE = 5, BLOCK_SIZE = 1 << 18 };
+enum { PRICE_OF_A_ROW = 256 };  // About what it takes in memory, with the entry that it describes.
 enum { UNCOMPRESSED, SNAPPY };
 static const char magic[8] = {'\x57', '\xfb', '\x80', '\x8b', '\x24', '\x75', '\x47', '\xdb'};
 
@@ -41,7 +43,9 @@ static bool uncompress(Bytes *block, Arena *arena, Error *error) {
   return true;
 }
 
-static bool parse_rows(Bytes block, Arena *arena, TableRows *rows, Error *error) {
+// Keys share their starts, and the index may name one block again and again.
+static bool parse_rows(Bytes block, Arena *arena, uint64_t *allowance, TableRows *rows, Error *error) {
+  if (!expansion_spend(allowance, block.size, error)) return false;
   const size_t restarts = block.size < 4 ? 0 : fixed32_at(block.data + block.size - 4);
   if (restarts >= block.size / 4) return corrupt("a block is malformed", error);
   Bytes rest = {block.data, block.size - 4 * (restarts + 1)}, key = bytes_of("");
@@ -53,6 +57,7 @@ static bool parse_rows(Bytes block, Arena *arena, TableRows *rows, Error *error)
         !take_bytes(&rest, value_size, &value) || shared > key.size) {
       return corrupt("a row is malformed", error);
     }
+    if (!expansion_spend(allowance, shared + PRICE_OF_A_ROW, error)) return false;
     char *whole = arena_alloc(arena, shared + added + 1, 1);
     if (!whole) return out_of_memory(error);
     memcpy(whole, key.data, shared);
@@ -64,7 +69,7 @@ static bool parse_rows(Bytes block, Arena *arena, TableRows *rows, Error *error)
 }
 
 // `handle` starts with the block's offset and size.
-static bool parse_block(Bytes contents, Bytes handle, Arena *arena, TableRows *rows, Error *error) {
+static bool parse_block(Bytes contents, Bytes handle, Arena *arena, uint64_t *allowance, TableRows *rows, Error *error) {
   uint64_t offset, size;
   Bytes before, block, trailer;
   if (!take_varint(&handle, &offset) || !take_varint(&handle, &size) ||
@@ -79,7 +84,7 @@ static bool parse_block(Bytes contents, Bytes handle, Arena *arena, TableRows *r
     return corrupt("a block has an unknown compression", error);
   }
   return (*trailer.data == UNCOMPRESSED || uncompress(&block, arena, error)) &&
-         parse_rows(block, arena, rows, error);
+         parse_rows(block, arena, allowance, rows, error);
 }
 
 bool table_parse(Bytes contents, Arena *arena, TableRows *rows, Error *error) {
@@ -95,9 +100,10 @@ bool table_parse(Bytes contents, Arena *arena, TableRows *rows, Error *error) {
     return corrupt("the footer is malformed", error);
   }
   TableRows blocks = {0};
-  if (!parse_block(contents, footer, arena, &blocks, error)) return false;
+  uint64_t allowance = expansion_allowance(contents.size);
+  if (!parse_block(contents, footer, arena, &allowance, &blocks, error)) return false;
   for (int i = 0; i < blocks.count; i++) {
-    if (!parse_block(contents, blocks.items[i].value, arena, rows, error)) return false;
+    if (!parse_block(contents, blocks.items[i].value, arena, &allowance, rows, error)) return false;
   }
   return true;
 }

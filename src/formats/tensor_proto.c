@@ -178,6 +178,19 @@ static bool allocate_zeros(Tensor *tensor, Error *error) {
   return true;
 }
 
+uint64_t tensor_proto_padding(const Pb__TensorProto *proto) {
+  Tensor tensor = {.type = dtype_from_proto(proto->dtype)};
+  Error ignored;
+  if (!shape_from_proto(&tensor.shape, proto->tensor_shape, &ignored) ||
+      !shape_is_known(&tensor.shape) || is_many_zeros(&tensor, proto))
+    return 0;
+  const size_t strings = tensor.type == DT_STRING ? proto->n_string_val : 0;
+  const uint64_t count = (uint64_t)tensor_count(&tensor);
+  const uint64_t given = proto->tensor_content.len + strings + listed_numbers(proto, tensor.type).count;
+  if (count <= given || (proto->tensor_content.len && dtype_is_plain(tensor.type))) return 0;
+  return MIN(count - given, INT32_MAX) * (dtype_size(tensor.type) + (strings ? proto->string_val[strings - 1].len : 0));
+}
+
 bool tensor_from_proto(Tensor *tensor, const Pb__TensorProto *proto, Error *error) {
   *tensor = (Tensor){.type = dtype_from_proto(proto->dtype)};
   if (tensor->type == DT_INVALID || tensor->type == DT_RESOURCE) {
@@ -195,7 +208,7 @@ bool tensor_from_proto(Tensor *tensor, const Pb__TensorProto *proto, Error *erro
                 dtype_name(tensor->type), shape_text(&tensor->shape).text, tensor_size(tensor),
                 given);
   }
-  if (tensor_size(tensor) > INT32_MAX) {
+  if (tensor_size(tensor) > INT32_MAX || tensor_proto_padding(proto) > INT32_MAX) {
     return FAIL(error, CODE_INVALID_ARGUMENT,
                 "a %s constant of shape %s is over the limit of 2 GiB", dtype_name(tensor->type),
                 shape_text(&tensor->shape).text);

@@ -4,6 +4,7 @@
 #include <zip.h>
 
 #include "base/shared_library.h"
+#include "formats/expansion.h"
 
 #define ZIP_FUNCTIONS(X)      \
   X(zip_source_buffer_create) \
@@ -22,6 +23,11 @@
   X(zip_error_fini)
 SHARED_LIBRARY("libzip.so.4", ZIP_FUNCTIONS)
 
+struct ZipArchive {
+  zip_t *zip;
+  uint64_t allowance;
+};
+
 bool looks_like_zip(Bytes contents) {
   return contents.size >= 4 &&
          (memcmp(contents.data, "PK\3\4", 4) == 0 || memcmp(contents.data, "PK\5\6", 4) == 0);
@@ -31,15 +37,19 @@ static void close_archive(void *archive) { lib.zip_discard(archive); }
 
 ZipArchive *zip_archive_open(Bytes contents, Arena *arena, Error *error) {
   if (!lib_load(error)) return NULL;
+  ZipArchive *archive = ARENA_NEW(arena, ZipArchive, 1);
+  if (!archive) return out_of_memory(error), NULL;
+  archive->allowance = expansion_allowance(contents.size);
   zip_error_t problem;
   lib.zip_error_init(&problem);
   zip_source_t *source = lib.zip_source_buffer_create(contents.data, contents.size, 0, &problem);
-  ZipArchive *archive = source ? lib.zip_open_from_source(source, ZIP_RDONLY, &problem) : NULL;
-  if (!archive) {
+  archive->zip = source ? lib.zip_open_from_source(source, ZIP_RDONLY, &problem) : NULL;
+  if (!archive->zip) {
+    archive = NULL;
     lib.zip_source_free(source);
     error_set(error, CODE_DATA_LOSS, "the zip archive is damaged or cut short: %s",
               lib.zip_error_strerror(&problem));
-  } else if (!arena_defer(arena, close_archive, archive)) {
+  } else if (!arena_defer(arena, close_archive, archive->zip)) {
     archive = NULL;
     out_of_memory(error);
   }
@@ -47,24 +57,25 @@ ZipArchive *zip_archive_open(Bytes contents, Arena *arena, Error *error) {
   return archive;
 }
 
-int64_t zip_archive_count(ZipArchive *archive) { return lib.zip_get_num_entries(archive, 0); }
+int64_t zip_archive_count(ZipArchive *archive) { return lib.zip_get_num_entries(archive->zip, 0); }
 
 const char *zip_archive_name(ZipArchive *archive, int64_t index) {
-  const char *name = lib.zip_get_name(archive, (zip_uint64_t)index, 0);
+  const char *name = lib.zip_get_name(archive->zip, (zip_uint64_t)index, 0);
   return name ? name : "";
 }
 
 bool zip_archive_read(ZipArchive *archive, const char *name, Arena *arena, Bytes *contents,
                       Error *error) {
   zip_stat_t member;
-  if (lib.zip_stat(archive, name, 0, &member) != 0) {
+  if (lib.zip_stat(archive->zip, name, 0, &member) != 0) {
     return FAIL(error, CODE_NOT_FOUND, "the archive has no '%s'", name);
   }
-  char *data = member.size < PTRDIFF_MAX ? arena_alloc_raw(arena, member.size + 1) : NULL;
+  if (!expansion_spend(&archive->allowance, member.size, error)) return false;
+  char *data = arena_alloc_raw(arena, member.size + 1);
   if (!data) return out_of_memory(error);
-  zip_file_t *file = lib.zip_fopen_index(archive, member.index, 0);
+  zip_file_t *file = lib.zip_fopen_index(archive->zip, member.index, 0);
   if (!file) {
-    return FAIL(error, CODE_DATA_LOSS, "cannot read '%s': %s", name, lib.zip_strerror(archive));
+    return FAIL(error, CODE_DATA_LOSS, "cannot read '%s': %s", name, lib.zip_strerror(archive->zip));
   }
   // The checksum is verified by the read that finds the end.
   const bool is_whole = lib.zip_fread(file, data, member.size) == (zip_int64_t)member.size &&

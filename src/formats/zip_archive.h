@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 
-typedef struct zip ZipArchive;
+typedef struct ZipArchive ZipArchive;
 
 bool looks_like_zip(Bytes contents);
 
@@ -16,7 +16,7 @@ int64_t zip_archive_count(ZipArchive *archive);
 const char *zip_archive_name(ZipArchive *archive, int64_t index);
 
 // Expands a member into the arena, with a NUL after it, and verifies its checksum. Fails with
-// CODE_NOT_FOUND if there is none of this name.
+// CODE_NOT_FOUND if there is none of this name. All members share one limit: see expansion.h.
 bool zip_archive_read(ZipArchive *archive, const char *name, Arena *arena, Bytes *contents,
                       Error *error);
 

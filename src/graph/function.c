@@ -29,6 +29,7 @@ struct Library {
   OpFinder find_op;
   Array(Function *) functions;
   Map functions_by_name;
+  _Atomic uint64_t expanded;  // See body_build.
 };
 
 Library *library_create(OpFinder find_op, Error *error) {
@@ -251,7 +252,7 @@ static const Graph *add_body(Function *function, const Attr *bound, Hash attrs, 
   if (!graph) return NULL;
   graph->library = library;
   graph->skips_inference = true;  // Shapes are inferred at each call, where they are known.
-  if (!body_build(graph, signature, bound, function->definition, function->is_callers, error)) {
+  if (!body_build(graph, signature, bound, function->definition, function->is_callers, &library->expanded, error)) {
     release_body(graph);
     return NULL;
   }

@@ -10,6 +10,7 @@
 static bool add_parameters(NodeLoader *loader, const ArgDef *arg) {
   const Attr *bound = loader->bindings.items;
   const int length = arg_length(arg, bound);
+  if (length > 1 && !loader_spend(loader, (uint64_t)length * PRICE_OF_A_TENSOR)) return false;
   Value *values = ARENA_NEW(loader->arena, Value, length);
   if (!values) return out_of_memory(loader->error);
   for (int i = 0; i < length; i++) {
@@ -92,9 +93,10 @@ static bool must_be_compiled(const Pb__FunctionDef *proto) {
 }
 
 bool body_build(Graph *body, const OpDef *signature, const Attr *bound, Bytes function_def,
-                bool is_callers, Error *error) {
+                bool is_callers, _Atomic uint64_t *expanded, Error *error) {
   static const ImportOptions options = {.uniquifies_names = true};
   Arena arena = {0};
+  const uint64_t expanded_before = *expanded;
   NodeLoader loader = {.graph = body,
                        .options = &options,
                        .producer = GRAPH_DEF_VERSION,
@@ -102,7 +104,8 @@ bool body_build(Graph *body, const OpDef *signature, const Attr *bound, Bytes fu
 .is_callers = is_callers,
                        .bindings = {bound, signature->attr_count},
                        .arena = &arena,
-                       .error = error};
+.expanded = expanded_before,
+.error = error};
   const Pb__FunctionDef *proto =
       message_unpack(&pb__function_def__descriptor, function_def, &arena, error);
   bool ok = proto;
@@ -112,6 +115,7 @@ bool body_build(Graph *body, const OpDef *signature, const Attr *bound, Bytes fu
   }
   ok = ok && loader_add_nodes(&loader, proto->node_def, proto->n_node_def) &&
        add_results(&loader, signature, proto) && add_effects(&loader, proto);
+  if (ok) *expanded += loader.expanded - expanded_before;
   arena_free(&arena);
   return ok;
 }

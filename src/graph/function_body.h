@@ -3,9 +3,10 @@
 
 #include "graph/graph.h"
 
-// Fills an empty graph. `bound` has a value for each of the signature's attributes.
+// Fills an empty graph. `bound` has a value for each of the signature's attributes. `expanded` is the count
+// of loader_spend, which all bodies of a library share.
 bool body_build(Graph *body, const OpDef *signature, const Attr *bound, Bytes function_def,
-                bool is_callers, Error *error);
+                bool is_callers, _Atomic uint64_t *expanded, Error *error);
 
 // Fails unless the two are equal but for the order of their maps, which writers are free to choose.
 bool definitions_check_same(Bytes function_def, Bytes other, Error *error);

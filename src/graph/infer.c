@@ -1,6 +1,7 @@
 // Static shapes and small constants.
 #include "graph/infer.h"
 
+#include <math.h>
 #include <stdalign.h>
 
 #include "base/memory.h"
@@ -36,13 +37,27 @@ static bool is_constant(const Node *node, const OpCall *call) {
   return (op->run || call->is_view) && !op_calls_functions(node->def);
 }
 
+// Whether it could not ask for a large result, as a range's limit or an encoded image can.
+static bool is_modest(const Tensor *input) {
+  if (!dtype_in(input->type, DTYPES_INTEGER | DTYPE_BIT(DT_BOOL))) return false;
+  for (int64_t i = 0; i < tensor_count(input); i++) {
+    if (fabs(tensor_real(input, i)) > SMALL_INPUT) return false;
+  }
+  return true;
+}
+
+// Strings are left alone, since each of a few dozen nodes could double one.
 static bool is_cheap(const OpCall *call) {
+  bool has_open_shape = false;
+  for (int i = 0; i < call->output_count && !call->is_view; i++) {
+    const Tensor *output = &call->outputs[i];
+    if (output->type == DT_STRING || tensor_count(output) > SMALL_OUTPUT) return false;
+    has_open_shape |= !shape_is_known(&output->shape);
+  }
   for (int i = 0; i < call->input_count && !op_has(call->def, OP_READS_SHAPES); i++) {
     const Tensor *input = call->inputs[i];
     if (!input->data || (!call->is_view && tensor_count(input) > SMALL_INPUT)) return false;
-  }
-  for (int i = 0; i < call->output_count && !call->is_view; i++) {
-    if (shape_count(&call->outputs[i].shape) > SMALL_OUTPUT) return false;
+    if (has_open_shape && !is_modest(input)) return false;
   }
   return true;
 }

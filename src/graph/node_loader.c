@@ -7,6 +7,7 @@
 #include "graph/call_shapes.h"
 #include "graph/infer.h"
 #include "graph/names.h"
+#include "formats/tensor_proto.h"
 
 enum {
   WHOLE_LIST = -1,
@@ -316,7 +317,35 @@ static void refine_outputs(Node *node, const Pb__AttrValue__ListValue *recorded)
   }
 }
 
-static bool add_node(const NodeLoader *loader, Source *source) {
+bool loader_spend(NodeLoader *loader, uint64_t bytes) {
+  loader->expanded += MIN(bytes, UINT32_MAX);
+  return loader->expanded <= INT32_MAX ||
+         FAIL(loader->error, CODE_RESOURCE_EXHAUSTED,
+              "the graph's repeated values and lists of tensors expand past the limit of 2 GiB");
+}
+
+static bool spend_on_constants(NodeLoader *loader, Pb__AttrEntry *const *attrs, size_t count) {
+  bool ok = true;
+  for (size_t a = 0; ok && a < count; a++) {
+    Pb__AttrValue *value = attrs[a]->value;
+    if (!value) continue;
+    const Pb__AttrValue__ListValue alone = {.n_tensor = value->value_case == PB__ATTR_VALUE__VALUE_TENSOR, .tensor = &value->tensor,
+      .n_func = value->value_case == PB__ATTR_VALUE__VALUE_FUNC, .func = &value->func};
+    const Pb__AttrValue__ListValue *list = value->value_case == PB__ATTR_VALUE__VALUE_LIST ? value->list : &alone;
+    for (size_t i = 0; ok && i < list->n_tensor; i++) ok = loader_spend(loader, tensor_proto_padding(list->tensor[i]));
+    for (size_t i = 0; ok && i < list->n_func; i++) ok = spend_on_constants(loader, list->func[i]->attr, list->func[i]->n_attr);
+  }
+  return ok;
+}
+
+static bool spend_on_lists(NodeLoader *loader, const Source *source) {
+  enum { FREE_TENSORS = 64 };
+  const int64_t count = (int64_t)source->node->input_count + source->node->output_count -
+                        2 * (int64_t)source->def->n_input;
+  return count <= FREE_TENSORS || loader_spend(loader, (uint64_t)count * PRICE_OF_A_TENSOR);
+}
+
+static bool add_node(NodeLoader *loader, Source *source) {
   const Pb__NodeDef *def = source->def;
   const Pb__AttrValue__ListValue *recorded = loader->is_function ? NULL : recorded_shapes(def);
   const int known_outputs = MAX(source->used_outputs, recorded ? (int)recorded->n_shape : 0);
@@ -336,11 +365,11 @@ static bool add_node(const NodeLoader *loader, Source *source) {
   const OpDef *op = source->node ? source->node->def : NULL;
   if (op && op->confined_twin && !loader->is_callers) source->node->def = op->confined_twin;
   if (source->node && !loader->is_function) refine_outputs(source->node, recorded);
-  return source->node;
+  return source->node && spend_on_lists(loader, source);
 }
 
 // Walks depth first, on a stack that is linked through the sources.
-static bool add_with_inputs(const NodeLoader *loader, Source *source) {
+static bool add_with_inputs(NodeLoader *loader, Source *source) {
   source->is_visited = true;
   while (source) {
     if (source->next_input == source->def->n_input) {
@@ -380,7 +409,7 @@ static bool index_sources(NodeLoader *loader, Source *sources, Pb__NodeDef *cons
                           size_t count) {
   for (size_t i = 0; i < count; i++) {
     const char *name = defs[i]->name;
-    if (!name_check(name, loader->error)) return false;
+    if (!name_check(name, loader->error) || !spend_on_constants(loader, defs[i]->attr, defs[i]->n_attr)) return false;
     if (!*defs[i]->op) {
       return FAIL(loader->error, CODE_INVALID_ARGUMENT, "the node '%s' has no op", name);
     }

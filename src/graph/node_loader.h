@@ -15,11 +15,17 @@ typedef struct {
   bool is_callers;  // The NodeDefs were written from the caller's own nodes: see OpDef.
   Attrs bindings;   // The values of a function's attributes.
   Arena *arena;     // For what is needed only while loading.
+  uint64_t expanded;  // See loader_spend.
   Error *error;
 
   const char *prefix;
   Map sources, arguments, mappings;
 } NodeLoader;
+
+// A few bytes can spell a large constant, or a node with a million outputs. What is made that way
+// is counted, in bytes, and this fails once there is too much.
+enum { PRICE_OF_A_TENSOR = 2048 };
+bool loader_spend(NodeLoader *loader, uint64_t bytes);
 
 // Makes `name` stand for these values in a function's inputs.
 bool loader_add_argument(NodeLoader *loader, const char *name, Values values);

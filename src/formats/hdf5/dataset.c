@@ -2,6 +2,7 @@
 #include "base/macros.h"
 #include "formats/gzip.h"
 #include "formats/hdf5/structure.h"
+#include "formats/expansion.h"
 
 #define REPACK "rewrite the file with 'h5repack -l CONTI -f NONE'"
 
@@ -105,6 +106,7 @@ static void read_chunk(void *context, Cursor key, uint64_t address) {
     hdf5_expect(file, corner[i] >= 0 && corner[i] < dataset->tensor->shape.dims[i] &&
                           corner[i] % dataset->chunk.dims[i] == 0);
   }
+  const size_t size = (size_t)shape_count(&dataset->chunk) * dtype_size(dataset->type);
   Arena arena = {0};
   bool is_shuffled = false;
   hdf5_spend(file, stored.size);
@@ -112,10 +114,9 @@ static void read_chunk(void *context, Cursor key, uint64_t address) {
     if (skipped_filters >> i & 1) continue;
     is_shuffled |= dataset->filters[i] == SHUFFLE;
     if (dataset->filters[i] == DEFLATE)
-      file->has_failed = !gzip_expand(stored, &arena, &stored, file->error);
+      file->has_failed = !expansion_spend(&file->expansion, size, file->error) || !gzip_expand(stored, &arena, &stored, file->error);
   }
-  if (hdf5_expect(file,
-                  stored.size == (size_t)shape_count(&dataset->chunk) * dtype_size(dataset->type)))
+  if (hdf5_expect(file, stored.size == size))
     place_chunk(dataset, corner, stored.data, is_shuffled);
   arena_free(&arena);
 }

@@ -1,5 +1,6 @@
 // Lists an HDF5 file's groups and datasets, and reads their attributes.
 #include "formats/hdf5/structure.h"
+#include "formats/expansion.h"
 
 // Real files spend about their own size.
 enum { ALLOWANCE_FOR_A_BYTE = 8, LEAST_ALLOWANCE = 1 << 20 };
@@ -105,7 +106,8 @@ Hdf5File *hdf5_open(Bytes contents, Arena *arena, Error *error) {
   *file = (Hdf5File){.contents = contents,
                      .arena = arena,
                      .allowance = ALLOWANCE_FOR_A_BYTE * contents.size + LEAST_ALLOWANCE,
-                     .error = error};
+.expansion = expansion_allowance(contents.size),
+.error = error};
   Listing listing = {.file = file};
   add_path(&listing, ".", read_superblock(file));
   for (int i = 0; i < listing.found.count && !file->has_failed; i++) {

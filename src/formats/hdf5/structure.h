@@ -14,6 +14,7 @@ struct Hdf5File {
   Map objects;         // By path.
   Map heap_items;      // Of the global heap, by their collection's address and their index.
   uint64_t allowance;  // See hdf5_spend.
+  uint64_t expansion;  // What compressed chunks may still give.
   Error *error;        // The current call's.
   bool has_failed;
 };

@@ -23,6 +23,7 @@ typedef struct {
   Map members;       // By name.
   Outputs *results;  // Of each call.
   int depth;         // How many models it is within.
+  int layer_calls;   // So far, with those of the models that it calls.
 } Scope;
 
 // A reference to a tensor.

@@ -2,7 +2,7 @@
 #include "base/macros.h"
 #include "models/keras/calls.h"
 
-enum { DEEPEST_NESTING = 32 };
+enum { DEEPEST_NESTING = 32, MOST_LAYER_CALLS = 50000 };
 
 // A layer that several models share is described in each, with an id in all but perhaps the first.
 // Moves `*entry` to that first one.
@@ -59,6 +59,7 @@ static bool build_wrapped(Import *import, Part *part, const Tensor *input, int d
     for (int i = 2; i < input->shape.rank; i++)
       step.shape.dims[step.shape.rank++] = input->shape.dims[i];
     if (!child || !build_layer(import, child, none, &step, depth + 1)) return false;
+    part->inner_calls = child->inner_calls;
     layer->wrapped[0] = (Layer *)object_retain(&child->layer->object);
     return true;
   }
@@ -110,10 +111,18 @@ static bool build_layer(Import *import, Part *part, const Config *arguments, con
   return build_wrapped(import, part, input, depth);
 }
 
+// Each of a few nested models could call the next twice.
+static bool count_call(Scope *scope, const Part *part) {
+  scope->layer_calls += 1 + part->inner_calls;
+  return scope->layer_calls <= MOST_LAYER_CALLS ||
+         FAIL(scope->import->error, CODE_RESOURCE_EXHAUSTED,
+              "the model calls more than the limit of %d layers", MOST_LAYER_CALLS);
+}
+
 static bool apply_layer(Scope *scope, Part *part, const Config *named, const Link *inputs,
                         int count, Outputs *outputs) {
   return build_layer(scope->import, part, named, network_link_tensor(scope->network, inputs[0]),
-                     scope->depth) &&
+                     scope->depth) && count_call(scope, part) &&
          scope_connect(scope, part->layer, inputs, count, outputs);
 }
 
@@ -137,7 +146,7 @@ static bool call_operation(Scope *scope, const Member *member, const Arguments *
   for (int i = 0; i < all.sources.count; i++) all.sources.items[i].config->input = i + 1;
   Layer *layer =
       import_operation(scope->import, member->entry, &arguments->positional, arguments->named);
-  return scope_connect(scope, layer, all.links.items, all.links.count, outputs);
+  return layer && count_call(scope, member->part) && scope_connect(scope, layer, all.links.items, all.links.count, outputs);
 }
 
 static bool make_call(Scope *scope, const Member *member, int call) {
@@ -321,12 +330,14 @@ static bool build_model(Import *import, Part *part, const Tensor *input, int dep
   Scope scope = {import, network_create(0, import->error), .depth = depth};
   part->network = network_trainable(scope.network);
   if (!object_give_to((Object *)part->network, import->arena, import->error)) return false;
-  if (same_text(part->class_name, "Sequential")) return build_sequential(&scope, part, input);
-  return config_get(config, "input_layers")->kind
+  const bool ok = same_text(part->class_name, "Sequential") ? build_sequential(&scope, part, input)
+             : config_get(config, "input_layers")->kind
              ? build_functional(&scope, part, config)
              : FAIL(import->error, CODE_UNIMPLEMENTED,
                     "'%s' is a subclassed model, whose code is not in the file: " WAY_OUT,
                     part->class_name);
+  part->inner_calls = scope.layer_calls;
+  return ok;
 }
 
 Part *import_model(Import *import) {
