@@ -4,7 +4,7 @@ CMAKE_FLAGS =
 PREFIX = /usr/local
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: install uninstall package all deps demo test coverage soak bench clean
+.PHONY: install uninstall package all deps demo test coverage soak fuzz bench clean
 
 all: deps
 	$(CONFIGURE) -DBECK_TESTS=OFF
@@ -40,6 +40,16 @@ soak:
 	$(CONFIGURE) -DBECK_TESTS=ON
 	cmake --build $(BUILD) --target soak
 	$(BUILD)/tests/soak $(SOAK_SECONDS)
+
+# libFuzzer drives the targets in fuzz/, under AddressSanitizer and UndefinedBehaviorSanitizer.
+FUZZ_SECONDS = 600
+FUZZ_TARGETS = graphs saved_models keras inputs ops
+fuzz:
+	@tools/deps build fuzz
+	cmake -S . -B $(BUILD)/fuzz -G Ninja --log-level=WARNING $(CMAKE_FLAGS) -DBECK_FUZZ=ON \
+	  -DCMAKE_C_COMPILER=clang -DBECK_SANITIZE=address,undefined -DBECK_ISAS=portable
+	cmake --build $(BUILD)/fuzz --target fuzzer
+	fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # Races libtensorflow, OpenVINO and TFLite. For other models: make bench BENCH_FLAGS='wide --only gru'
 bench: all

@@ -7,6 +7,7 @@ target_compile_definitions(beck_fuzz PRIVATE FIXTURES_DIR="${PROJECT_SOURCE_DIR}
 target_link_libraries(beck_fuzz PUBLIC beck_cli)
 target_link_options(beck_fuzz INTERFACE LINKER:--wrap=crc32c_agree)
 
+# It is described in every build, so that clang-tidy knows how to read it.
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/main.c)
 target_link_libraries(fuzzer PRIVATE beck_fuzz -fsanitize=fuzzer)
 

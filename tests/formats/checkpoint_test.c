@@ -196,7 +196,7 @@ static void all_damage_is_noticed(void **state) {
   NamedFile named[] = {{"c.index", read_whole(SHARDED ".index")},
                        {"c.data-00000-of-00002", read_whole(SHARDED ".data-00000-of-00002")},
                        {"c.data-00001-of-00002", read_whole(SHARDED ".data-00001-of-00002")}};
-  const FileSet files = {named, 3};
+  const FileSet files = {named, 3, NULL};
   assert_ok(reads_everything(&files), &error);
   for (NamedFile *file = named; file < named + 3; file++) {
     const size_t size = file->contents.size;

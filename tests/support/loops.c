@@ -32,8 +32,8 @@ Value add_binary(Graph *graph, const char *type, Value a, Value b) {
 }
 
 Node *add_loop(Graph *graph, Values inputs, Graph *body) {
-  Value p[8];
-  DType types[8];
+  Value p[16];
+  DType types[16];
   for (int i = 0; i < inputs.count; i++) types[i] = value_type(inputs.items[i]);
   Graph *condition = body_for(inputs, p);
   giving(condition, VALUES(add_binary(condition, "Less", p[0], p[1])));
