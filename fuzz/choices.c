@@ -18,9 +18,10 @@ int choose(Choices *choices, int count) {
 
 static int64_t choose_integer(Choices *choices) {
   static const int64_t usual[] = {1, 0, 2, 3, 1, 2, -1, 4, 1, 0, 5, -2, 8, 1, 2, 3};
-  static const int64_t edges[] = {17,        33,        -17,       255,           65536,  1 << 30,
-                                  INT32_MAX, INT32_MIN, 1LL << 31, (1LL << 32) + 1, 1LL << 32,
-                                  1LL << 55, 1LL << 62, INT64_MAX, INT64_MAX - 1, INT64_MIN};
+  static const int64_t edges[] = {17,        33,        -17,       255,       65536,
+                                  1 << 30,   INT32_MAX, INT32_MIN, 1LL << 31, (1LL << 32) + 1,
+                                  1LL << 32, 1LL << 55, 1LL << 62, INT64_MAX, INT64_MAX - 1,
+                                  INT64_MIN};
   const int byte = choose(choices, 256), first_edge = 256 - COUNT_OF(edges);
   return byte < first_edge ? usual[byte % COUNT_OF(usual)] : edges[byte - first_edge];
 }
@@ -32,10 +33,11 @@ static float choose_real(Choices *choices) {
 }
 
 static Bytes choose_text(Choices *choices) {
-  static const char *const usual[] = {
-      "",       "a",        "1",       "a b,c",   ",",        "UTF-8",    "UTF-16-BE", "é\xff",
-      "NHWC",   "NCHW",     "ij,jk->ik", "...i->i...", "ii->i", "{} {}",  "(a*)\\1",   "-1.5e3",
-      "1,\"b\"", "NEAREST", "BILINEAR", "REFLECT", "lanczos3", "triangle", "2 2 0,1:-", "stdout"};
+  static const char *const usual[] = {"",          "a",          "1",         "a b,c",    ",",
+                                      "UTF-8",     "UTF-16-BE",  "é\xff",     "NHWC",     "NCHW",
+                                      "ij,jk->ik", "...i->i...", "ii->i",     "{} {}",    "(a*)\\1",
+                                      "-1.5e3",    "1,\"b\"",    "NEAREST",   "BILINEAR", "REFLECT",
+                                      "lanczos3",  "triangle",   "2 2 0,1:-", "stdout"};
   Bytes text;
   if (choose(choices, 4) < 3 || !take_bytes(&choices->rest, (size_t)choose(choices, 40), &text))
     return bytes_of(CHOOSE_FROM(choices, usual));
@@ -45,7 +47,8 @@ static Bytes choose_text(Choices *choices) {
 
 DType choose_type(Choices *choices, DTypeSet allowed) {
   static const DType usual[] = {DT_FLOAT, DT_FLOAT, DT_FLOAT, DT_INT64, DT_STRING};
-  DType type = choose(choices, 3) < 2 ? CHOOSE_FROM(choices, usual) : choose(choices, DT_COUNT);
+  DType type =
+      choose(choices, 3) < 2 ? CHOOSE_FROM(choices, usual) : (DType)choose(choices, DT_COUNT);
   while (!dtype_is_valid(type) || !dtype_in(type, allowed ? allowed : ~0U))
     type = (type + 1) % DT_COUNT;
   return type;

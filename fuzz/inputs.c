@@ -38,7 +38,8 @@ static bool show(Tensor *tensor, Error *error) {
   enum { MOST_SHOWN = 500 };
   Text text = {0};
   text_append_tensor(&text, tensor);
-  if (tensor_count(tensor) <= MOST_SHOWN) is_accepted(text_append_json(&text, tensor, error), error);
+  if (tensor_count(tensor) <= MOST_SHOWN)
+    is_accepted(text_append_json(&text, tensor, error), error);
   is_accepted(npy_serialize(tensor, &text, error), error);
   text_free(&text);
   tensor_release(tensor);
@@ -161,9 +162,11 @@ static bool read_setting(Reading *reading) {
          (initializer_run(text, &SHAPE(3, 2), 1, &value, error) && show(&value, error));
 }
 
-#define PLACEHOLDER(name, type, dims)                                                    \
-  "node { name: '" name "' op: 'Placeholder' attr { key: 'dtype' value { type: " type " } } " \
-  "attr { key: 'shape' value { shape { dim { size: -1 } " dims " } } } } "                \
+#define PLACEHOLDER(name, type, dims)                                                 \
+  "node { name: '" name "' op: 'Placeholder' attr { key: 'dtype' value { type: " type \
+  " } } "                                                                             \
+  "attr { key: 'shape' value { shape { dim { size: -1 } " dims                        \
+  " } } } } "                                                                         \
   "node { name: '" name "_' op: 'Identity' input: '" name "' }"
 #define DIM(size) "dim { size: " #size " } "
 
@@ -207,11 +210,11 @@ static const struct {
   const char *name;
   bool (*read)(Reading *reading);
 } readers[] = {
-    {"tensor", read_tensor},      {"image", read_image},         {"sound", read_sound},
-    {"records", read_records},    {"example", read_example},     {"checkpoint", read_checkpoint},
-    {"pattern", read_pattern},    {"config", read_config},       {"setting", read_setting},
-    {"a.csv", read_for_command},  {"a.tsv", read_for_command},   {"a.txt", read_for_command},
-    {"a.json", read_for_command}, {"a.npz", read_for_command},   {"a.png", read_for_command},
+    {"tensor", read_tensor},      {"image", read_image},       {"sound", read_sound},
+    {"records", read_records},    {"example", read_example},   {"checkpoint", read_checkpoint},
+    {"pattern", read_pattern},    {"config", read_config},     {"setting", read_setting},
+    {"a.csv", read_for_command},  {"a.tsv", read_for_command}, {"a.txt", read_for_command},
+    {"a.json", read_for_command}, {"a.npz", read_for_command}, {"a.png", read_for_command},
     {"a.wav", read_for_command},
 };
 
@@ -281,8 +284,9 @@ static void add_binary_files(Seeds *seeds) {
       0);
   add(seeds, "tensor", BYTES("\0\0\x0b\2\0\0\0\1\0\0\0\2\1\2\3\4"), 0);
   add(seeds, "a.npz", seeds_fixture(seeds, ".", "budget.npz"), 1);
-  const Bytes example = BYTES("\n\x28\n\n\n\1a\x12\5\n\3\n\1z\n\x0b\n\1b\x12\6\x1a\4\n\2\1\2"
-                              "\n\r\n\1c\x12\x08\x12\6\n\4\0\0\x80?");
+  const Bytes example = BYTES(
+      "\n\x28\n\n\n\1a\x12\5\n\3\n\1z\n\x0b\n\1b\x12\6\x1a\4\n\2\1\2"
+      "\n\r\n\1c\x12\x08\x12\6\n\4\0\0\x80?");
   add(seeds, "example", example, 0);
   Text text = {0};
   for (int i = 0; i < 2; i++) record_append(&text, example);
@@ -316,8 +320,9 @@ static void add_texts(Seeds *seeds) {
   };
   for (int i = 0; i < COUNT_OF(texts); i++)
     add(seeds, texts[i].reader, bytes_of(texts[i].contents), texts[i].model);
-  SEEDS_ADD(seeds, bytes_of("pattern"), bytes_of("(?i)(?P<n>[[:alpha:]\\pL]+)\\s*\\Q.\\E|\\d{1,3}$"),
-            {"\0", 1}, bytes_of("Some words . 123"), bytes_of("<\\1\\\\>"));
+  SEEDS_ADD(seeds, bytes_of("pattern"),
+            bytes_of("(?i)(?P<n>[[:alpha:]\\pL]+)\\s*\\Q.\\E|\\d{1,3}$"), {"\0", 1},
+            bytes_of("Some words . 123"), bytes_of("<\\1\\\\>"));
 }
 
 static void add_seeds(Seeds *seeds) {

@@ -68,8 +68,7 @@ static Node *add_variable(Sample *sample, DType type, bool is_ref) {
 
 static bool is_usable(const OpDef *def) {
   return def && !op_is_private(bytes_of(def->name)) && !op_calls_functions(def) &&
-         !op_has(def, OP_TOUCHES_FILES) &&
-         !op_has(def, OP_IS_PLACEHOLDER);
+         !op_has(def, OP_TOUCHES_FILES) && !op_has(def, OP_IS_PLACEHOLDER);
 }
 
 static const OpDef *choose_neighbour(Sample *sample) {

@@ -27,14 +27,16 @@ const Signature *pin_signature(Call *call, beck_model model) {
 static bool read_options(Call *call, const beck_model_options *options, ModelOptions *result) {
   static const beck_model_options defaults;
   if (!options) options = &defaults;
-  EngineChoice choice = {options->engine, options->device, .config = options->config, .limits.threads = options->threads};
+  EngineChoice choice = {options->engine, options->device, .config = options->config,
+                         .limits.threads = options->threads};
   Engine *engine = choose_engine(call, &choice);
-  *result = (ModelOptions){.threads = choice.limits.threads, .engine = engine,
+  *result = (ModelOptions){.threads = choice.limits.threads,
+                           .engine = engine,
                            .tags = {options->tags, options->tag_count},
                            .inputs = {options->inputs, options->input_count},
-                           .outputs = {options->outputs, options->output_count}, .allowed_paths = options->allowed_paths};
-  return 
-         check_texts(call, options->tags, options->tag_count, "tags") &&
+                           .outputs = {options->outputs, options->output_count},
+                           .allowed_paths = options->allowed_paths};
+  return check_texts(call, options->tags, options->tag_count, "tags") &&
          check_texts(call, options->inputs, options->input_count, "inputs") &&
          check_texts(call, options->outputs, options->output_count, "outputs");
 }

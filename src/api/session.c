@@ -18,14 +18,20 @@ beck_session beck_session_create(beck_scope scope, beck_graph graph,
   CALL(scope);
   Canvas *canvas = pin_graph(call, graph);
   const beck_session_options given = options ? *options : (beck_session_options){0};
-  EngineChoice choice = {.name = given.engine, .target = given.target, .config = given.config,
+  EngineChoice choice = {.name = given.engine,
+                         .target = given.target,
+                         .config = given.config,
                          .limits.threads = given.threads};
   read_timeout(call, given.timeout, &choice.limits.timeout);
   Engine *engine = choose_engine(call, &choice);
-  SharedSession *shared = canvas && call_ok(call) ? check_memory(call, MEM_NEW(SharedSession, 1)) : NULL;
+  SharedSession *shared =
+      canvas && call_ok(call) ? check_memory(call, MEM_NEW(SharedSession, 1)) : NULL;
   if (!shared) return (beck_session){0};
   *shared = (SharedSession){
-      .session = session_create(canvas->graph, &(SessionOptions){.threads = choice.limits.threads, .engine = engine, .fence.allowed = given.allowed_paths},
+      .session = session_create(canvas->graph,
+                                &(SessionOptions){.threads = choice.limits.threads,
+                                                  .engine = engine,
+                                                  .fence.allowed = given.allowed_paths},
                                 call->error),
       .canvas = (Canvas *)object_retain(&canvas->object),
       .timeout = choice.limits.timeout};

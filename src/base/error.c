@@ -1,4 +1,5 @@
-// Errors. Messages quote what strangers' files hold, and hosts print them, so they are made printable.
+// Errors. Messages quote what strangers' files hold, and hosts print them, so they are made
+// printable.
 #include "base/error.h"
 
 #include <inttypes.h>

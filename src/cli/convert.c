@@ -3,9 +3,9 @@
 #include "base/memory.h"
 #include "base/process.h"
 #include "cli/command.h"
-#include "models/file_kind.h"
 #include "graph/export.h"
 #include "models/export.h"
+#include "models/file_kind.h"
 #include "models/frozen.h"
 #include "models/transform/transform.h"
 

@@ -316,9 +316,10 @@ static bool open_engine(Command *command) {
 static bool load_model(Command *command) {
   const Arguments *arguments = &command->arguments;
   if (!open_engine(command)) return false;
-  const ModelOptions model_options = {.threads = arguments->threads, .engine = command->engine,
+  const ModelOptions model_options = {.threads = arguments->threads,
+                                      .engine = command->engine,
                                       .allowed_paths = arguments->allowed_paths,
-.tags = names_of(&arguments->tags),
+                                      .tags = names_of(&arguments->tags),
                                       .inputs = names_of(&arguments->input_nodes),
                                       .outputs = names_of(&arguments->output_nodes)};
   const int64_t start = clock_now();

@@ -234,7 +234,7 @@ void TFE_Execute(TFE_Op *op, TFE_TensorHandle **results, int *count, TF_Status *
   REQUIRE_ARGUMENTS(status, op && count && HAS(results, *count), );
   if (!draft_check(&op->draft, status)) return;
   const EagerOp call = {op->draft.def,    draft_attrs(&op->draft), op->inputs.items,
-                        op->inputs.count, op->context->library, .trusts_inputs = true};
+                        op->inputs.count, op->context->library,    .trusts_inputs = true};
   Tensor buffer[16];
   Tensor *outputs =
       *count <= COUNT_OF(buffer) ? buffer : mem_alloc((size_t)*count * sizeof *outputs);

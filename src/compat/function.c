@@ -158,7 +158,8 @@ static bool add_function(Library *library, const TF_Function *function, Error *e
       return false;
     }
   }
-  return function_vouch(library_add(library, function->definition, NULL, error), function->is_callers);
+  return function_vouch(library_add(library, function->definition, NULL, error),
+                        function->is_callers);
 }
 
 void TF_GraphCopyFunction(TF_Graph *graph, const TF_Function *function, const TF_Function *gradient,

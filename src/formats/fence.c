@@ -68,10 +68,10 @@ static bool check(const Fence *fence, const char *path, bool writes, Error *erro
   void *room[128];
   Judge judge = {.arena = arena_over(room, sizeof room)};
   const char *resolved = kept(&judge, path_resolve(&judge.arena, path));
-  const bool ok = (!writes && is_own(&judge, fence, resolved)) ||
-                  is_listed(&judge, resolved, fence->allowed) ||
-                  is_listed(&judge, resolved, secure_getenv(VARIABLE)) ||
-                  (judge.lacks_memory ? out_of_memory(error) : refuse(path, resolved, writes, error));
+  const bool ok =
+      (!writes && is_own(&judge, fence, resolved)) || is_listed(&judge, resolved, fence->allowed) ||
+      is_listed(&judge, resolved, secure_getenv(VARIABLE)) ||
+      (judge.lacks_memory ? out_of_memory(error) : refuse(path, resolved, writes, error));
   arena_free(&judge.arena);
   return ok && path_check_regular(path, error);
 }

@@ -1,5 +1,6 @@
 // The files that a loaded model may reach on its own: it reads those in its folder, and reads and
-// writes those that the caller allows. Symbolic links and ".." are followed before a path is judged.
+// writes those that the caller allows. Symbolic links and ".." are followed before a path is
+// judged.
 #pragma once
 
 #include "base/error.h"

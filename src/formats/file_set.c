@@ -31,13 +31,15 @@ bool file_set_has(const FileSet *files, const char *path) {
 
 bool file_set_read_all(const FileSet *files, const char *path, Arena *arena, Bytes *contents,
                        Error *error) {
-  return is_in_memory(files) ? find_contents(files, path, contents, error)
-               : may_read(files, path, error) && file_read_all(path, arena, contents, error);
+  return is_in_memory(files)
+             ? find_contents(files, path, contents, error)
+             : may_read(files, path, error) && file_read_all(path, arena, contents, error);
 }
 
 bool set_file_open(SetFile *file, const FileSet *files, const char *path, Error *error) {
   *file = (SetFile){.file = {.path = path, .descriptor = -1}};
-  if (!is_in_memory(files)) return may_read(files, path, error) && file_open(&file->file, path, error);
+  if (!is_in_memory(files))
+    return may_read(files, path, error) && file_open(&file->file, path, error);
   Bytes contents;
   if (!find_contents(files, path, &contents, error)) return false;
   file->memory = contents.data;

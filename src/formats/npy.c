@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 #include "base/macros.h"
+#include "formats/expansion.h"
 #include "formats/varint.h"
 #include "tensor/string_element.h"
-#include "formats/expansion.h"
 
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_SIZE = sizeof magic - 1, HEADER_ALIGNMENT = 64 };
@@ -203,7 +203,9 @@ bool npy_parse(Bytes contents, Tensor *tensor, Error *error) {
                 contents.size, dtype_name(layout.type), shape_text(&layout.shape).text);
   }
   // Strings of no length take no room in the file.
-  if (!expansion_spend(&(uint64_t){expansion_allowance(contents.size)}, count * dtype_size(layout.type), error)) return false;
+  if (!expansion_spend(&(uint64_t){expansion_allowance(contents.size)},
+                       count * dtype_size(layout.type), error))
+    return false;
   if (!tensor_create(tensor, layout.type, &layout.shape, error)) return false;
   if (read_elements(&layout, contents.data, tensor, error)) return true;
   tensor_release(tensor);

@@ -5,11 +5,11 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "base/interrupt.h"
 #include "base/macros.h"
 #include "base/memory.h"
 #include "base/shared_library.h"
 #include "formats/utf8.h"
-#include "base/interrupt.h"
 
 // clang-format off
 #define FUNCTIONS(X) \

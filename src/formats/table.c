@@ -9,8 +9,8 @@
 #include "base/macros.h"
 #include "base/shared_library.h"
 #include "formats/crc32c.h"
-#include "formats/varint.h"
 #include "formats/expansion.h"
+#include "formats/varint.h"
 
 enum { FOOTER_SIZE = 48, TRAILER_SIZE = 5, BLOCK_SIZE = 1 << 18 };
 enum { PRICE_OF_A_ROW = 256 };  // About what it takes in memory, with the entry that it describes.
@@ -44,7 +44,8 @@ static bool uncompress(Bytes *block, Arena *arena, Error *error) {
 }
 
 // Keys share their starts, and the index may name one block again and again.
-static bool parse_rows(Bytes block, Arena *arena, uint64_t *allowance, TableRows *rows, Error *error) {
+static bool parse_rows(Bytes block, Arena *arena, uint64_t *allowance, TableRows *rows,
+                       Error *error) {
   if (!expansion_spend(allowance, block.size, error)) return false;
   const size_t restarts = block.size < 4 ? 0 : fixed32_at(block.data + block.size - 4);
   if (restarts >= block.size / 4) return corrupt("a block is malformed", error);
@@ -69,7 +70,8 @@ static bool parse_rows(Bytes block, Arena *arena, uint64_t *allowance, TableRows
 }
 
 // `handle` starts with the block's offset and size.
-static bool parse_block(Bytes contents, Bytes handle, Arena *arena, uint64_t *allowance, TableRows *rows, Error *error) {
+static bool parse_block(Bytes contents, Bytes handle, Arena *arena, uint64_t *allowance,
+                        TableRows *rows, Error *error) {
   uint64_t offset, size;
   Bytes before, block, trailer;
   if (!take_varint(&handle, &offset) || !take_varint(&handle, &size) ||
@@ -77,7 +79,8 @@ static bool parse_block(Bytes contents, Bytes handle, Arena *arena, uint64_t *al
       !take_bytes(&contents, TRAILER_SIZE, &trailer)) {
     return corrupt("a block lies past its end", error);
   }
-  if (!crc32c_agree(fixed32_at(trailer.data + 1), crc32c_mask(crc32c_extend(0, block.data, size + 1)))) {
+  if (!crc32c_agree(fixed32_at(trailer.data + 1),
+                    crc32c_mask(crc32c_extend(0, block.data, size + 1)))) {
     return corrupt("a block does not match its checksum", error);
   }
   if (*trailer.data != UNCOMPRESSED && *trailer.data != SNAPPY) {

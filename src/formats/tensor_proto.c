@@ -186,9 +186,11 @@ uint64_t tensor_proto_padding(const Pb__TensorProto *proto) {
     return 0;
   const size_t strings = tensor.type == DT_STRING ? proto->n_string_val : 0;
   const uint64_t count = (uint64_t)tensor_count(&tensor);
-  const uint64_t given = proto->tensor_content.len + strings + listed_numbers(proto, tensor.type).count;
+  const uint64_t given =
+      proto->tensor_content.len + strings + listed_numbers(proto, tensor.type).count;
   if (count <= given || (proto->tensor_content.len && dtype_is_plain(tensor.type))) return 0;
-  return MIN(count - given, INT32_MAX) * (dtype_size(tensor.type) + (strings ? proto->string_val[strings - 1].len : 0));
+  return MIN(count - given, INT32_MAX) *
+         (dtype_size(tensor.type) + (strings ? proto->string_val[strings - 1].len : 0));
 }
 
 bool tensor_from_proto(Tensor *tensor, const Pb__TensorProto *proto, Error *error) {

@@ -75,7 +75,8 @@ bool zip_archive_read(ZipArchive *archive, const char *name, Arena *arena, Bytes
   if (!data) return out_of_memory(error);
   zip_file_t *file = lib.zip_fopen_index(archive->zip, member.index, 0);
   if (!file) {
-    return FAIL(error, CODE_DATA_LOSS, "cannot read '%s': %s", name, lib.zip_strerror(archive->zip));
+    return FAIL(error, CODE_DATA_LOSS, "cannot read '%s': %s", name,
+                lib.zip_strerror(archive->zip));
   }
   // The checksum is verified by the read that finds the end.
   const bool is_whole = lib.zip_fread(file, data, member.size) == (zip_int64_t)member.size &&
@@ -89,10 +90,10 @@ bool zip_archive_read(ZipArchive *archive, const char *name, Arena *arena, Bytes
 // libzip tells no offsets, so the member's first piece is searched for, and the rest compared.
 bool zip_archive_view(ZipArchive *archive, Bytes whole, const char *name, Bytes *contents) {
   zip_stat_t member;
-  if (lib.zip_stat(archive, name, 0, &member) != 0 || member.comp_method != ZIP_CM_STORE) {
+  if (lib.zip_stat(archive->zip, name, 0, &member) != 0 || member.comp_method != ZIP_CM_STORE) {
     return false;
   }
-  zip_file_t *file = lib.zip_fopen_index(archive, member.index, 0);
+  zip_file_t *file = lib.zip_fopen_index(archive->zip, member.index, 0);
   if (!file) return false;
   char piece[32 << 10];
   zip_int64_t size = lib.zip_fread(file, piece, sizeof piece);

@@ -127,7 +127,8 @@ bool library_add_all(Library *library, Library *source, Error *error) {
   const Function *function;
   for (int i = 0; (function = library_at(source, i)); i++) {
     const char *gradient = function->gradient;
-    if (!function_vouch(library_add(library, function->definition, NULL, error), function->is_callers) ||
+    if (!function_vouch(library_add(library, function->definition, NULL, error),
+                        function->is_callers) ||
         (gradient && !library_set_gradient(library, function->signature->name, gradient, error))) {
       return false;
     }
@@ -252,7 +253,8 @@ static const Graph *add_body(Function *function, const Attr *bound, Hash attrs, 
   if (!graph) return NULL;
   graph->library = library;
   graph->skips_inference = true;  // Shapes are inferred at each call, where they are known.
-  if (!body_build(graph, signature, bound, function->definition, function->is_callers, &library->expanded, error)) {
+  if (!body_build(graph, signature, bound, function->definition, function->is_callers,
+                  &library->expanded, error)) {
     release_body(graph);
     return NULL;
   }

@@ -101,11 +101,11 @@ bool body_build(Graph *body, const OpDef *signature, const Attr *bound, Bytes fu
                        .options = &options,
                        .producer = GRAPH_DEF_VERSION,
                        .is_function = true,
-.is_callers = is_callers,
+                       .is_callers = is_callers,
                        .bindings = {bound, signature->attr_count},
                        .arena = &arena,
-.expanded = expanded_before,
-.error = error};
+                       .expanded = expanded_before,
+                       .error = error};
   const Pb__FunctionDef *proto =
       message_unpack(&pb__function_def__descriptor, function_def, &arena, error);
   bool ok = proto;

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "base/macros.h"
+#include "formats/tensor_proto.h"
 #include "graph/call_shapes.h"
 #include "graph/infer.h"
 #include "graph/names.h"
-#include "formats/tensor_proto.h"
 
 enum {
   WHOLE_LIST = -1,
@@ -329,11 +329,17 @@ static bool spend_on_constants(NodeLoader *loader, Pb__AttrEntry *const *attrs, 
   for (size_t a = 0; ok && a < count; a++) {
     Pb__AttrValue *value = attrs[a]->value;
     if (!value) continue;
-    const Pb__AttrValue__ListValue alone = {.n_tensor = value->value_case == PB__ATTR_VALUE__VALUE_TENSOR, .tensor = &value->tensor,
-      .n_func = value->value_case == PB__ATTR_VALUE__VALUE_FUNC, .func = &value->func};
-    const Pb__AttrValue__ListValue *list = value->value_case == PB__ATTR_VALUE__VALUE_LIST ? value->list : &alone;
-    for (size_t i = 0; ok && i < list->n_tensor; i++) ok = loader_spend(loader, tensor_proto_padding(list->tensor[i]));
-    for (size_t i = 0; ok && i < list->n_func; i++) ok = spend_on_constants(loader, list->func[i]->attr, list->func[i]->n_attr);
+    const Pb__AttrValue__ListValue alone = {
+        .n_tensor = value->value_case == PB__ATTR_VALUE__VALUE_TENSOR,
+        .tensor = &value->tensor,
+        .n_func = value->value_case == PB__ATTR_VALUE__VALUE_FUNC,
+        .func = &value->func};
+    const Pb__AttrValue__ListValue *list =
+        value->value_case == PB__ATTR_VALUE__VALUE_LIST ? value->list : &alone;
+    for (size_t i = 0; ok && i < list->n_tensor; i++)
+      ok = loader_spend(loader, tensor_proto_padding(list->tensor[i]));
+    for (size_t i = 0; ok && i < list->n_func; i++)
+      ok = spend_on_constants(loader, list->func[i]->attr, list->func[i]->n_attr);
   }
   return ok;
 }
@@ -409,7 +415,9 @@ static bool index_sources(NodeLoader *loader, Source *sources, Pb__NodeDef *cons
                           size_t count) {
   for (size_t i = 0; i < count; i++) {
     const char *name = defs[i]->name;
-    if (!name_check(name, loader->error) || !spend_on_constants(loader, defs[i]->attr, defs[i]->n_attr)) return false;
+    if (!name_check(name, loader->error) ||
+        !spend_on_constants(loader, defs[i]->attr, defs[i]->n_attr))
+      return false;
     if (!*defs[i]->op) {
       return FAIL(loader->error, CODE_INVALID_ARGUMENT, "the node '%s' has no op", name);
     }

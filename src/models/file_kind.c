@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "base/macros.h"
-#include "models/keras/keras.h"
 #include "base/path_resolve.h"
+#include "models/keras/keras.h"
 
 enum { HEAD_SIZE = 32 };
 
@@ -49,7 +49,9 @@ bool check_file_kind(Bytes contents, Error *error) {
 static Bytes read_head(const char *path, char *buffer) {
   File file;
   Error ignored;
-  if (path_kind(path) != PATH_FILE || !path_check_regular(path, &ignored) || !file_open(&file, path, &ignored)) return bytes_of("");
+  if (path_kind(path) != PATH_FILE || !path_check_regular(path, &ignored) ||
+      !file_open(&file, path, &ignored))
+    return bytes_of("");
   const size_t size = (size_t)MIN(file.size, HEAD_SIZE);
   const bool is_read = file_read_at(&file, 0, buffer, size, &ignored);
   file_close(&file);

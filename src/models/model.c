@@ -74,11 +74,13 @@ static bool name_ports(Model *model, const TrainablePorts *own, Ports *ports, co
 static bool load_keras(Model *model, const Origin *origin, const ModelOptions *options,
                        Error *error) {
   model->format = "Keras";
-  model->network = origin->is_keras_folder ? keras_read_path(origin->folder, options->allowed_paths, error)
-                                           : keras_read(origin->contents, error);
+  model->network = origin->is_keras_folder
+                       ? keras_read_path(origin->folder, options->allowed_paths, error)
+                       : keras_read(origin->contents, error);
   if (!model->network) return false;
-  model->session = keras_serve(model->network, &(SessionOptions){.threads = options->threads, .engine = options->engine},
-                               model->graph, NULL, error);
+  model->session = keras_serve(
+      model->network, &(SessionOptions){.threads = options->threads, .engine = options->engine},
+      model->graph, NULL, error);
   if (!model->session) return false;
   model->signatures = (SignatureSet){&model->arena, model->graph, model->session, {0}};
   if (options->inputs.count || options->outputs.count) {
@@ -94,9 +96,11 @@ static bool load_keras(Model *model, const Origin *origin, const ModelOptions *o
 static bool fill_model(Model *model, const Origin *origin, const ModelOptions *options,
                        Arena *temporary, Error *error) {
   if (origin->files) model->files = *origin->files;
-  const Fence fence = {origin->files ? NULL : path_absolute(temporary, origin->folder, error), origin->is_one_file, options->allowed_paths};
+  const Fence fence = {origin->files ? NULL : path_absolute(temporary, origin->folder, error),
+                       origin->is_one_file, options->allowed_paths};
   if (!origin->files && !fence.folder) return false;
-  const SessionOptions session_options = {options->threads, origin->files ? &model->files : NULL, options->engine, fence};
+  const SessionOptions session_options = {options->threads, origin->files ? &model->files : NULL,
+                                          options->engine, fence};
   model->graph = graph_create(engine_kind(options->engine)->find_op, error);
   if (!model->graph) return false;
   if (origin->is_keras_folder || looks_like_keras(origin->contents))
@@ -110,8 +114,10 @@ static bool fill_model(Model *model, const Origin *origin, const ModelOptions *o
     if (!keep_tags(model, picked.tags)) return out_of_memory(error);
     model->session =
         meta_graph_load(&picked, origin->folder, &session_options, model->graph, error);
-    if (!model->session || !model_source_keep(&model->source, &picked, origin->files ? origin->files : &(FileSet){.fence = &fence},
-                                              origin->folder, &model->arena, error)) {
+    if (!model->session ||
+        !model_source_keep(&model->source, &picked,
+                           origin->files ? origin->files : &(FileSet){.fence = &fence},
+                           origin->folder, &model->arena, error)) {
       return false;
     }
   } else if (!load_graph_def(model, origin->contents, &session_options, error)) {
@@ -145,12 +151,14 @@ static Model *load(const Origin *origin, const ModelOptions *options, Error *err
   return NULL;
 }
 
-static bool read_origin(const char *path, const char *allowed, Arena *arena, Origin *origin, Error *error) {
+static bool read_origin(const char *path, const char *allowed, Arena *arena, Origin *origin,
+                        Error *error) {
   if (path_kind(path) == PATH_FOLDER) {
     *origin = (Origin){bytes_of(""), path, .is_saved_model = true,
                        .is_keras_folder = is_keras_folder(path)};
     const FileSet files = {.fence = &(Fence){path, .allowed = allowed}};
-    return origin->is_keras_folder || saved_model_read(&files, path, arena, &origin->contents, error);
+    return origin->is_keras_folder ||
+           saved_model_read(&files, path, arena, &origin->contents, error);
   }
   *origin = (Origin){.folder = path_folder(arena, path), .is_one_file = true};
   if (!origin->folder) return out_of_memory(error);

@@ -73,7 +73,7 @@ static bool run_saver(const void *context, const char *prefix, Error *error) {
       .feeds = {&resaver->prefix, 1}, .targets = &resaver->saved.node, .target_count = 1};
   const bool ok = (string_set(feed.data, bytes_of(prefix)) || out_of_memory(error)) &&
                   session_run_once_trusting(model_session(resaver->model), &endpoints,
-                                   (const Tensor *const[]){&feed}, error);
+                                            (const Tensor *const[]){&feed}, error);
   tensor_release(&feed);
   return ok;
 }

@@ -322,11 +322,13 @@ Session *meta_graph_load(const MetaGraph *meta_graph, const char *folder,
                    .graph = graph,
                    .error = error};
   // The model may keep the path of an asset, and the program may change its working folder.
-  if (!loader.files) fenced.fence.folder = loader.folder = path_absolute(&loader.arena, folder, error);
+  if (!loader.files)
+    fenced.fence.folder = loader.folder = path_absolute(&loader.arena, folder, error);
   const bool ok =
       loader.folder && graph_import(graph, field_bytes(loader.def->graph_def), NULL, NULL, error);
   if (ok) loader.session = session_create(graph, &fenced, error);
-  if (loader.session && !(feed_assets(&loader) && restore(&loader) && settle_variables(&loader) && initialize(&loader))) {
+  if (loader.session && !(feed_assets(&loader) && restore(&loader) && settle_variables(&loader) &&
+                          initialize(&loader))) {
     session_destroy(loader.session);
     loader.session = NULL;
   }
@@ -353,8 +355,10 @@ Session *saved_model_load(const char *folder, Names tags, const SessionOptions *
   Bytes contents;
   MetaGraph picked;
   Session *session = NULL;
-  const FileSet on_disk = {.fence = &(Fence){folder, .allowed = options ? options->fence.allowed : NULL}};
-  if (saved_model_read(options && options->files ? options->files : &on_disk, folder, &arena, &contents, error)) {
+  const FileSet on_disk = {
+      .fence = &(Fence){folder, .allowed = options ? options->fence.allowed : NULL}};
+  if (saved_model_read(options && options->files ? options->files : &on_disk, folder, &arena,
+                       &contents, error)) {
     bool ok = meta_graph_pick(contents, &tags, &arena, &picked, error);
     char *copy = ok && meta_graph_def ? mem_alloc(picked.bytes.size) : NULL;
     ok = ok && (copy || !meta_graph_def || out_of_memory(error));

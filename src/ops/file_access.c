@@ -67,8 +67,8 @@ bool op_may_write(const OpCall *call, const char *path, const char *ending) {
   if (is_callers(call, path)) return true;
   Arena arena = {0};
   const char *whole = arena_format(&arena, "%s%s", path, ending);
-  const bool ok = whole ? fence_check_write(call->host->fence, whole, call->error)
-                        : out_of_memory(call->error);
+  const bool ok =
+      whole ? fence_check_write(call->host->fence, whole, call->error) : out_of_memory(call->error);
   arena_free(&arena);
   return ok;
 }

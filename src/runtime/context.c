@@ -10,7 +10,8 @@
 bool context_open(Context *context, int threads, const FileSet *files, Error *error) {
   if (threads <= 0) threads = cpu_count();
   context->threads = MIN(threads, MAX_THREADS);
-  context->host = (OpHost){resources_create(), files, NULL, frame_call_body, .fence = &context->fence};
+  context->host =
+      (OpHost){resources_create(), files, NULL, frame_call_body, .fence = &context->fence};
   mutex_init(&context->constants.lock);
   return context->host.resources || out_of_memory(error);
 }

@@ -1,9 +1,9 @@
 // What the programs of one session or eager context share. Thread-safe.
 #pragma once
 
+#include "formats/fence.h"
 #include "graph/op_call.h"
 #include "optimize/constant_cache.h"
-#include "formats/fence.h"
 
 typedef struct {
   OpHost host;  // Without a pool: each caller brings its own.

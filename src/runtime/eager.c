@@ -61,7 +61,9 @@ static bool bind_and_execute(Eager *eager, const EagerOp *op, OpCall *call, int 
     REQUIRE(call, call->outputs[i].type != DT_INVALID, "the type of output %d is not set", i);
     call->outputs[i].data = NULL;
   }
-  if (!def->op.run && op_calls_functions(def)) return eager_call(&eager->calls, op->library, call, &(RunOptions){.distrusts_feeds = !op->trusts_inputs});
+  if (!def->op.run && op_calls_functions(def))
+    return eager_call(&eager->calls, op->library, call,
+                      &(RunOptions){.distrusts_feeds = !op->trusts_inputs});
   return op_execute(call) && own_outputs(call);
 }
 

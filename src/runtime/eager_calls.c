@@ -86,7 +86,8 @@ static EagerCall *find_or_make(EagerCalls *calls, Library *library, const OpCall
   return made;
 }
 
-bool eager_call(EagerCalls *calls, Library *library, const OpCall *call, const RunOptions *options) {
+bool eager_call(EagerCalls *calls, Library *library, const OpCall *call,
+                const RunOptions *options) {
   mutex_lock(&calls->lock);
   EagerCall *cached = find_or_make(calls, library, call);
   if (cached) ref_add(&cached->references);

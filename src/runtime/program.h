@@ -52,12 +52,13 @@ static inline void program_destroy(Program *program) {
 // data, and get storage that nothing else shares; after a failure they have none.
 // `options` may be NULL.
 static inline bool program_run(Program *program, const Tensor *const *feeds, Tensor *fetches,
-                 const RunOptions *options, Error *error) {
+                               const RunOptions *options, Error *error) {
   return program_kind(program)->run(program, feeds, fetches, options, error);
 }
 
 // Does all that the first run on feeds of these types and whole shapes would do beforehand; the
 // feeds need no data. Gives the fetches' types, and their shapes as far as they are known.
-static inline bool program_prepare(Program *program, const Tensor *const *feeds, Tensor *fetches, Error *error) {
+static inline bool program_prepare(Program *program, const Tensor *const *feeds, Tensor *fetches,
+                                   Error *error) {
   return program_kind(program)->prepare(program, feeds, fetches, error);
 }

@@ -26,7 +26,8 @@ Session *session_create(Graph *graph, const SessionOptions *options, Error *erro
   session->core.engine = engine_retain(chosen.engine);
   session->core.file_root = "";
   const EngineKind *kind = session->kind = engine_kind(chosen.engine);
-  if (context_open(&session->core.context, chosen.threads, chosen.files, error) && context_set_fence(&session->core.context, &chosen.fence, error) &&
+  if (context_open(&session->core.context, chosen.threads, chosen.files, error) &&
+      context_set_fence(&session->core.context, &chosen.fence, error) &&
       (!kind->open_session || kind->open_session(&session->core, error))) {
     return session;
   }
@@ -58,7 +59,9 @@ void session_drop_files(Session *session) {
   if (session->kind->drop_files) session->kind->drop_files(&session->core);
 }
 
-Resources *session_resources(const Session *session) { return session->core.context.host.resources; }
+Resources *session_resources(const Session *session) {
+  return session->core.context.host.resources;
+}
 
 static bool set_sharing(Session *session, bool begins, Error *error) {
   return !session->kind->share_variables ||
@@ -134,7 +137,7 @@ Program *session_program(Session *session, const Endpoints *endpoints, Error *er
 }
 
 static bool run_once_with(Session *session, const Endpoints *endpoints, const Tensor *const *feeds,
-                      Tensor *fetches, const RunOptions *options, Error *error) {
+                          Tensor *fetches, const RunOptions *options, Error *error) {
   mutex_lock(&session->core.graph->lock);
   Program *program = session->kind->create_program(&session->core, endpoints, error);
   mutex_unlock(&session->core.graph->lock);
@@ -145,7 +148,8 @@ static bool run_once_with(Session *session, const Endpoints *endpoints, const Te
 
 bool session_run_once(Session *session, const Endpoints *endpoints, const Tensor *const *feeds,
                       Tensor *fetches, Error *error) {
-  return run_once_with(session, endpoints, feeds, fetches, &(RunOptions){.distrusts_feeds = true}, error);
+  return run_once_with(session, endpoints, feeds, fetches, &(RunOptions){.distrusts_feeds = true},
+                       error);
 }
 
 bool session_run_once_trusting(Session *session, const Endpoints *endpoints,

@@ -11,7 +11,7 @@ typedef struct {
   int threads;           // 0 stands for all that the process may use.
   const FileSet *files;  // What ops read in place of the disk, or NULL. Outlives the session.
   Engine *engine;
-  Fence fence;           // Of the ops that came from files. It is copied.
+  Fence fence;  // Of the ops that came from files. It is copied.
 } SessionOptions;
 
 // Retains the graph, which may go on growing under its lock.

@@ -212,7 +212,8 @@ static void all_damage_is_noticed(void **state) {
       file->contents.size = size;
     }
   }
-  assert_fails(reads_everything(&(FileSet){named, 2, NULL}), &error, CODE_NOT_FOUND, "00001-of-00002");
+  assert_fails(reads_everything(&(FileSet){named, 2, NULL}), &error, CODE_NOT_FOUND,
+               "00001-of-00002");
 }
 
 static void names_what_would_be_right(void **state) {

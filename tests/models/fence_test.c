@@ -14,29 +14,31 @@
 
 #define FORMAT(...) arena_format(test_arena(), __VA_ARGS__)
 #define TYPE(name, type) " attr { key: '" name "' value { type: " type " } }"
-#define TEXTS(name, shape, text)                                                     \
-  "node { name: '" name "' op: 'Const'" TYPE("dtype", "DT_STRING")                   \
-  " attr { key: 'value' value { tensor { dtype: DT_STRING tensor_shape {" shape "} " \
-  "string_val: '" text "' } } } }"
+#define TEXTS(name, shape, text)                                                                 \
+  "node { name: '" name "' op: 'Const'" TYPE(                                                    \
+      "dtype",                                                                                   \
+      "DT_STRING") " attr { key: 'value' value { tensor { dtype: DT_STRING tensor_shape {" shape \
+                   "} "                                                                          \
+                   "string_val: '" text "' } } } }"
 #define ONE "dim { size: 1 }"
 
 // The node 'act' uses the fed text with an ending after it, which is the first argument.
-#define PATH                                                                          \
+#define PATH \
   "node { name: 'fed' op: 'Placeholder'" TYPE("dtype", "DT_STRING") " }"              \
   TEXTS("ending", "", "%s") TEXTS("key", ONE, "k") TEXTS("whole", ONE, "")            \
   "node { name: 'path' op: 'StringJoin' input: ['fed', 'ending'] }"                   \
   "node { name: 'done' op: 'Identity' input: ['key', '^act'] }"
 #define SAVES PATH "node { name: 'act' op: 'SaveV2' input: ['path', 'key', 'whole', 'key'] }"
-#define RESTORES                                                           \
+#define RESTORES                                                             \
   PATH "node { name: 'act' op: 'RestoreV2' input: ['path', 'key', 'whole'] " \
        "attr { key: 'dtypes' value { list { type: DT_STRING } } } }"
 #define MERGES PATH "node { name: 'act' op: 'MergeV2Checkpoints' input: ['path', 'fed'] }"
-#define READS_TABLE                                                                          \
+#define READS_TABLE \
   PATH "node { name: 'table' op: 'HashTableV2'" TYPE("key_dtype", "DT_STRING")               \
   TYPE("value_dtype", "DT_INT64") " }"                                                       \
   "node { name: 'act' op: 'InitializeTableFromTextFileV2' input: ['table', 'path'] "         \
   "attr { key: 'key_index' value { i: -2 } } attr { key: 'value_index' value { i: -1 } } }"
-#define LOGS                                                                             \
+#define LOGS \
   PATH TEXTS("none", "", "") "node { name: 'writer' op: 'SummaryWriter' }"               \
   "node { name: 'n' op: 'Size' input: 'key' }"                                           \
   "node { name: 'act' op: 'CreateSummaryFileWriter' input: ['writer', 'path', 'n', 'n', 'none'] }"
@@ -45,8 +47,9 @@ static Error error;
 
 static bool acts(const char *graph, const char *fed, const char *ending, const char *allowed) {
   const char *text = FORMAT(graph, ending), *output = strstr(graph, "RestoreV2") ? "act" : "done";
-  Model *model = model_load(write_whole(scratch_path("own/graph.pbtxt"), bytes_of(text)),
-                            &(ModelOptions){.outputs = {&output, 1}, .allowed_paths = allowed}, &error);
+  Model *model =
+      model_load(write_whole(scratch_path("own/graph.pbtxt"), bytes_of(text)),
+                 &(ModelOptions){.outputs = {&output, 1}, .allowed_paths = allowed}, &error);
   assert_ok(model, &error);
   Tensor result = {0};
   const bool ok = signature_run(model_signature_at(model, 0), TENSORS(STRINGS(SCALAR, fed)).items,
@@ -84,8 +87,9 @@ static void every_op_needs_the_callers_consent(void **state) {
 
 static void a_fed_path_leads_only_to_a_savers_shards(void **state) {
   const char *prefix = scratch_path("out/p");
-  static const char *const shards[] = {"_temp/part-00000-of-00001", "_temp_0f3a/part-00001-of-00002",
-                                       ".part-00000-of-00001", "-00000-of-00001"};
+  static const char *const shards[] = {"_temp/part-00000-of-00001",
+                                       "_temp_0f3a/part-00001-of-00002", ".part-00000-of-00001",
+                                       "-00000-of-00001"};
   for (int i = 0; i < COUNT_OF(shards); i++) {
     assert_ok(acts(SAVES, prefix, shards[i], NULL), &error);
     assert_ok(acts(MERGES, prefix, shards[i], NULL), &error);
@@ -128,7 +132,8 @@ static bool loads(const char *path, const char *allowed) {
 static void links_out_of_a_folder_are_followed_only_if_allowed(void **state) {
   for (int linked = 0; linked < COUNT_OF(model_files); linked++) {
     const char *folder = scratch_path(FORMAT("linked%d", linked));
-    for (int i = 0; i < COUNT_OF(model_files); i++) copy_file(i, FORMAT("%s/%s", folder, model_files[i]));
+    for (int i = 0; i < COUNT_OF(model_files); i++)
+      copy_file(i, FORMAT("%s/%s", folder, model_files[i]));
     const char *path = FORMAT("%s/%s", folder, model_files[linked]);
     link_at(path, copy_file(linked, FORMAT("%s/moved", folder)));
     assert_ok(loads(folder, NULL), &error);
@@ -136,9 +141,11 @@ static void links_out_of_a_folder_are_followed_only_if_allowed(void **state) {
     assert_denied(loads(folder, NULL));
     assert_ok(loads(folder, scratch_path("store")), &error);
     Graph *graph = test_graph();
-    assert_denied(saved_model_load(folder, (Names){(const char *[]){"serve"}, 1}, NULL, graph, NULL, &error));
+    assert_denied(
+        saved_model_load(folder, (Names){(const char *[]){"serve"}, 1}, NULL, graph, NULL, &error));
   }
-  link_at(scratch_path("keras/config.json"), write_whole(scratch_path("store/json"), bytes_of("{}")));
+  link_at(scratch_path("keras/config.json"),
+          write_whole(scratch_path("store/json"), bytes_of("{}")));
   write_whole(scratch_path("keras/metadata.json"), bytes_of("{}"));
   write_whole(scratch_path("keras/model.weights.h5"), bytes_of(""));
   assert_denied(loads(scratch_path("keras"), NULL));
@@ -158,11 +165,12 @@ static void an_asset_cannot_lead_out(void **state) {
   write_whole(scratch_path("secret"), bytes_of("word\n"));
   write_whole(scratch_path("asset/assets/words"), bytes_of("word\n"));
   for (int is_out = 0; is_out < 2; is_out++) {
-    const char *text = FORMAT(
-        "saved_model_schema_version: 1 meta_graphs { graph_def {" READS_TABLE "}"
-        "collection_def { key: 'legacy_init_op' value { node_list { value: 'act' } } }"
-        "asset_file_def { tensor_info { name: 'fed:0' } filename: '%s' } }",
-        "", is_out ? "../../secret" : "words");
+    const char *text =
+        FORMAT("saved_model_schema_version: 1 meta_graphs { graph_def {" READS_TABLE
+               "}"
+               "collection_def { key: 'legacy_init_op' value { node_list { value: 'act' } } }"
+               "asset_file_def { tensor_info { name: 'fed:0' } filename: '%s' } }",
+               "", is_out ? "../../secret" : "words");
     write_whole(scratch_path("asset/saved_model.pbtxt"), bytes_of(text));
     assert_int_equal(loads(scratch_path("asset"), NULL), !is_out);
   }
@@ -172,7 +180,8 @@ static void an_asset_cannot_lead_out(void **state) {
 static void pipes_and_devices_are_not_opened(void **state) {
   for (int piped = 0; piped < COUNT_OF(model_files); piped++) {
     const char *folder = scratch_path(FORMAT("piped%d", piped));
-    for (int i = 0; i < COUNT_OF(model_files); i++) copy_file(i, FORMAT("%s/%s", folder, model_files[i]));
+    for (int i = 0; i < COUNT_OF(model_files); i++)
+      copy_file(i, FORMAT("%s/%s", folder, model_files[i]));
     const char *path = FORMAT("%s/%s", folder, model_files[piped]);
     assert_int_equal(unlink(path) || mkfifo(path, 0600), 0);
     assert_fails(loads(folder, NULL), &error, CODE_FAILED_PRECONDITION, "a pipe or a device");
@@ -206,12 +215,16 @@ static void the_callers_own_ops_go_anywhere_and_copies_stay_confined(void **stat
   assert_ok(runs_as_function(built, add_op(built, "SaveV2", inputs, NO_ATTRS).node), &error);
   assert_int_equal(path_kind(scratch_path("out/built.index")), PATH_FILE);
 
-  const Bytes text = bytes_of(FORMAT(TEXTS("path", "", "%s") TEXTS("key", ONE, "k") TEXTS("whole", ONE, "")
-      "node { name: 'act' op: 'SaveV2' input: ['path', 'key', 'whole', 'key'] }", prefix));
+  const Bytes text = bytes_of(FORMAT(
+      TEXTS("path", "", "%s") TEXTS("key", ONE, "k")
+          TEXTS("whole", ONE,
+                "") "node { name: 'act' op: 'SaveV2' input: ['path', 'key', 'whole', 'key'] }",
+      prefix));
   Graph *imported = test_graph();
   Bytes binary;
   assert_ok(message_from_text(message_text_kind(text), text, test_arena(), &binary, &error) &&
-                graph_import(imported, binary, NULL, NULL, &error), &error);
+                graph_import(imported, binary, NULL, NULL, &error),
+            &error);
   assert_denied(runs_as_function(imported, graph_find(imported, bytes_of("act"))));
 }
 

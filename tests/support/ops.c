@@ -64,7 +64,8 @@ const Tensor *random_tensor(DType type, Shape shape) {
 
 static const Tensor *try_op(const char *type, Tensors inputs, Attrs attrs) {
   if (!eager) eager = eager_create(2, &error);
-  const EagerOp op = {op_find_any(bytes_of(type)), attrs, inputs.items, .input_count = inputs.count};
+  const EagerOp op = {op_find_any(bytes_of(type)), attrs, inputs.items,
+                      .input_count = inputs.count};
   if (!op.def) FAIL_TEST("there is no op %s", type);
   Tensor outputs[MOST_OUTPUTS];
   int count = MOST_OUTPUTS;

@@ -1,8 +1,8 @@
 // Reads an HDF5 dataset of numbers as float32.
 #include "base/macros.h"
+#include "formats/expansion.h"
 #include "formats/gzip.h"
 #include "formats/hdf5/structure.h"
-#include "formats/expansion.h"
 
 #define REPACK "rewrite the file with 'h5repack -l CONTI -f NONE'"
 
@@ -29,8 +29,9 @@ static void read_type(Dataset *dataset, Cursor datatype) {
   const uint64_t bits = cursor_number(&datatype, 4), kind = bits & 0x0f;
   const uint64_t size = cursor_number(&datatype, 4);
   // All of its bits must be in use, from the first.
-  const bool is_plain = kind <= FLOAT && size <= 8 && cursor_number(&datatype, 4) == 8 * size << 16 &&
-                        (kind == INTEGER || cursor_number(&datatype, 2) >> 8 == exponent_bits[size]);
+  const bool is_plain =
+      kind <= FLOAT && size <= 8 && cursor_number(&datatype, 4) == 8 * size << 16 &&
+      (kind == INTEGER || cursor_number(&datatype, 2) >> 8 == exponent_bits[size]);
   dataset->type = is_plain ? types[kind == FLOAT ? 2 : !!(bits & IS_SIGNED)][size] : DT_INVALID;
   dataset->is_big_endian = bits & IS_BIG_ENDIAN;
   if (!dataset->type)
@@ -114,7 +115,8 @@ static void read_chunk(void *context, Cursor key, uint64_t address) {
     if (skipped_filters >> i & 1) continue;
     is_shuffled |= dataset->filters[i] == SHUFFLE;
     if (dataset->filters[i] == DEFLATE)
-      file->has_failed = !expansion_spend(&file->expansion, size, file->error) || !gzip_expand(stored, &arena, &stored, file->error);
+      file->has_failed = !expansion_spend(&file->expansion, size, file->error) ||
+                         !gzip_expand(stored, &arena, &stored, file->error);
   }
   if (hdf5_expect(file, stored.size == size))
     place_chunk(dataset, corner, stored.data, is_shuffled);
@@ -128,8 +130,8 @@ static void read_chunks(Dataset *dataset, Cursor layout, Cursor filters) {
   const uint64_t tree = cursor_number(&layout, 8);
   for (int i = 0; i < rank; i++) dataset->chunk.dims[i] = (int64_t)cursor_number(&layout, 4);
   if (filters.rest.data) read_filters(dataset, filters);
-  if (!hdf5_expect(file, shape_check_size(&dataset->chunk, &(Error){0}) &&
-                             shape_count(&dataset->chunk) > 0))
+  if (!hdf5_expect(
+          file, shape_check_size(&dataset->chunk, &(Error){0}) && shape_count(&dataset->chunk) > 0))
     return;
   memset(dataset->tensor->data, 0, tensor_size(dataset->tensor));  // A chunk may come twice.
   hdf5_visit_leaves(file, tree, 8 + 8 * ((size_t)rank + 1), read_chunk, dataset);

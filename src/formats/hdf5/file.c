@@ -1,6 +1,6 @@
 // Lists an HDF5 file's groups and datasets, and reads their attributes.
-#include "formats/hdf5/structure.h"
 #include "formats/expansion.h"
+#include "formats/hdf5/structure.h"
 
 // Real files spend about their own size.
 enum { ALLOWANCE_FOR_A_BYTE = 8, LEAST_ALLOWANCE = 1 << 20 };
@@ -106,8 +106,8 @@ Hdf5File *hdf5_open(Bytes contents, Arena *arena, Error *error) {
   *file = (Hdf5File){.contents = contents,
                      .arena = arena,
                      .allowance = ALLOWANCE_FOR_A_BYTE * contents.size + LEAST_ALLOWANCE,
-.expansion = expansion_allowance(contents.size),
-.error = error};
+                     .expansion = expansion_allowance(contents.size),
+                     .error = error};
   Listing listing = {.file = file};
   add_path(&listing, ".", read_superblock(file));
   for (int i = 0; i < listing.found.count && !file->has_failed; i++) {
@@ -168,7 +168,8 @@ bool hdf5_read_texts(Hdf5File *file, const char *path, const char *attribute, Te
   const Hdf5Object *object = hdf5_begin(file, path, error);
   for (int i = 0; object && i < object->count && hdf5_spend(file, 1); i++) {
     const HeaderMessage *message = &object->items[i];
-    if (message->type == MESSAGE_ATTRIBUTE && read_attribute(message->body, attribute, texts)) break;
+    if (message->type == MESSAGE_ATTRIBUTE && read_attribute(message->body, attribute, texts))
+      break;
   }
   return !file->has_failed;
 }

@@ -46,7 +46,8 @@ static void add_block(Cursor block, const Header *header, Hdf5Object *object) {
 static Cursor continuation(Cursor body, const Header *header) {
   enum { SIGNATURE_AND_CHECKSUM = 8 };
   Cursor block = cursor_at(body.file, cursor_number(&body, 8), header->is_old ? "" : "OCHK");
-  return cursor_take(&block, cursor_number(&body, 8) - (header->is_old ? 0 : SIGNATURE_AND_CHECKSUM));
+  return cursor_take(&block,
+                     cursor_number(&body, 8) - (header->is_old ? 0 : SIGNATURE_AND_CHECKSUM));
 }
 
 static void add_dense(Cursor info, size_t order_size, MessageType type, Hdf5Object *object) {

@@ -27,7 +27,7 @@ struct Part {
   Trainable *network;
   Array(Part *) children;   // A model's layers in the file's order, or what TimeDistributed wraps.
   const Config *arguments;  // Those of the first call, which its layer's settings include.
-  int inner_calls;  // Of the layers within it, in one call of its own.
+  int inner_calls;          // Of the layers within it, in one call of its own.
   bool is_filled;
 };
 

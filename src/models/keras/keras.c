@@ -3,8 +3,8 @@
 
 #include "formats/file_set.h"
 #include "formats/zip_archive.h"
-#include "models/keras/import.h"
 #include "models/file_kind.h"
+#include "models/keras/import.h"
 
 #define WEIGHTS_ONLY                                                                        \
   "the file holds only weights, without the model that they belong to: build the model in " \
@@ -133,7 +133,8 @@ Trainable *keras_read(Bytes contents, Error *error) {
 
 Trainable *keras_read_path(const char *path, const char *allowed_paths, Error *error) {
   Import import = {&(Arena){0}, .error = error};
-  if (path_kind(path) == PATH_FOLDER) return finish(&import, read_folder(&import, path, allowed_paths));
+  if (path_kind(path) == PATH_FOLDER)
+    return finish(&import, read_folder(&import, path, allowed_paths));
   Bytes contents;
   return finish(&import, model_file_read(path, import.arena, &contents, error)
                              ? read_contents(&import, contents)

@@ -122,8 +122,8 @@ static bool count_call(Scope *scope, const Part *part) {
 static bool apply_layer(Scope *scope, Part *part, const Config *named, const Link *inputs,
                         int count, Outputs *outputs) {
   return build_layer(scope->import, part, named, network_link_tensor(scope->network, inputs[0]),
-                     scope->depth) && count_call(scope, part) &&
-         scope_connect(scope, part->layer, inputs, count, outputs);
+                     scope->depth) &&
+         count_call(scope, part) && scope_connect(scope, part->layer, inputs, count, outputs);
 }
 
 static bool name_culprit(const Scope *scope, const Part *part) {
@@ -146,7 +146,8 @@ static bool call_operation(Scope *scope, const Member *member, const Arguments *
   for (int i = 0; i < all.sources.count; i++) all.sources.items[i].config->input = i + 1;
   Layer *layer =
       import_operation(scope->import, member->entry, &arguments->positional, arguments->named);
-  return layer && count_call(scope, member->part) && scope_connect(scope, layer, all.links.items, all.links.count, outputs);
+  return layer && count_call(scope, member->part) &&
+         scope_connect(scope, layer, all.links.items, all.links.count, outputs);
 }
 
 static bool make_call(Scope *scope, const Member *member, int call) {
@@ -331,11 +332,11 @@ static bool build_model(Import *import, Part *part, const Tensor *input, int dep
   part->network = network_trainable(scope.network);
   if (!object_give_to((Object *)part->network, import->arena, import->error)) return false;
   const bool ok = same_text(part->class_name, "Sequential") ? build_sequential(&scope, part, input)
-             : config_get(config, "input_layers")->kind
-             ? build_functional(&scope, part, config)
-             : FAIL(import->error, CODE_UNIMPLEMENTED,
-                    "'%s' is a subclassed model, whose code is not in the file: " WAY_OUT,
-                    part->class_name);
+                  : config_get(config, "input_layers")->kind
+                      ? build_functional(&scope, part, config)
+                      : FAIL(import->error, CODE_UNIMPLEMENTED,
+                             "'%s' is a subclassed model, whose code is not in the file: " WAY_OUT,
+                             part->class_name);
   part->inner_calls = scope.layer_calls;
   return ok;
 }

@@ -1,8 +1,8 @@
 // Ops that save and restore checkpoints.
 #include "formats/checkpoint.h"
 #include "ops/family.h"
-#include "tensor/string_element.h"
 #include "ops/file_access.h"
+#include "tensor/string_element.h"
 
 static Bytes string_at(const OpCall *call, int input, int64_t index) {
   return string_bytes((const String *)call->inputs[input]->data + index);
@@ -40,8 +40,9 @@ static bool run_restore(OpCall *call) {
   Arena arena = {0};
   const char *prefix;
   const CheckpointKey *keys = read_keys(call, call->output_count, &arena, &prefix);
-  const bool ok = keys && checkpoint_read(op_files(call, prefix, &(FileSet){0}), prefix, keys, call->outputs,
-                                          call->output_count, call->threads, call->error);
+  const bool ok =
+      keys && checkpoint_read(op_files(call, prefix, &(FileSet){0}), prefix, keys, call->outputs,
+                              call->output_count, call->threads, call->error);
   arena_free(&arena);
   return ok;
 }
@@ -53,8 +54,8 @@ static bool run_save(OpCall *call) {
   const char *prefix;
   const int count = call->input_count - FIRST_TENSOR;
   const CheckpointKey *keys = read_keys(call, count, &arena, &prefix);
-  const bool ok =
-      keys && op_may_write(call, prefix, ".index") && checkpoint_write(prefix, keys, call->inputs + FIRST_TENSOR, count, call->error);
+  const bool ok = keys && op_may_write(call, prefix, ".index") &&
+                  checkpoint_write(prefix, keys, call->inputs + FIRST_TENSOR, count, call->error);
   arena_free(&arena);
   return ok;
 }

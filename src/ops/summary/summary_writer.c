@@ -5,10 +5,10 @@
 #include "formats/event_file.h"
 #include "graph/resources.h"
 #include "ops/family.h"
+#include "ops/file_access.h"
 #include "ops/state/handle.h"
 #include "ops/summary/summary.h"
 #include "tensor/string_element.h"
-#include "ops/file_access.h"
 
 enum { WRITER, STEP };
 

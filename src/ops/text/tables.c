@@ -1,11 +1,11 @@
 // The ops on lookup tables. Most have an older form, whose handle is a TF1 reference.
 #include "formats/file_set.h"
 #include "graph/resources.h"
+#include "ops/file_access.h"
 #include "ops/state/handle.h"
 #include "ops/text/buckets.h"
 #include "ops/text/elements.h"
 #include "ops/text/hash_table.h"
-#include "ops/file_access.h"
 
 enum { FILLED_ONCE, MUTABLE };
 
@@ -211,7 +211,9 @@ static bool fill_from_file(OpCall *call, HashTable *table, Tensor entries[2], Ar
   const int64_t wanted = ((const FileParams *)call->params)->line_count;
   const char *path = op_path(call, 1, 0, arena);
   Bytes text;
-  if (!path || !file_set_read_all(op_files(call, path, &(FileSet){0}), path, arena, &text, call->error)) return false;
+  if (!path ||
+      !file_set_read_all(op_files(call, path, &(FileSet){0}), path, arena, &text, call->error))
+    return false;
   int64_t count = 0;
   for (Bytes rest = text, line; rest.size && count != wanted; count++)
     take_until(&rest, bytes_of("\n"), &line);
