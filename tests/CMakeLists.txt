@@ -23,6 +23,9 @@ foreach(source IN LISTS tests)
   string(REPLACE "/" "_" name ${name})
   string(REGEX REPLACE "/.*" "" folder ${source})
   add_executable(${name} ${source})
+  if(folder STREQUAL engine)
+    target_link_libraries(${name} PRIVATE beck_api)
+  endif()
   # A way in may define a library beck_<folder> for its tests to link.
   target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:beck_${folder}> test_support)
   if(name MATCHES "allocation_test$")  # See support/allocator.h.
@@ -42,11 +45,16 @@ foreach(source IN LISTS tests)
     endforeach()
   else()
     add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
   endif()
 endforeach()
 
 if(TARGET api_allocation_test)
   include(api/products.cmake)
+endif()
+
+if(TARGET engine_library_test)
+  include(engine/libraries.cmake)
 endif()
 
 if(TARGET compat_library_test)

@@ -33,7 +33,9 @@ static bool find_in_graph(Weight *weight, const Graph *graph, Operand *handle) {
 static bool add_to_graph(Weight *weight, const Recording *settings, Operand *handle, Sheet *sheet) {
   Operand initial = {0};
   if (!variable_read(weight->variable, &initial.tensor, NULL, sheet->error)) return false;
-  const Value added = add_graph_variable(recording_on(settings->canvas), weight->name, &initial,
+  Recording place = recording_on(settings->canvas);
+  place.device = settings->device;
+  const Value added = add_graph_variable(place, weight->name, &initial,
                                          weight_is_trained(weight), &sheet->arena, sheet->error);
   operand_release(&initial);
   if (!added.node) return false;

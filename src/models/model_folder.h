@@ -10,6 +10,7 @@ typedef struct {
   // Replaces the checkpoint at `prefix` as checkpoint_write does. May be NULL.
   bool (*write_variables)(const void *context, const char *prefix, Error *error);
   const void *context;
+  bool needs_staging;  // That function replaces a checkpoint in more than one step after all.
 } ModelContents;
 
 bool model_folder_write(const char *folder, const ModelContents *contents, Error *error);

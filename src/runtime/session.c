@@ -45,6 +45,8 @@ void session_destroy(Session *session) {
   mem_free(session);
 }
 
+Engine *session_engine(const Session *session) { return session->core.engine; }
+
 void session_cancel(Session *session) { session->kind->cancel(&session->core); }
 
 bool session_list_devices(Session *session, Arena *arena, DeviceNames *names, Error *error) {

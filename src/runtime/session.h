@@ -18,6 +18,8 @@ typedef struct {
 Session *session_create(Graph *graph, const SessionOptions *options, Error *error);
 void session_destroy(Session *session);
 
+Engine *session_engine(const Session *session);
+
 // Makes the runs that are under way fail with CODE_CANCELLED. Later runs are not affected.
 void session_cancel(Session *session);
 

@@ -94,7 +94,10 @@ static void nodes_and_ops_are_serialized(void **state) {
   const Pb__OpDef *op = unpack(s, beck_op_def(s, "ConcatV2"), &pb__op_def__descriptor, &arena);
   assert_string_equal(op->input_arg[1]->name, "axis");
   const Pb__OpList *ops = unpack(s, beck_op_list(s), &pb__op_list__descriptor, &arena);
-  assert_string_equal(ops->op[0]->name, "Abs");
+  int found = 0;
+  for (size_t i = 0; i < ops->n_op; i++) found += same_text(ops->op[i]->name, "Abs");
+  assert_int_equal(found, 1);
+  if (!test_engine()) assert_string_equal(ops->op[0]->name, "Abs");
   arena_free(&arena);
 }
 

@@ -137,7 +137,7 @@ static void a_saved_model_loads_from_memory(void **state) {
   const beck_model model = beck_model_load_files(s, BECK_ALL(files), NULL);
   assert_fine(s);
   beck_model_load_files(s, files, DIGIT_FILE_COUNT - 1, NULL);
-  assert_error(s, BECK_NOT_FOUND, "variables.data-00000-of-00001");
+  assert_error(s, BECK_NOT_FOUND, BY_ENGINE("variables.data-00000-of-00001", "a file is missing"));
   beck_scope_close(temporary);
   const beck_tensor image = beck_tensor_load(s, DIGITS "/three.npy");
   const beck_tensor from_disk =

@@ -70,6 +70,7 @@ static void wait_for_success(pid_t child) {
 }
 
 static void training_resumes_bit_for_bit_in_another_process(void **state) {
+  NATIVE_ONLY();
   const beck_scope s = scope_of(state);
   const char *prefix = scratch_path("resumed/last"),
              *optimizers[] = {"Adam(0.01)", "RMSprop(0.01, momentum=0.5)"};
@@ -236,6 +237,7 @@ static void a_loaded_model_keeps_its_signatures_counters_and_assets(void **state
 }
 
 static void a_model_with_a_table_can_be_trained_on(void **state) {
+  NATIVE_ONLY();
   const beck_scope s = scope_of(state);
   const beck_graph graph = beck_graph_create(s);
   const beck_scope g = beck_graph_scope(s, graph);

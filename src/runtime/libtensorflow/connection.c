@@ -53,8 +53,11 @@ static bool check(Connection *connection, const TfStatus *status, int64_t timeou
               "the cluster at '%s' did not answer within the time-out of %g s: one of its tasks is "
               "down or cannot be reached, or the work needs longer",
               connection->target, seconds);
-  } else if (error->code == CODE_UNAVAILABLE || error->code == CODE_ABORTED) {
-    error_add_context(error, "a task of the cluster at '%s' is down or has restarted",
+  } else if (error->code == CODE_UNAVAILABLE) {
+    // The other tasks still serve this connection, whereas a new one would wait for them all.
+    error_add_context(error, "a task of the cluster at '%s' is down", connection->target);
+  } else if (error->code == CODE_ABORTED) {
+    error_add_context(error, "a task of the cluster at '%s' has restarted, so the next call connects anew",
                       connection->target);
     connection->is_lost = true;
   }

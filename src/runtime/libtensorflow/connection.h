@@ -10,7 +10,7 @@ typedef struct {
   const char *target;      // Borrowed. "" for this process.
   int64_t timeout;         // Of each call to a cluster, in nanoseconds.
   bool keeps_state_apart;  // Its variables end with it, where otherwise a cluster's would stay.
-  atomic_bool is_lost;     // A task has failed, so only a new connection can reach all of them.
+  atomic_bool is_lost;     // A task has restarted, so only a new connection can reach all of them.
 } Connection;
 
 // The serialized ConfigProto for a session or an eager context, in the arena.

@@ -1,7 +1,7 @@
 // The builder that runs each op at once on libtensorflow.
 //
-// Variables stay Beck's own, so the ops that make, read and change them run natively, and an op that
-// only TensorFlow has works on a copy. Lists, tables and data sets that TensorFlow makes stay there,
+// Variables stay Beck's own, so the ops that make, read and change them run natively, and a function,
+// or an op that only TensorFlow has, is lent their values. Lists, tables and data sets that TensorFlow makes stay there,
 // and serve only the builder that made them.
 #pragma once
 

@@ -84,6 +84,10 @@ bool tf_load(const char *path, Error *error) {
 
 bool tf_check(const TfStatus *status, Error *error) {
   const int code = tf.TF_GetCode(status);
-  return code == CODE_OK ||
-         FAIL(error, code <= CODE_DATA_LOSS ? (Code)code : CODE_UNKNOWN, "%s", tf.TF_Message(status));
+  if (code == CODE_OK) return true;
+  const char *message = tf.TF_Message(status);
+  // Its file system in memory gives no message of its own.
+  const bool lacks_file = code == CODE_NOT_FOUND && !strcspn(message, "\n");
+  return FAIL(error, code <= CODE_DATA_LOSS ? (Code)code : CODE_UNKNOWN, "%s%s",
+              lacks_file ? "a file is missing" : "", message);
 }

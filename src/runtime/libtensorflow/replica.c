@@ -54,13 +54,14 @@ typedef struct {
 #define FORMAT(sender, ...) arena_format(&(sender)->defs.arena, __VA_ARGS__)
 
 // The first copy has the node's own name, which is also that of any state that it holds.
+// TensorFlow keeps names that start with an underscore for itself.
 static Copy *find_copy(Sender *sender, Hash stamp, const char *name, bool may_take_name) {
   Replica *replica = sender->replica;
   Arena *arena = &replica->arena;
   Copy *copy = map_get(&replica->copies, (Bytes){(const char *)&stamp, sizeof stamp});
   if (copy) return copy;
-  if (!may_take_name || map_get(&replica->names, bytes_of(name)))
-    name = arena_format(arena, "%s/beck_%d", name, ++replica->serial);
+  if (!may_take_name || *name == '_' || map_get(&replica->names, bytes_of(name)))
+    name = arena_format(arena, "%s%s/beck_%d", *name == '_' ? "beck" : "", name, ++replica->serial);
   copy = name ? ARENA_NEW(arena, Copy, 1) : NULL;
   if (copy) *copy = (Copy){stamp, name, false};
   if (copy && map_put(&replica->names, arena, bytes_of(name), copy) &&
