@@ -1,6 +1,7 @@
 // Gradients.
 #include "autodiff/gradients.h"
 
+#include "base/macros.h"
 #include "builder/recorder.h"
 #include "compat/internal.h"
 #include "graph/names.h"
@@ -48,6 +49,58 @@ static void start_recording(Sheet *sheet, Graph *graph, const char *name) {
   sheet->builder = sheet_hold(sheet, recorder_create(&settings, sheet->error));
 }
 
+static bool stops_gradients(const Node *node) {
+  static const char *const types[] = {"ApproximateEqual",
+                                      "Equal",
+                                      "Floor",
+                                      "Greater",
+                                      "GreaterEqual",
+                                      "Less",
+                                      "LessEqual",
+                                      "LogicalAnd",
+                                      "LogicalNot",
+                                      "LogicalOr",
+                                      "NotEqual",
+                                      "OneHot",
+                                      "Rank",
+                                      "Shape",
+                                      "ShapeN",
+                                      "Size",
+                                      "StopGradient",
+                                      "ZerosLike"};
+  for (int i = 0; i < COUNT_OF(types); i++) {
+    if (node_is(node, types[i])) return true;
+  }
+  return false;
+}
+
+// For each x, whether there are ways from it to y, and all pass an op that stops gradients.
+static const bool *find_stopped(Sheet *sheet, Graph *graph, Values y, Values x) {
+  enum { STOPPED_WAY = 1, OPEN_WAY = 2 };
+  bool *is_stopped = sheet->has_failed ? NULL : SHEET_NEW(sheet, bool, x.count);
+  mutex_lock(&graph->lock);
+  uint8_t *ways = is_stopped ? SHEET_NEW(sheet, uint8_t, graph->nodes.count) : NULL;
+  for (int i = 0; ways && i < y.count; i++) ways[y.items[i].node->id] = OPEN_WAY;
+  // A pass from the last node to the first follows all edges but those that lead back.
+  for (bool has_grown = ways; has_grown;) {
+    has_grown = false;
+    for (int id = graph->nodes.count - 1; id >= 0; id--) {
+      const Node *node = graph->nodes.items[id];
+      const uint8_t passed = ways[id] && stops_gradients(node) ? STOPPED_WAY : ways[id];
+      for (int i = 0; passed && i < node->input_count; i++) {
+        const int source = node->inputs[i].node->id;
+        has_grown |= source > id && (passed & ~ways[source]);
+        ways[source] |= passed;
+      }
+    }
+  }
+  mutex_unlock(&graph->lock);
+  for (int i = 0; ways && i < x.count; i++)
+    is_stopped[i] = ways[x.items[i].node->id] == STOPPED_WAY;
+  return ways ? is_stopped : NULL;
+}
+
+// A gradient that is stopped on every way is a NULL operation. Any other lack of one is an error.
 void TF_AddGradientsWithPrefix(TF_Graph *graph, const char *prefix, TF_Output *y, int y_count,
                                TF_Output *x, int x_count, TF_Output *dy, TF_Status *status,
                                TF_Output *dx) {
@@ -60,8 +113,13 @@ void TF_AddGradientsWithPrefix(TF_Graph *graph, const char *prefix, TF_Output *y
   const Terms seeds = terms_of(sheet, graph, dy, y_count);
   start_recording(sheet, graph, prefix);
   Gradient *gradients = SHEET_NEW(sheet, Gradient, xs.count);
-  if (gradients) graph_gradients(sheet, ys, seeds.items, xs, gradients);
-  for (int i = 0; gradients && i < xs.count; i++) {
+  const bool *is_stopped = find_stopped(sheet, graph, (Values){y, ys.count}, (Values){x, xs.count});
+  bool has_work = false;
+  for (int i = 0; is_stopped && i < xs.count; i++) has_work |= !is_stopped[i];
+  if (gradients && has_work) graph_gradients(sheet, ys, seeds.items, xs, gradients);
+  for (int i = 0; gradients && is_stopped && i < xs.count; i++) {
+    dx[i] = (TF_Output){NULL, -1};
+    if (is_stopped[i]) continue;
     if (!gradient_check_connected(sheet, gradients[i], x[i].node->name)) break;
     dx[i] = gradient_dense(gradients[i], xs.items[i])->operand.value;
   }

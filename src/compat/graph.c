@@ -5,7 +5,6 @@
 #include "graph/call_shapes.h"
 #include "graph/function.h"
 #include "graph/infer.h"
-#include "graph/names.h"
 #include "ops/registry.h"
 
 TF_Graph *TF_NewGraph(void) {
@@ -23,10 +22,13 @@ TF_Operation *TF_GraphOperationByName(TF_Graph *graph, const char *name) {
   return node;
 }
 
+// Programs print the position as an operation's number, which in TensorFlow starts at 2.
 TF_Operation *TF_GraphNextOperation(TF_Graph *graph, size_t *position) {
+  const size_t index = *position ? *position - 1 : 0;
   mutex_lock(&graph->lock);
-  Node *node = *position < (size_t)graph->nodes.count ? graph->nodes.items[(*position)++] : NULL;
+  Node *node = index < (size_t)graph->nodes.count ? graph->nodes.items[index] : NULL;
   mutex_unlock(&graph->lock);
+  if (node) *position = index + 2;
   return node;
 }
 
@@ -188,19 +190,26 @@ static void drop_repeats(TF_OperationDescription *description) {
   if (groups->count == 0) *groups = draft->attrs.items[--draft->attrs.count];
 }
 
+// As in TensorFlow, any name will do here, though a GraphDef may have only some.
 static Node *add_operation(TF_OperationDescription *description, Error *error) {
   const OpDraft *draft = &description->draft;
-  if (!draft_check(draft, error) || !name_check(description->name, error)) return NULL;
+  if (!draft_check(draft, error)) return NULL;
   drop_repeats(description);
-  const NodeSpec spec = {.type = description->type,
-                         .def = draft->def,
-                         .name = description->name,
-                         .device = description->device,
-                         .inputs = {description->inputs.items, description->inputs.count},
-                         .controls = description->controls.items,
-                         .control_count = description->controls.count,
-                         .attrs = draft_attrs(draft)};
+  NodeSpec spec = {.type = description->type,
+                   .def = draft->def,
+                   .name = description->name,
+                   .device = description->device,
+                   .inputs = {description->inputs.items, description->inputs.count},
+                   .controls = description->controls.items,
+                   .control_count = description->controls.count,
+                   .attrs = draft_attrs(draft)};
   Node *node = graph_add(description->graph, &spec, error);
+  // A form of an op that Beck cannot run may still be built and exported.
+  spec.defers_shape_errors = !node && error->code == CODE_UNIMPLEMENTED;
+  if (spec.defers_shape_errors) {
+    error_clear(error);
+    node = graph_add(description->graph, &spec, error);
+  }
   if (node) node_infer_call(node);
   // TensorFlow gives this code for an unknown type here.
   if (!node && error->code == CODE_NOT_FOUND) error->code = CODE_INVALID_ARGUMENT;

@@ -174,11 +174,13 @@ void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options, const TF_O
                               .trace = config.traces && run_metadata ? &trace : NULL};
   const bool ran =
       run_program(program, input_values, output_values, output_count, &options, status);
-  if (!options.trace) return;
+  if (!run_metadata) return;
   Bytes bytes;
-  if (!ran || !trace_pack(&trace, &bytes, status) || !buffer_fill(run_metadata, bytes, status)) {
-    drop_results(output_values, output_count);
-  }
+  const bool is_filled =
+      ran && (options.trace
+                  ? trace_pack(&trace, &bytes, status) && buffer_fill(run_metadata, bytes, status)
+                  : buffer_fill_copy(run_metadata, bytes_of(""), status));
+  if (!is_filled) drop_results(output_values, output_count);
   arena_free(&trace.arena);
 }
 

@@ -42,6 +42,7 @@ static void probe_shapes(TF_Graph *graph) {
 static void probe_wrong_operations(TF_Graph *graph) {
   const TF_Output x = placeholder(graph, "x", TF_FLOAT), n = placeholder(graph, "n", TF_INT32);
   TRY(placeholder(graph, "x", TF_FLOAT));
+  TRY(placeholder(graph, "any [name]", TF_FLOAT));
   TRY(placeholder(graph, "_private", TF_FLOAT));
   TRY(placeholder(graph, "0.a/b-c>d", TF_FLOAT));
   TRY(finish(TF_NewOperation(graph, "NoSuchOp", "a")));
@@ -72,6 +73,24 @@ static void probe_wrong_operations(TF_Graph *graph) {
   TRY(TF_SetAttrTensorShapeProto(description, "_b", "\xff", 1, status));
   TRY(finish(description));
   show_graph(graph);
+}
+
+// TensorFlow finds fault with these only when they run.
+static void probe_late_faults(TF_Graph *graph) {
+  const TF_Output zero = scalar(graph, "zero", TF_INT32, 0);
+  SHOW_TENSOR(evaluate(graph, APPLY(graph, "ArgMax", "of_scalar", zero, zero), NONE));
+  TRY(APPLY(graph, "Div", "by_zero", zero, zero));
+  TF_OperationDescription *description =
+      describe(graph, "MaxPool", "over_all", OUTPUTS(placeholder(graph, "x", TF_FLOAT)));
+  TF_SetAttrIntList(description, "ksize", DIMS(1, 2, 3, 4));
+  TF_SetAttrIntList(description, "strides", DIMS(1, 1, 1, 1));
+  TF_SetAttrString(description, "padding", "VALID", 5);
+  TRY(finish(description));
+  description = describe(graph, "StringToHashBucketStrong", "keyless",
+                         OUTPUTS(placeholder(graph, "text", TF_STRING)));
+  TF_SetAttrInt(description, "num_buckets", 2);
+  TF_SetAttrIntList(description, "key", NONE);
+  TRY(finish(description));
 }
 
 static void probe_edges(TF_Graph *graph) {
@@ -211,11 +230,14 @@ static void probe_gradients(TF_Graph *graph) {
   TRY(TF_AddGradientsWithPrefix(graph, "y", &y, 1, x, 1, NULL, status, dx));
   TRY(TF_AddGradientsWithPrefix(graph, "gradients/inner", &y, 1, x, 1, NULL, status, dx));
   TRY(TF_AddGradients(graph, &y, 1, x, 2, NULL, status, dx));
+  y = APPLY(graph, "Mul", "partly", x[0], APPLY(graph, "StopGradient", "stop", x[1]));
+  SHOW((TF_AddGradients(graph, &y, 1, x, 2, NULL, status, dx), !dx[0].oper * 10 + !dx[1].oper));
 }
 
 void probe_graphs(void) {
-  void (*const probes[])(TF_Graph *) = {probe_shapes, probe_wrong_operations, probe_edges,
-                                        probe_attrs,  probe_definitions,      probe_gradients};
+  void (*const probes[])(TF_Graph *) = {
+      probe_shapes, probe_wrong_operations, probe_late_faults, probe_edges,
+      probe_attrs,  probe_definitions,      probe_gradients};
   for (size_t i = 0; i < sizeof probes / sizeof *probes; i++) {
     TF_Graph *graph = TF_NewGraph();
     probes[i](graph);

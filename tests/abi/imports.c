@@ -46,6 +46,7 @@ static void import(TF_Graph *graph, const TF_Buffer *graph_def, TF_ImportGraphDe
 
 static void probe_names(TF_Graph *graph, const TF_Buffer *graph_def) {
   TRY(import(graph, graph_def, with_prefix("")));
+  for (size_t position = 0; TF_GraphNextOperation(graph, &position);) SHOW(position);
   TRY(import(graph, graph_def, with_prefix("")));
   TRY(import(graph, graph_def, with_prefix("a/")));
   TRY(import(graph, graph_def, with_prefix("x")));

@@ -44,6 +44,11 @@ static void probe_runs(TF_Graph *graph) {
   TF_DeleteBuffer(metadata);
   TRY(TF_SessionRun(session, &(TF_Buffer){"\xff", 1, NULL}, NULL, NONE, &a, results, 1, NONE, NULL,
                     status));
+  metadata = TF_NewBuffer();
+  TF_SessionRun(session, NULL, NULL, NONE, &a, results, 1, NONE, metadata, status);
+  SHOW(metadata->data != NULL);
+  SHOW_BUFFER(metadata);
+  SHOW_TENSOR(results[0]);
   TRY(TF_ExtendSession(session, status));
   TRY(TF_CloseSession(session, status));
   TRY(TF_CloseSession(session, status));

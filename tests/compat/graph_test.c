@@ -46,7 +46,6 @@ static void bad_operations_are_refused(void **state) {
   const TF_Output x = placeholder(graph, "x");
   assert_refused(TF_NewOperation(graph, "NoSuchOp", "a"));
   assert_refused(TF_NewOperation(graph, "NoOp", "x"));
-  assert_refused(TF_NewOperation(graph, "NoOp", "a b"));
   assert_refused(TF_NewOperation(graph, "Placeholder", "a"));
   TF_OperationDescription *description = TF_NewOperation(graph, "Neg", "a");
   TF_AddInput(description, (TF_Output){x.node, 1});

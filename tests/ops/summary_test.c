@@ -30,6 +30,9 @@ static void scalars_keep_their_tags_when_merged(void **state) {
   assert_memory_equal(merged->value[1]->tag.data, "b", 1);
   assert_float_equal(merged->value[1]->simple_value, 4, 0);
   assert_float_equal(merged->value[2]->simple_value, 0.5, 0);
+  assert_int_equal(
+      summary_of(run_op("TensorSummary", TENSORS(one), NO_ATTRS))->value[0]->tensor->n_string_val,
+      1);
   assert_op_fails("ScalarSummary", TENSORS(STRINGS(SCALAR, "a"), INTS(SHAPE(2), 3, 4)), NO_ATTRS,
                   CODE_INVALID_ARGUMENT, "each value needs a tag");
   assert_op_fails("MergeSummary", TENSORS(STRINGS(SCALAR, "\xff")), NO_ATTRS, CODE_INVALID_ARGUMENT,

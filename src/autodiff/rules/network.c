@@ -72,6 +72,11 @@ static void batch_norm_gradient(Backward *backward) {
 }
 
 // A sum over neighbouring channels is a product with a band of ones.
+static void ctc_loss(Backward *backward) {
+  const Term slopes = backward->y[1];
+  if (backward->dy[0]) GIVE(backward, 0, "ExpandDims(dy, -1) * slopes", slopes);
+}
+
 static void local_response(Backward *backward) {
   const Term alpha = real_attr(backward, "alpha"), beta = real_attr(backward, "beta");
   const Term bias = real_attr(backward, "bias"), depth = rule_formula(backward, "shape(a)[3]");
@@ -158,6 +163,7 @@ static const Rule rules[] = {
 
     {"FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", .write = batch_norm},
     {"FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", .write = batch_norm_gradient},
+    {"CTCLoss", .write = ctc_loss},
     {"LRN", .write = local_response},
 
     {"Softmax", .dx = {"(dy - Sum(dy * y, -1, keep_dims=true)) * y"}},

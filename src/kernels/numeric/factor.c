@@ -178,6 +178,22 @@ static Lu factor_lu(const Factoring *problem, const void *matrix, char **next) {
   return lu;
 }
 
+bool matrix_lu(const Factoring *problem, const void *const *inputs, void *const *outputs) {
+  char *next = problem->scratch;
+  const Lu lu = factor_lu(problem, inputs[0], &next);
+  const int n = problem->rows;
+  transpose(problem, outputs[0], lu.factors, n, n);
+  int *order = (int *)take(problem, &next, n);
+  for (int i = 0; i < n; i++) order[i] = i;
+  for (int i = 0; i < n; i++) {
+    const int moved = order[lu.pivots[i] - 1];
+    order[lu.pivots[i] - 1] = order[i];
+    order[i] = moved;
+  }
+  convert_elements(problem->index_type, outputs[1], DT_INT32, order, n);
+  return !lu.is_singular;
+}
+
 bool matrix_inverse(const Factoring *problem, const void *const *inputs, void *const *outputs) {
   char *next = problem->scratch;
   const Lu lu = factor_lu(problem, inputs[0], &next);

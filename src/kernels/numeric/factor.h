@@ -5,7 +5,7 @@
 
 typedef struct {
   const Lapack *lapack;
-  DType type;
+  DType type, index_type;
   int rows, columns;  // Of the matrix. Both are positive.
   int right_columns;  // Of the right-hand sides.
   bool is_adjoint, is_lower, is_full, wants_vectors;
@@ -20,6 +20,7 @@ size_t factoring_scratch_size(const Factoring *problem, MatrixStep *step);
 
 MatrixStep matrix_cholesky;  // L, from the lower triangle. NaN unless positive definite.
 MatrixStep matrix_inverse;
+MatrixStep matrix_lu;  // L and U in one, and the order of the rows that they give.
 MatrixStep matrix_solve;
 MatrixStep matrix_triangular_solve;
 MatrixStep matrix_determinant;

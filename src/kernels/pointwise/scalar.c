@@ -41,12 +41,6 @@ ALWAYS_INLINE float float_remainder(float x, float y) {
   return copysign((float)(x - (int32_t)quotient * (double)y), x);
 }
 
-// lgamma would write to a global variable.
-static double log_gamma(double x) {
-  int sign;
-  return lgamma_r(x, &sign);
-}
-
 static Outcome float_scalars(LOOP_PARAMETERS) {
   typedef float T;
   switch (formula.operation) {
@@ -72,6 +66,11 @@ static Outcome double_scalars(LOOP_PARAMETERS) {
     CASE(DO_DIGAMMA, digamma(a));
     CASE(DO_POLYGAMMA, polygamma(a, b));
     CASE(DO_ZETA, zeta(a, b));
+    CASE(DO_IGAMMA, incomplete_gamma(a, b, false));
+    CASE(DO_IGAMMAC, incomplete_gamma(a, b, true));
+    CASE(DO_BETAINC, incomplete_beta(a, b, c));
+    CASE(DO_BESSEL_I0E, scaled_bessel(0, a));
+    CASE(DO_BESSEL_I1E, scaled_bessel(1, a));
     CASE(DO_ERFINV, inverse_erf(a));
     CASE(DO_NDTRI, normal_quantile(a));
     FLOAT_CASES(fmod);

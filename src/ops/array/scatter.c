@@ -168,6 +168,31 @@ static bool run_tensor_scatter(OpCall *call) {
                     (ScatterKind)op_variant(call), *(const bool *)call->params);
 }
 
+static bool infer_in_place(OpCall *call) {
+  int64_t count;
+  if (!operand_of_rank(call, 1, 1, &count)) return false;
+  REQUIRE(call, input_shape(call, 0)->rank != 0, "'x' must not be a scalar");
+  call->scratch_size = (size_t)MAX(count, 0) * sizeof(int64_t);
+  return infer_same_shape(call);
+}
+
+// The indices wrap around.
+static bool run_in_place(OpCall *call) {
+  const int64_t rows = input_shape(call, 0)->dims[0];
+  const Tensor indices = {DT_INT64, call->scratch, NULL, *input_shape(call, 1)};
+  for (int64_t i = 0; i < tensor_count(&indices); i++) {
+    tensor_set_int(&indices, i, rows ? (index_at(call->inputs[1], i) % rows + rows) % rows : 0);
+  }
+  return output_for_update(call) && scatter_rows(call, &call->outputs[0], &indices, call->inputs[2],
+                                                 (ScatterKind)op_variant(call));
+}
+
+#define IN_PLACE(name, summary, kind)                                                          \
+  {                                                                                            \
+    name "(x: T, i: int32, v: T) -> (y: T)", "T: type", summary, infer_in_place, run_in_place, \
+        OP_MAKES_OUTPUTS | OP_ANY_RANK, kind                                                   \
+  }
+
 #define TENSOR_SCATTER(name, index_types, summary, kind)                                \
   {                                                                                     \
     name "(tensor: T, indices: Tindices, updates: T) -> (output: T)",                   \
@@ -185,6 +210,9 @@ static const Op ops[] = {
      "T: {numbertype, bool}; Tindices: {int32, int64}; bad_indices_policy: string = ''",
      "Does what TensorScatterAdd does.", .infer = infer_tensor_scatter, .run = run_tensor_scatter,
      .flags = OP_MAKES_OUTPUTS | OP_ANY_RANK, .variant = SCATTER_ADD},
+    IN_PLACE("InplaceUpdate", "Gives a tensor with some rows replaced.", SCATTER_UPDATE),
+    IN_PLACE("InplaceAdd", "Gives a tensor with v added to some rows.", SCATTER_ADD),
+    IN_PLACE("InplaceSub", "Gives a tensor with v subtracted from some rows.", SCATTER_SUB),
     TENSOR_SCATTER("TensorScatterUpdate", "{int16, int32, int64, uint16}",
                    "Gives a tensor with the slices at some coordinates replaced.", SCATTER_UPDATE),
     TENSOR_SCATTER("TensorScatterAdd", "{int32, int64}",

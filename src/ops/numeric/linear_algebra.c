@@ -7,6 +7,7 @@
 
 typedef enum {
   CHOLESKY,
+  LU,
   INVERSE,
   SOLVE,
   TRIANGULAR_SOLVE,
@@ -17,10 +18,16 @@ typedef enum {
   SVD,
 } Decomposition;
 
-static MatrixStep *const steps[] = {
-    matrix_cholesky,         matrix_inverse,     matrix_solve,
-    matrix_triangular_solve, matrix_determinant, matrix_log_determinant,
-    matrix_eigenvalues,      matrix_qr,          matrix_svd};
+static MatrixStep *const steps[] = {matrix_cholesky,
+                                    matrix_lu,
+                                    matrix_inverse,
+                                    matrix_solve,
+                                    matrix_triangular_solve,
+                                    matrix_determinant,
+                                    matrix_log_determinant,
+                                    matrix_eigenvalues,
+                                    matrix_qr,
+                                    matrix_svd};
 
 typedef struct {
   Factoring problem;
@@ -59,6 +66,10 @@ static void result_shapes(const OpCall *call, int64_t rows, int64_t columns, int
   switch (op_variant(call)) {
     case DETERMINANT:
     case LOG_DETERMINANT: break;
+    case LU:
+      shapes[0] = SHAPE(rows, rows);
+      shapes[1] = SHAPE(rows);
+      break;
     case QR:
       shapes[0] = SHAPE(rows, inner);
       shapes[1] = SHAPE(inner, columns);
@@ -106,6 +117,7 @@ static bool infer_matrices(OpCall *call) {
       dims_multiply(is_full ? longest : MIN(rows, columns), longest) <= LAPACK_MOST_ELEMENTS / 2,
       "a matrix may have at most %d elements", LAPACK_MOST_ELEMENTS / 2);
   batch->problem = (Factoring){.type = call->inputs[0]->type,
+                               .index_type = call->outputs[call->output_count - 1].type,
                                .rows = (int)rows,
                                .columns = (int)columns,
                                .right_columns = (int)right_columns,
@@ -219,6 +231,10 @@ static const Op ops[] = {
         "Cholesky(input: T) -> (output: T)", TYPES,
         "Gives the lower Cholesky factors, or NaN for a matrix that is not positive definite.",
         CHOLESKY),
+    MATRIX_OP("Lu(input: T) -> (lu: T, p: output_idx_type)",
+              TYPES "; output_idx_type: {int32, int64} = int32",
+              "Factors square matrices, with their rows in the order p, into two triangular ones.",
+              LU),
     MATRIX_OP("MatrixInverse(input: T) -> (output: T)", "adjoint: bool = false; " TYPES,
               "Inverts square matrices.", INVERSE),
     MATRIX_OP("MatrixSolve(matrix: T, rhs: T) -> (output: T)", "adjoint: bool = false; " TYPES,

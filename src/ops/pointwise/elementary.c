@@ -34,6 +34,15 @@ static const Op ops[] = {
      "Gives derivative number a of Digamma.", BROADCASTING(DO_POLYGAMMA)},
     {"Zeta(x: T, q: T) -> (z: T)", "T: {float, double}", "Gives Hurwitz's zeta function.",
      BROADCASTING(DO_ZETA)},
+    {"Igamma(a: T, x: T) -> (z: T)", FLOAT_TYPES,
+     "Gives the lower regularized incomplete gamma function.", BROADCASTING(DO_IGAMMA)},
+    {"Igammac(a: T, x: T) -> (z: T)", FLOAT_TYPES, "Gives 1 - Igamma.", BROADCASTING(DO_IGAMMAC)},
+    {"Betainc(a: T, b: T, x: T) -> (z: T)", "T: {float, double}",
+     "Gives the regularized incomplete beta function.", BROADCASTING(DO_BETAINC)},
+    {"BesselI0e" UNARY, FLOAT_TYPES, "Gives the modified Bessel function of order 0, times e^-|x|.",
+     BROADCASTING(DO_BESSEL_I0E)},
+    {"BesselI1e" UNARY, FLOAT_TYPES, "Gives the modified Bessel function of order 1, times e^-|x|.",
+     BROADCASTING(DO_BESSEL_I1E)},
 };
 
 OP_FAMILY(elementary, ops);

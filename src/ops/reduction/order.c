@@ -10,9 +10,10 @@
 static bool infer_arg_search(OpCall *call) {
   const Shape *shape = input_shape(call, 0);
   Shape *result = &call->outputs[0].shape;
+  *result = shape_unknown(MAX(shape->rank - 1, 0));
+  if (shape->rank == 0) return true;  // As in TensorFlow, only running that fails.
   int axis;
   if (!input_as_axis(call, 1, shape->rank, &axis)) return false;
-  *result = shape_unknown(MAX(shape->rank - 1, 0));
   if (axis == UNKNOWN) return true;
   for (int i = 0; i < result->rank; i++) result->dims[i] = shape->dims[i + (i >= axis)];
   REQUIRE(call, shape->dims[axis] != 0, "axis %d of shape %s is empty", axis,
@@ -27,6 +28,7 @@ static bool infer_arg_search(OpCall *call) {
 }
 
 static bool run_arg_search(OpCall *call) {
+  REQUIRE(call, input_shape(call, 0)->rank > 0, "a scalar has no axis to search");
   find_extremes(call->params, call->outputs[0].data, call->inputs[0]->data, call->threads);
   return true;
 }

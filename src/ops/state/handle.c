@@ -1,6 +1,8 @@
 // Handles and references, as inputs and outputs.
 #include "ops/state/handle.h"
 
+#include "graph/resources.h"
+
 Shape variable_input_shape(const OpCall *call) {
   if (call->inputs[0]->type != DT_RESOURCE) return *input_shape(call, 0);
   const Held *held = input_held(call, 0);
@@ -42,4 +44,36 @@ bool output_object(OpCall *call, int index, Object *object) {
   }
   *(Object **)call->outputs[index].data = object;
   return true;
+}
+
+typedef struct {
+  const char *container, *name;
+} SharedName;
+
+bool infer_shared_object(OpCall *call) {
+  *NEW_PARAMS(call, SharedName) = (SharedName){op_attr(call, "container")->string.data,
+                                               op_attr(call, "shared_name")->string.data};
+  return infer_scalars(call);
+}
+
+bool output_shared_object(OpCall *call, const ObjectKind *kind,
+                          Object *(*make)(const void *unused)) {
+  const SharedName *shared = call->params;
+  const char *name = *shared->name ? shared->name : call->name;
+  if (!*name || same_text(name, ANONYMOUS_VARIABLE_NAME)) {
+    Object *own = make(NULL);
+    return own ? output_object(call, 0, own) : out_of_memory(call->error);
+  }
+  Object *object =
+      resources_get(call->host->resources, kind, shared->container, name, make, NULL, call->error);
+  return object && output_object(call, 0, object_retain(object));
+}
+
+Object *object_input(OpCall *call, int index, const ObjectKind *kind) {
+  const Tensor *handle = call->inputs[index];
+  Object *object = tensor_count(handle) == 1 ? *(Object *const *)handle->data : NULL;
+  if (object && object->kind == kind) return object;
+  error_set(call->error, CODE_INVALID_ARGUMENT, "input %d must be the handle of one %s", index,
+            kind->name);
+  return NULL;
 }

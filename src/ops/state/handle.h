@@ -25,3 +25,12 @@ bool output_new_variable(OpCall *call, const Tensor *value);
 
 // For `run`: makes an output that points to the object, and takes over the reference.
 bool output_object(OpCall *call, int index, Object *object);
+
+// The two halves of an op that gives the object which `container` and `shared_name` name, or else
+// its node's own. It is made on first use.
+bool infer_shared_object(OpCall *call);
+bool output_shared_object(OpCall *call, const ObjectKind *kind,
+                          Object *(*make)(const void *unused));
+
+// For `run`: the object that a resource input points to, borrowed. It must be of this kind.
+Object *object_input(OpCall *call, int index, const ObjectKind *kind);

@@ -20,31 +20,15 @@ static bool run_has_value(OpCall *call) {
   return optional;
 }
 
-static bool infer_get_value(OpCall *call) {
-  const Attr *shapes = op_attr(call, "output_shapes");
-  REQUIRE(call, shapes->count == call->output_count, "there are %d types, but %d shapes",
-          call->output_count, shapes->count);
-  for (int i = 0; i < shapes->count; i++) call->outputs[i].shape = shapes->shapes[i];
-  *NEW_PARAMS(call, const Shape *) = shapes->shapes;
-  return true;
-}
-
 static bool run_get_value(OpCall *call) {
   const Variant *optional = input_variant(call, 0, &optional_kind);
   if (!optional) return false;
-  const Shape *shapes = *(const Shape *const *)call->params;
   REQUIRE(call, optional->items.length > 0, "the optional has no value");
   REQUIRE(call, optional->items.length == call->output_count,
           "the optional has %" PRId64 " tensors, not %d", optional->items.length,
           call->output_count);
   for (int i = 0; i < call->output_count; i++) {
-    const Tensor *item = sequence_item(&optional->items, i);
-    REQUIRE(call,
-            item->type == call->outputs[i].type && shapes_compatible(&item->shape, &shapes[i]),
-            "tensor %d of the optional is %s %s, not %s %s", i, dtype_name(item->type),
-            shape_text(&item->shape).text, dtype_name(call->outputs[i].type),
-            shape_text(&shapes[i]).text);
-    call->outputs[i] = tensor_share(item);
+    if (!output_declared(call, i, sequence_item(&optional->items, i))) return false;
   }
   return true;
 }
@@ -60,7 +44,7 @@ static const Op ops[] = {
      .flags = OP_ANY_RANK},
     {"OptionalGetValue(optional: variant) -> (components: output_types)",
      "output_types: list(type) >= 1; output_shapes: list(shape) >= 1",
-     "Gives the tensors that an optional holds.", .infer = infer_get_value, .run = run_get_value,
+     "Gives the tensors that an optional holds.", .infer = infer_declared, .run = run_get_value,
      .flags = OP_MAKES_OUTPUTS | OP_ANY_RANK},
 };
 OP_FAMILY(optional, ops);

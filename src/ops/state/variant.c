@@ -14,6 +14,8 @@ static void destroy_variant(Object *object) {
 
 const ObjectKind list_kind = {"list", destroy_variant};
 const ObjectKind optional_kind = {"optional", destroy_variant};
+const ObjectKind ragged_kind = {"ragged tensor", destroy_variant};
+const ObjectKind dataset_kind = {"data set", destroy_variant};
 
 Variant *variant_create(OpCall *call, Object **element, const ObjectKind *kind, DType type,
                         const Shape *item_shape) {
@@ -46,6 +48,25 @@ Variant *input_variant(OpCall *call, int index, const ObjectKind *kind) {
   error_set(call->error, CODE_INVALID_ARGUMENT, "input %d must be one %s, but has shape %s", index,
             kind->name, shape_text(&input->shape).text);
   return NULL;
+}
+
+bool infer_declared(OpCall *call) {
+  const Attr *shapes = op_attr(call, "output_shapes");
+  REQUIRE(call, shapes->count == call->output_count, "there are %d types, but %d shapes",
+          call->output_count, shapes->count);
+  for (int i = 0; i < shapes->count; i++) call->outputs[i].shape = shapes->shapes[i];
+  *NEW_PARAMS(call, const Shape *) = shapes->shapes;
+  return true;
+}
+
+bool output_declared(OpCall *call, int index, const Tensor *item) {
+  const Shape *shape = *(const Shape *const *)call->params + index;
+  Tensor *output = &call->outputs[index];
+  REQUIRE(call, item->type == output->type && shapes_compatible(&item->shape, shape),
+          "component %d is %s %s, not %s %s", index, dtype_name(item->type),
+          shape_text(&item->shape).text, dtype_name(output->type), shape_text(shape).text);
+  *output = tensor_share(item);
+  return true;
 }
 
 // Gives a + b, or zeros like `a` if `b` is NULL: both walk nested variants in the same way.

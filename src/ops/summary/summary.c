@@ -5,9 +5,8 @@
 #include <math.h>
 
 #include "formats/tensor_proto.h"
-#include "ops/family.h"
+#include "ops/sparse/entries.h"
 #include "proto/event.pb-c.h"
-#include "tensor/string_element.h"
 
 // TensorFlow's buckets: on each side of zero their limits grow by a tenth, from 1e-12 to 1e20.
 enum { SIDE = 775, BUCKET_COUNT = 2 * SIDE + 1 };
@@ -76,6 +75,22 @@ static ProtobufCBinaryData string_field(const Tensor *strings, int64_t index) {
   return bytes_field(string_bytes((const String *)strings->data + index));
 }
 
+static bool set_tensor(Pb__Summary__Value *item, const Tensor *tensor, Arena *arena, Error *error) {
+  if (dtype_in(tensor->type, DTYPES_OBJECT)) {
+    return FAIL(error, CODE_INVALID_ARGUMENT, "a summary needs numbers or strings, not a %s",
+                dtype_name(tensor->type));
+  }
+  item->value_case = PB__SUMMARY__VALUE__VALUE_TENSOR;
+  item->tensor = tensor_to_proto(tensor, arena);
+  return item->tensor || out_of_memory(error);
+}
+
+static bool pack_items(Pb__Summary__Value **items, int64_t count, Arena *arena, Bytes *summary,
+                       Error *error) {
+  return message_pack_in(MESSAGE_OF(Pb__Summary, summary, .n_value = (size_t)count, .value = items),
+                         arena, summary, error);
+}
+
 bool summary_pack(SummaryKind kind, const Tensor *tags, const Tensor *values,
                   const Tensor *metadata, Arena *arena, Bytes *summary, Error *error) {
   const int64_t count = tensor_count(tags);
@@ -92,18 +107,12 @@ bool summary_pack(SummaryKind kind, const Tensor *tags, const Tensor *values,
       item->value_case = PB__SUMMARY__VALUE__VALUE_HISTO;
       item->histo = count_values(values, arena, error);
       if (!item->histo) return false;
-    } else if (dtype_in(values->type, DTYPES_OBJECT)) {
-      return FAIL(error, CODE_INVALID_ARGUMENT, "a summary needs numbers or strings, not a %s",
-                  dtype_name(values->type));
     } else {
       item->metadata = string_field(metadata, 0);
-      item->value_case = PB__SUMMARY__VALUE__VALUE_TENSOR;
-      item->tensor = tensor_to_proto(values, arena);
-      if (!item->tensor) return out_of_memory(error);
+      if (!set_tensor(item, values, arena, error)) return false;
     }
   }
-  return message_pack_in(MESSAGE_OF(Pb__Summary, summary, .n_value = (size_t)count, .value = items),
-                         arena, summary, error);
+  return pack_items(items, count, arena, summary, error);
 }
 
 static bool infer_summary(OpCall *call) {
@@ -118,16 +127,22 @@ static bool infer_summary(OpCall *call) {
   return (call->input_count < 3 || input_of_rank(call, 2, 0, &scalar)) && infer_scalars(call);
 }
 
-static bool run_summary(OpCall *call) {
-  Arena arena = {0};
+// The oldest op has no tag, and names its node instead.
+static bool summarize(OpCall *call, Arena *arena) {
+  const Tensor *const *inputs = call->inputs;
+  Pb__Summary__Value *item =
+      MESSAGE_OF(Pb__Summary__Value, summary__value, .node_name = (char *)call->name);
   Bytes summary;
-  const bool ok =
-      summary_pack((SummaryKind)op_variant(call), call->inputs[0], call->inputs[1],
-                   call->inputs[call->input_count - 1], &arena, &summary, call->error) &&
-      (string_set(call->outputs[0].data, summary) || out_of_memory(call->error));
-  arena_free(&arena);
-  return ok;
+  const bool is_packed =
+      call->input_count == 1
+          ? set_tensor(item, inputs[0], arena, call->error) &&
+                pack_items(&item, 1, arena, &summary, call->error)
+          : summary_pack((SummaryKind)op_variant(call), inputs[0], inputs[1],
+                         inputs[call->input_count - 1], arena, &summary, call->error);
+  return is_packed && set_string(&call->outputs[0], 0, summary, call->error);
 }
+
+static bool run_summary(OpCall *call) { return run_with_arena(call, summarize); }
 
 // Messages that follow one another merge.
 static bool run_merge(OpCall *call) {
@@ -159,6 +174,10 @@ static const Op ops[] = {
      "(summary: string)",
      "T: type", "Gives a Summary of a whole tensor.", .infer = infer_summary, .run = run_summary,
      .flags = OP_ANY_RANK, .variant = SUMMARY_TENSOR},
+    {"TensorSummary(tensor: T) -> (summary: string)",
+     "T: type; description: string = ''; labels: list(string) = []; display_name: string = ''",
+     "Gives a Summary of a whole tensor, under the node's name.", .infer = infer_scalars,
+     .run = run_summary, .flags = OP_ANY_RANK},
     {"MergeSummary(inputs: N * string) -> (summary: string)", "N: int >= 1",
      "Joins summaries into one.", .infer = infer_scalars, .run = run_merge, .flags = OP_ANY_RANK},
 };

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "formats/event_file.h"
-#include "graph/resources.h"
 #include "ops/family.h"
 #include "ops/file_access.h"
 #include "ops/state/handle.h"
@@ -37,21 +36,8 @@ static Object *make_writer(const void *context) {
   return &writer->object;
 }
 
-typedef struct {
-  const char *container, *name;
-} HandleParams;
-
-static bool infer_handle(OpCall *call) {
-  *NEW_PARAMS(call, HandleParams) = (HandleParams){op_attr(call, "container")->string.data,
-                                                   op_attr(call, "shared_name")->string.data};
-  return infer_scalars(call);
-}
-
 static bool run_handle(OpCall *call) {
-  const HandleParams *params = call->params;
-  Object *writer = resources_get(call->host->resources, &writer_kind, params->container,
-                                 params->name, make_writer, NULL, call->error);
-  return writer && output_object(call, 0, object_retain(writer));
+  return output_shared_object(call, &writer_kind, make_writer);
 }
 
 static bool check_scalars(OpCall *call, int free_input) {
@@ -75,10 +61,8 @@ static Bytes string_input(const OpCall *call, int index) {
 // Calls `act` under the writer's lock.
 static bool use_writer(OpCall *call, bool (*act)(OpCall *, Writer *, Pb__Event *),
                        Pb__Event *event) {
-  Object *object = *(Object *const *)call->inputs[WRITER]->data;
-  REQUIRE(call, object && object->kind == &writer_kind, "the handle must be of a %s, not of %s",
-          writer_kind.name, object ? object->kind->name : "nothing");
-  Writer *writer = (Writer *)object;
+  Writer *writer = (Writer *)object_input(call, WRITER, &writer_kind);
+  if (!writer) return false;
   mutex_lock(&writer->lock);
   const bool ok = act(call, writer, event);
   mutex_unlock(&writer->lock);
@@ -163,7 +147,7 @@ enum { WRITES = OP_HAS_EFFECT | OP_ANY_RANK };
 
 static const Op ops[] = {
     {"SummaryWriter() -> (writer: resource)", "shared_name: string = ''; container: string = ''",
-     "Gives the handle of a summary writer.", .infer = infer_handle, .run = run_handle,
+     "Gives the handle of a summary writer.", .infer = infer_shared_object, .run = run_handle,
      .flags = OP_STATEFUL | OP_MAKES_OUTPUTS},
     {"CreateSummaryFileWriter(writer: resource, logdir: string, max_queue: int32, "
      "flush_millis: int32, filename_suffix: string) -> ()",

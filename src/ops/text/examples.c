@@ -5,7 +5,7 @@
 #include "ops/text/elements.h"
 
 // Where an op has the names of the features.
-enum { NAMES_IN_SCALARS, NAMES_IN_VECTORS, NAMES_IN_ATTRS, SEQUENCE };
+enum { NAMES_IN_SCALARS, NAMES_IN_VECTORS, NAMES_IN_ATTRS };
 
 // The features, or the feature lists, that are wanted. Sparse ones come first, then dense, then
 // ragged: in the names, in the columns and in the outputs.
@@ -13,15 +13,22 @@ typedef struct {
   int sparse, dense, ragged;
   int first_name, first_default, first_output;
   const Shape *shapes;
-  bool is_lists;
+  const Bytes *sparse_names, *dense_names;  // If they are in attributes.
+  bool is_lists, has_lengths;
 } Request;
 
 typedef struct {
   Request requests[2];
-  const Bytes *sparse_names, *dense_names;
+  const Bytes *optional_lists;  // Their names, if those are in an attribute.
+  int optional_count;
 } ParseParams;
 
-enum { MAY_BE_MISSING_INPUT = 8 };
+// Which feature lists may be missing: their names beside scalar names, and flags beside vectors.
+enum { OPTIONAL_NAMES_INPUT = 1, MAY_BE_MISSING_INPUT = 8 };
+
+static bool has_lists(const OpCall *call) {
+  return ((const ParseParams *)call->params)->requests[1].is_lists;
+}
 
 static int attr_length(const OpCall *call, const char *name) {
   const Attr *attr = op_attr(call, name);
@@ -33,7 +40,7 @@ static int dense_output(const Request *request, int index) {
 }
 
 static int ragged_output(const Request *request, int index) {
-  return dense_output(request, request->dense * (1 + request->is_lists)) + index;
+  return dense_output(request, request->dense * (1 + request->has_lengths)) + index;
 }
 
 static int outputs_end(const Request *request) {
@@ -45,9 +52,9 @@ static bool infer_dense(OpCall *call, const Request *request, int index) {
   const bool is_padded = !request->is_lists && shape->rank > 0 && shape->dims[0] == UNKNOWN;
   REQUIRE(call, shape->rank >= 0 && shape_product(shape, is_padded, shape->rank) >= 0,
           "too much of the dense shape %s is unknown", shape_text(shape).text);
-  if (request->is_lists) {
+  if (request->has_lengths) {
     call->outputs[dense_output(request, request->dense + index)].shape = *input_shape(call, 0);
-  } else {
+  } else if (!request->is_lists) {
     const Shape *fallback = input_shape(call, request->first_default + index);
     const int64_t count = shape_count(fallback);
     REQUIRE(call,
@@ -81,8 +88,10 @@ static bool infer_request(OpCall *call, Request *request, const char *shapes_nam
   for (int i = ragged_output(request, 0); i < outputs_end(request); i++)
     call->outputs[i].shape = SHAPE(UNKNOWN);
   const int counts[] = {request->sparse, request->dense, request->ragged};
-  const bool has_vectors = op_variant(call) == NAMES_IN_VECTORS || op_variant(call) == SEQUENCE;
-  for (int i = 0; has_vectors && i < COUNT_OF(counts); i++) {
+  for (int i = 0; op_variant(call) == NAMES_IN_SCALARS && i < counts[0] + counts[1]; i++) {
+    if (!require_rank(call, request->first_name + i, 0)) return false;
+  }
+  for (int i = 0; op_variant(call) == NAMES_IN_VECTORS && i < COUNT_OF(counts); i++) {
     const int64_t count = shape_count(input_shape(call, request->first_name + i));
     REQUIRE(call, dims_compatible(count, counts[i]), "there are %" PRId64 " keys, for %d features",
             count, counts[i]);
@@ -100,6 +109,11 @@ static bool check_counts(OpCall *call) {
       {"dense_keys", "Tdense"},
       {"ragged_split_types", "ragged_value_types"},
       {"Ncontext_sparse", "context_sparse_types"},
+      {"Ncontext_dense", "Tcontext_dense"},
+      {"context_sparse_keys", "context_sparse_types"},
+      {"context_dense_keys", "Tcontext_dense"},
+      {"feature_list_sparse_keys", "feature_list_sparse_types"},
+      {"feature_list_dense_keys", "feature_list_dense_types"},
       {"context_ragged_split_types", "context_ragged_value_types"},
       {"Nfeature_list_sparse", "feature_list_sparse_types"},
       {"Nfeature_list_dense", "feature_list_dense_types"},
@@ -118,48 +132,68 @@ static bool check_counts(OpCall *call) {
 }
 
 static bool infer_examples(OpCall *call) {
-  ParseParams *params = NEW_PARAMS(call, ParseParams);
-  Request *request = params->requests;
+  Request *request = NEW_PARAMS(call, ParseParams)->requests;
   *request = (Request){attr_length(call, "sparse_types"), attr_length(call, "Tdense"),
                        attr_length(call, "ragged_value_types"), .first_name = 2};
   request->first_default = call->input_count - request->dense;
   if (op_variant(call) == NAMES_IN_ATTRS) {
-    params->sparse_names = op_attr(call, "sparse_keys")->strings;
-    params->dense_names = op_attr(call, "dense_keys")->strings;
+    request->sparse_names = op_attr(call, "sparse_keys")->strings;
+    request->dense_names = op_attr(call, "dense_keys")->strings;
   }
-  if (!check_counts(call)) return false;
-  for (int i = 2; op_variant(call) == NAMES_IN_SCALARS && i < request->first_default; i++) {
-    if (!require_rank(call, i, 0)) return false;
-  }
-  return infer_request(call, request, "dense_shapes");
+  return check_counts(call) && infer_request(call, request, "dense_shapes");
 }
 
 static bool infer_sequences(OpCall *call) {
-  Request *requests = NEW_PARAMS(call, ParseParams)->requests;
-  requests[0] =
+  ParseParams *params = NEW_PARAMS(call, ParseParams);
+  Request *context = &params->requests[0], *lists = &params->requests[1];
+  const bool is_single = op_variant(call) == NAMES_IN_SCALARS;
+  *context =
       (Request){attr_length(call, "context_sparse_types"), attr_length(call, "Tcontext_dense"),
-                attr_length(call, "context_ragged_value_types"), .first_name = 2,
-                .first_default = MAY_BE_MISSING_INPUT + 1};
-  requests[1] = (Request){attr_length(call, "feature_list_sparse_types"),
-                          attr_length(call, "feature_list_dense_types"),
-                          attr_length(call, "feature_list_ragged_value_types"),
-                          .first_name = 5,
-                          .first_output = outputs_end(&requests[0]),
-                          .is_lists = true};
+                attr_length(call, "context_ragged_value_types"), .first_name = 2};
+  context->first_default = call->input_count - context->dense - is_single;
+  *lists = (Request){attr_length(call, "feature_list_sparse_types"),
+                     attr_length(call, "feature_list_dense_types"),
+                     attr_length(call, "feature_list_ragged_value_types"),
+                     .first_name = 2 + (is_single ? context->sparse + context->dense : 3),
+                     .first_output = outputs_end(context),
+                     .is_lists = true,
+                     .has_lengths = !is_single};
+  if (op_variant(call) == NAMES_IN_ATTRS) {
+    context->sparse_names = op_attr(call, "context_sparse_keys")->strings;
+    context->dense_names = op_attr(call, "context_dense_keys")->strings;
+    lists->sparse_names = op_attr(call, "feature_list_sparse_keys")->strings;
+    lists->dense_names = op_attr(call, "feature_list_dense_keys")->strings;
+    const Attr *optional = op_attr(call, "feature_list_dense_missing_assumed_empty");
+    params->optional_lists = optional->strings;
+    params->optional_count = optional->count;
+  }
   REQUIRE(call,
-          dims_compatible(shape_count(input_shape(call, MAY_BE_MISSING_INPUT)), requests[1].dense),
-          "feature_list_dense_missing_assumed_empty must have %d elements", requests[1].dense);
-  return check_counts(call) && infer_request(call, &requests[0], "context_dense_shapes") &&
-         infer_request(call, &requests[1], "feature_list_dense_shapes");
+          op_variant(call) != NAMES_IN_VECTORS ||
+              dims_compatible(shape_count(input_shape(call, MAY_BE_MISSING_INPUT)), lists->dense),
+          "feature_list_dense_missing_assumed_empty must have %d elements", lists->dense);
+  return check_counts(call) && (!is_single || require_rank(call, 0, 0)) &&
+         infer_request(call, context, "context_dense_shapes") &&
+         infer_request(call, lists, "feature_list_dense_shapes");
+}
+
+static bool may_be_missing(const OpCall *call, int dense, Bytes name) {
+  if (op_variant(call) == NAMES_IN_VECTORS)
+    return tensor_int(call->inputs[MAY_BE_MISSING_INPUT], dense);
+  const ParseParams *params = call->params;
+  const Tensor *names =
+      op_variant(call) == NAMES_IN_SCALARS ? call->inputs[OPTIONAL_NAMES_INPUT] : NULL;
+  for (int64_t i = 0; i < (names ? tensor_count(names) : params->optional_count); i++) {
+    if (bytes_equal(name, names ? string_at(names, i) : params->optional_lists[i])) return true;
+  }
+  return false;
 }
 
 static Bytes feature_name(const OpCall *call, const Request *request, int index) {
-  const ParseParams *params = call->params;
   if (op_variant(call) == NAMES_IN_SCALARS)
     return string_at(call->inputs[request->first_name + index], 0);
   if (op_variant(call) == NAMES_IN_ATTRS) {
-    return index < request->sparse ? params->sparse_names[index]
-                                   : params->dense_names[index - request->sparse];
+    return index < request->sparse ? request->sparse_names[index]
+                                   : request->dense_names[index - request->sparse];
   }
   const Tensor *const *names = &call->inputs[request->first_name];
   int64_t at = index;
@@ -200,12 +234,12 @@ static void scan_records(void *context, int64_t begin, int64_t end, int worker) 
   }
 }
 
-static bool split_steps(OpCall *call, Column *column, bool may_be_missing, Arena *arena) {
+static bool split_steps(OpCall *call, Column *column, bool is_optional, Arena *arena) {
   const Feature *lists = column->cells;
   int64_t count = 0;
   Record step;
   for (int64_t i = 0; i < column->record_count; i++) {
-    REQUIRE(call, may_be_missing || lists[i].list.data,
+    REQUIRE(call, is_optional || lists[i].list.data,
             "record %" PRId64 " lacks the feature list '%.*s'", i, QUOTED(column->name));
     for (Bytes rest = lists[i].list; rest.size && take_record(&rest, &step);) count++;
   }
@@ -231,8 +265,7 @@ static bool write_column(OpCall *call, const Request *request, int index, Column
   const int dense = index - request->sparse, ragged = dense - request->dense;
   const bool is_dense = dense >= 0 && ragged < 0;
   if (request->is_lists &&
-      !split_steps(call, column, !is_dense || tensor_int(call->inputs[MAY_BE_MISSING_INPUT], dense),
-                   arena))
+      !split_steps(call, column, !is_dense || may_be_missing(call, dense, column->name), arena))
     return false;
   if (dense < 0) {
     const int first = request->first_output + index;
@@ -245,10 +278,10 @@ static bool write_column(OpCall *call, const Request *request, int index, Column
                           first + request->ragged))
       return false;
     // TensorFlow gives no splits for a lone tf.Example.
-    return column->is_batched || op_variant(call) == SEQUENCE ||
+    return column->is_batched || has_lists(call) ||
            output_allocate(call, first + request->ragged, &SHAPE(0));
   }
-  for (int64_t i = 0; request->is_lists && i < column->record_count; i++) {
+  for (int64_t i = 0; request->has_lengths && i < column->record_count; i++) {
     set_index(&call->outputs[dense_output(request, request->dense + dense)], i,
               column->steps[i + 1] - column->steps[i]);
   }
@@ -274,7 +307,7 @@ static bool parse_request(OpCall *call, const Request *request, Arena *arena) {
   parallel_ranges(call->threads, records, 100 + 100 * (int64_t)count, scan_records, &scan);
   const int64_t malformed = scan.malformed;
   REQUIRE(call, malformed < 0, "record %" PRId64 " is not a serialized tf.%sExample", malformed,
-          op_variant(call) == SEQUENCE ? "Sequence" : "");
+          has_lists(call) ? "Sequence" : "");
   for (int i = 0; i < count; i++) {
     if (!write_column(call, request, i, &columns[i], arena)) return false;
   }
@@ -286,7 +319,7 @@ static bool run_parse(OpCall *call) {
   int64_t buffer[1024];
   Arena arena = arena_over(buffer, sizeof buffer);
   const bool ok = parse_request(call, &requests[0], &arena) &&
-                  (op_variant(call) != SEQUENCE || parse_request(call, &requests[1], &arena));
+                  (!has_lists(call) || parse_request(call, &requests[1], &arena));
   arena_free(&arena);
   return ok;
 }
@@ -298,6 +331,20 @@ static bool run_parse(OpCall *call) {
 #define OUTPUTS(count)                                                                         \
   " -> (sparse_indices: " count " * int64, sparse_values: sparse_types, sparse_shapes: " count \
   " * int64, dense_values: Tdense"
+#define NAMES ": list(string) >= 0; "
+#define OLD_OUTPUTS                                                                              \
+  " -> (context_sparse_indices: Ncontext_sparse * int64, context_sparse_values: "                \
+  "context_sparse_types, context_sparse_shapes: Ncontext_sparse * int64, context_dense_values: " \
+  "Tcontext_dense, feature_list_sparse_indices: Nfeature_list_sparse * int64, "                  \
+  "feature_list_sparse_values: feature_list_sparse_types, feature_list_sparse_shapes: "          \
+  "Nfeature_list_sparse * int64, feature_list_dense_values: feature_list_dense_types"
+#define OLD_ATTRS                                                                                  \
+  "Ncontext_sparse: int >= 0 = 0; Ncontext_dense: int >= 0 = 0; Nfeature_list_sparse: int >= 0 = " \
+  "0; Nfeature_list_dense: int >= 0 = 0; context_sparse_types" VALUE_TYPES                         \
+  " = []; Tcontext_dense" VALUE_TYPES " = []; feature_list_dense_types" VALUE_TYPES                \
+  " = []; context_dense_shapes: list(shape) >= 0 = []; "                                           \
+  "feature_list_sparse_types" VALUE_TYPES                                                          \
+  " = []; feature_list_dense_shapes: list(shape) >= 0 = []"
 
 static const Op ops[] = {
     {"ParseExample(serialized: string, names: string, sparse_keys: Nsparse * string, dense_keys: "
@@ -343,6 +390,21 @@ static const Op ops[] = {
      " = []; feature_list_ragged_split_types" SPLIT_TYPES
      " = []; feature_list_dense_shapes: list(shape) >= 0 = []",
      "Reads features and lists of features from tf.SequenceExample records.",
-     .infer = infer_sequences, .run = run_parse, .flags = OP_ANY_RANK, .variant = SEQUENCE},
+     .infer = infer_sequences, .run = run_parse, .flags = OP_ANY_RANK, .variant = NAMES_IN_VECTORS},
+    {"ParseSequenceExample(serialized: string, debug_name: string, context_dense_defaults: "
+     "Tcontext_dense)" OLD_OUTPUTS ", feature_list_dense_lengths: Nfeature_list_dense * int64)",
+     "feature_list_dense_missing_assumed_empty" NAMES "context_sparse_keys" NAMES
+     "context_dense_keys" NAMES "feature_list_sparse_keys" NAMES
+     "feature_list_dense_keys" NAMES OLD_ATTRS,
+     "Is ParseSequenceExampleV2 without ragged features.", .infer = infer_sequences,
+     .run = run_parse, .flags = OP_ANY_RANK, .variant = NAMES_IN_ATTRS},
+    {"ParseSingleSequenceExample(serialized: string, feature_list_dense_missing_assumed_empty: "
+     "string, "
+     "context_sparse_keys: Ncontext_sparse * string, context_dense_keys: Ncontext_dense * string, "
+     "feature_list_sparse_keys: Nfeature_list_sparse * string, feature_list_dense_keys: "
+     "Nfeature_list_dense * string, context_dense_defaults: Tcontext_dense, debug_name: "
+     "string)" OLD_OUTPUTS ")",
+     OLD_ATTRS, "Is ParseSequenceExample for one record.", .infer = infer_sequences,
+     .run = run_parse, .flags = OP_ANY_RANK, .variant = NAMES_IN_SCALARS},
 };
 OP_FAMILY(examples, ops);

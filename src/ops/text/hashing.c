@@ -8,14 +8,15 @@ enum { FARM, MURMUR, SIP };
 typedef struct {
   uint64_t bucket_count;
   int64_t key[2];
+  int key_length;  // As in TensorFlow, only a run checks it.
 } BucketParams;
 
 static bool infer_buckets(OpCall *call) {
   BucketParams *params = NEW_PARAMS(call, BucketParams);
   params->bucket_count = (uint64_t)op_attr(call, "num_buckets")->integer;
   const Attr *key = op_attr(call, "key");
-  REQUIRE(call, !key || key->count == 2, "the key must have 2 elements, but has %d", key->count);
-  if (key) memcpy(params->key, key->integers, sizeof params->key);
+  params->key_length = key ? key->count : 0;
+  if (key && key->count == 2) memcpy(params->key, key->integers, sizeof params->key);
   return infer_same_shape(call);
 }
 
@@ -40,6 +41,9 @@ static void hash_range(void *context, int64_t begin, int64_t end, int worker) {
 }
 
 static bool run_buckets(OpCall *call) {
+  const int key_length = ((const BucketParams *)call->params)->key_length;
+  REQUIRE(call, op_variant(call) != SIP || key_length == 2,
+          "the key must have 2 elements, but has %d", key_length);
   BucketJob job = {call, op_variant(call) == FARM ? farmhash_load(call->error) : NULL};
   if (op_variant(call) == FARM && !job.fingerprint) return false;
   parallel_ranges(call->threads, tensor_count(call->inputs[0]), 40, hash_range, &job);
