@@ -50,14 +50,21 @@ static inline bool packed_filter_is_finite(const float *packed, int64_t size) {
 void pack_filter(float *packed, const FilterLayout *layout, const float *filter, const float *scale,
                  int threads);
 
-// A forward or transposed convolution in float32. The residual may be the target.
+// Some of the source's channels, as a dense image of their own.
+typedef struct {
+  const float *data;
+  int64_t channels;
+} ConvSource;
+
+// A forward or transposed convolution in float32. The target must not overlap the others.
 typedef struct {
   float *target;
-  const float *source, *packed_filter;
+  const ConvSource *sources;  // As many as it takes to have all channels.
+  const float *packed_filter;
   Epilogue epilogue;
 } ConvOperands;
 
-size_t convolve_scratch_size(const Convolution *conv, int threads);
+size_t convolve_scratch_size(const Convolution *conv, int source_count, int threads);
 void convolve(const Convolution *conv, const ConvOperands *operands, void *scratch, int threads);
 
 // Any direction, in float32, float64 or int32, with a filter that is not packed. The direction says

@@ -127,7 +127,7 @@ static bool infer_conv(OpCall *call) {
     return false;
   }
   if (shape_is_known(&input) && tensor_count(&call->outputs[0]) > 0) {
-    call->scratch_size = convolve_scratch_size(conv, call->threads);
+    call->scratch_size = convolve_scratch_size(conv, 1, call->threads);
   }
   return true;
 }
@@ -135,7 +135,9 @@ static bool infer_conv(OpCall *call) {
 static bool run_conv(OpCall *call) {
   const ConvParams *params = call->params;
   if (tensor_count(&call->outputs[0]) == 0) return true;
-  const ConvOperands operands = {call->outputs[0].data, call->inputs[INPUT]->data,
+  const Shape *input = input_shape(call, INPUT);
+  const ConvSource source = {call->inputs[INPUT]->data, input->dims[input->rank - 1]};
+  const ConvOperands operands = {call->outputs[0].data, &source,
                                  call->inputs[WEIGHTS]->data,
                                  epilogue_of(call, params->activation)};
   convolve(&params->conv, &operands, call->scratch, call->threads);

@@ -1,6 +1,8 @@
 // Convolutions in every direction, against plain loops in double.
 #include "kernels/convolution.h"
 
+#include <stdlib.h>
+
 #include "kernels/products.h"
 
 enum { INPUT, FILTER, OUTPUT, ARRAY_COUNT };
@@ -77,6 +79,18 @@ static void check_arrays(const Case *test, DType type) {
   mem_free(scratch);
 }
 
+// Gives the first `count` channels and the rest as two images.
+static void split_source(const float *source, int64_t size, int64_t channels, int64_t count,
+                         float **parts) {
+  const int64_t pixels = size / channels, rest = channels - count;
+  parts[0] = noise(pixels * count);
+  parts[1] = noise(pixels * rest);
+  for (int64_t i = 0; i < pixels; i++) {
+    memcpy(parts[0] + i * count, source + i * channels, (size_t)count * sizeof *source);
+    memcpy(parts[1] + i * rest, source + i * channels + count, (size_t)rest * sizeof *source);
+  }
+}
+
 static void check_epilogue(const Case *test) {
   static int turn;
   const Convolution *conv = &test->conv;
@@ -85,18 +99,25 @@ static void check_epilogue(const Case *test) {
   const int64_t count = test->counts[test->result];
   float *packed = noise(packed_filter_size(&layout)), *scale = noise(channels);
   float *bias = noise(channels), *residual = noise(count), *target = noise(count);
-  void *scratch = exact_memory(convolve_scratch_size(conv, test->threads));
+  const int source = OUTPUT - test->result;
+  const int64_t all_channels = layout.is_transposed ? conv->filters : conv->window.channels;
+  const int64_t first = turn % 5 < 3 ? all_channels : 1 + turn % all_channels;
+  float *parts[2];
+  split_source(test->arrays[source], test->counts[source], all_channels, first, parts);
+  const ConvSource sources[] = {{parts[0], first}, {parts[1], all_channels - first}};
+  void *scratch =
+      exact_memory(convolve_scratch_size(conv, first < all_channels ? 2 : 1, test->threads));
   pack_filter(packed, &layout, test->arrays[FILTER], scale, test->threads);
   turn++;
   const Epilogue epilogue = {
       bias, turn % 3 ? residual : NULL, {tested_activations[turn / 2 % 4], 0.5F}};
-  convolve(conv, &(ConvOperands){target, test->arrays[OUTPUT - test->result], packed, epilogue},
+  convolve(conv, &(ConvOperands){target, sources, packed, epilogue},
            scratch, test->threads);
   for (int64_t i = 0; i < count; i++) {
     assert_sum(target[i], finish(test->sums[i] * scale[i % channels], epilogue, i % channels, i),
                test->depth, i);
   }
-  void *const all[] = {packed, scale, bias, residual, target, scratch};
+  void *const all[] = {packed, scale, bias, residual, target, scratch, parts[0], parts[1]};
   for (int i = 0; i < COUNT_OF(all); i++) mem_free(all[i]);
 }
 
@@ -185,6 +206,41 @@ static void takes_large_3x3_layers(void **state) {
   for (int i = 0; i < COUNT_OF(windows); i++) check(windows[i], 1, filters[i]);
 }
 
-TEST_MAIN(cmocka_unit_test(slides_in_every_way), cmocka_unit_test(takes_many_channels),
+static void takes_winograd_s_other_forms(void **state) {
+  const WindowAxis axes[] = {UNIT_AXIS, axis(14, 3, 1, 1, 1, 1), axis(16, 4, 1, 1, 1, 2),
+                             axis(15, 5, 1, 1, 2, 2), axis(23, 3, 1, 2, 4, 0)};
+  for (int i = 0; i < COUNT_OF(axes); i++) {
+    for (int j = 1; j < COUNT_OF(axes); j++) {
+      check((Window){i ? 1 : 9, i ? 20 : 64, UNIT_AXIS, axes[i], axes[j]}, 1, i ? 29 + j : 64);
+    }
+  }
+  check((Window){2, 16, axis(4, 3, 1, 2, 2, 1), axis(8, 3, 1, 1, 1, 1), axis(7, 3, 1, 1, 1, 1)}, 1, 20);
+}
+
+// A NaN reaches the outputs whose windows hold it and no others, also through zeros.
+static void keeps_nan_in_its_place(void **state) {
+  enum { SIDE = 16, CHANNELS = 32, FILTERS = 128, AT = 5 };
+  const WindowAxis same = axis(SIDE, 3, 1, 1, 1, 1);
+  const Convolution conv = {CONV_FORWARD, {1, CHANNELS, UNIT_AXIS, same, same}, 1, FILTERS};
+  const int64_t pixels = window_output_pixels(&conv.window);
+  float *input = noise(pixels * CHANNELS), *filter = noise(filter_count(&conv));
+  float *output = noise(pixels * FILTERS);
+  void *scratch = exact_memory(convolve_arrays_scratch_size(&conv, DT_FLOAT, 2));
+  const ConvArrays arrays = {DT_FLOAT, input, filter, output};
+  input[(AT * SIDE + AT) * CHANNELS + 3] = NAN;
+  convolve_arrays(&conv, &arrays, scratch, 2);
+  for (int i = 0; i < pixels * FILTERS; i++) {
+    const int y = i / FILTERS / SIDE, x = i / FILTERS % SIDE;
+    assert_true(!isnan(output[i]) == (abs(y - AT) > 1 || abs(x - AT) > 1));
+  }
+  memset(input, 0, (size_t)(pixels * CHANNELS) * sizeof *input);
+  filter[4 * CHANNELS * FILTERS + AT] = INFINITY;
+  convolve_arrays(&conv, &arrays, scratch, 2);
+  for (int i = 0; i < pixels * FILTERS; i++) assert_true(!isnan(output[i]) == (i % FILTERS != AT));
+  void *const all[] = {input, filter, output, scratch};
+  for (int i = 0; i < COUNT_OF(all); i++) mem_free(all[i]);
+}
+
+TEST_MAIN(cmocka_unit_test(takes_winograd_s_other_forms), cmocka_unit_test(keeps_nan_in_its_place),cmocka_unit_test(slides_in_every_way), cmocka_unit_test(takes_many_channels),
           cmocka_unit_test(takes_few_filters), cmocka_unit_test(takes_a_vast_dilation),
           cmocka_unit_test(takes_large_3x3_layers))

@@ -120,7 +120,7 @@ size_t convolve_arrays_scratch_size(const Convolution *conv, DType type, int thr
     return conv->direction == CONV_TRANSPOSED ? (size_t)filter_count(conv) * dtype_size(type) : 0;
   }
   if (conv->direction == CONV_FILTER_GRADIENT) return filter_gradient_scratch_size(conv, threads);
-  return packed_filter_bytes(conv) + convolve_scratch_size(conv, threads);
+  return packed_filter_bytes(conv) + convolve_scratch_size(conv, 1, threads);
 }
 
 void convolve_arrays(const Convolution *conv, const ConvArrays *arrays, void *scratch,
@@ -132,8 +132,10 @@ void convolve_arrays(const Convolution *conv, const ConvArrays *arrays, void *sc
   } else {
     const FilterLayout layout = filter_layout(conv);
     pack_filter(scratch, &layout, arrays->filter, NULL, threads);
+    const ConvSource source = layout.is_transposed ? (ConvSource){arrays->output, conv->filters}
+ : (ConvSource){arrays->input, conv->window.channels};
     const ConvOperands operands = {layout.is_transposed ? arrays->input : arrays->output,
-                                   layout.is_transposed ? arrays->output : arrays->input,
+                                   &source,
                                    .packed_filter = scratch};
     convolve(conv, &operands, (char *)scratch + packed_filter_bytes(conv), threads);
   }

@@ -1,8 +1,11 @@
 // Forward and transposed convolutions in float32, as matrix products with packed filters.
+#include "base/memory.h"
 #include "base/parallel.h"
 #include "kernels/convolution.h"
 #include "kernels/convolution/patches.h"
-#include "kernels/convolution/winograd.h"
+#include "kernels/matmul/sparse.h"
+#include "kernels/strided.h"
+#include "kernels/winograd/winograd.h"
 
 FilterLayout filter_layout(const Convolution *conv) {
   return (FilterLayout){convolution_taps(conv), conv->window.channels / conv->groups, conv->filters,
@@ -65,6 +68,7 @@ typedef struct {
   Blocking blocking;
   size_t worker_size;
   const ConvOperands *operands;
+  const float *source;
   bool skips_zeros;
   char *scratch;
 } Job;
@@ -80,19 +84,11 @@ static Job plan(const Convolution *conv, int threads) {
   return job;
 }
 
-size_t convolve_scratch_size(const Convolution *conv, int threads) {
-  if (is_plain_product(conv)) return 0;
-  Winograd winograd;
-  if (winograd_plan(&winograd, conv, threads)) return winograd_scratch_size(&winograd);
-  const Job job = plan(conv, threads);
-  return job.worker_size * (size_t)job.blocking.threads;
-}
-
 static void run_sweep(const Job *job, const Sweep *sweep, Block block, void *scratch) {
   block.rows.end = MIN(block.rows.end, window_output_pixels(&sweep->window));
   if (block.rows.begin >= block.rows.end) return;
   const ConvOperands *operands = job->operands;
-  Pieces pieces = find_patches(sweep, operands->source, block.rows, scratch);
+  Pieces pieces = find_patches(sweep, job->source, block.rows, scratch);
   const int64_t group_size = packed_size(&job->weights);
   Matmul product = {.rows = block.rows.end - block.rows.begin,
                     .depth = job->weights.rows,
@@ -120,25 +116,73 @@ static void convolve_block(void *context, int64_t index, int worker) {
   }
 }
 
-void convolve(const Convolution *conv, const ConvOperands *operands, void *scratch, int threads) {
-  const FilterLayout layout = filter_layout(conv);
-  const bool is_finite = packed_filter_is_finite(operands->packed_filter, packed_filter_size(&layout));
+static int64_t source_pixels(const Window *window) {
+  return window->batch * window->depth.input * window->height.input * window->width.input;
+}
+
+static size_t source_size(const Window *window) {
+  return align_to_cache_line((size_t)(source_pixels(window) * window->channels) * sizeof(float));
+}
+
+static void join_sources(float *joined, const Window *window, const ConvSource *part, int threads) {
+  for (int64_t channel = 0; channel < window->channels; channel += part++->channels) {
+    StridedCopy copy;
+    strided_begin(&copy, sizeof(float));
+    strided_add_axis(&copy, source_pixels(window), window->channels, part->channels);
+    strided_add_axis(&copy, part->channels, 1, 1);
+    strided_copy(&copy, joined + channel, part->data, threads);
+  }
+}
+
+static void convolve_directly(const Convolution *conv, const ConvOperands *operands, bool is_finite,
+                              char *scratch, int threads) {
+  Job job = plan(conv, threads);
+  const Window *window = &job.first_sweep.window;
+  job.source = operands->sources->data;
+  if (operands->sources->channels < window->channels) {
+    join_sources((float *)scratch, window, operands->sources, threads);
+    job.source = (float *)scratch;
+    scratch += source_size(window);
+  }
   if (is_plain_product(conv)) {
-    const Sweep sweep = sweep_at(conv, 0);
-    const int64_t depth = sweep.group_channels, columns = sweep.target_channels;
-    matmul(&(Matmul){window_output_pixels(&sweep.window), depth, columns, operands->source, depth,
-                     operands->packed_filter, 0, operands->target, columns, operands->epilogue, is_finite},
+    const int64_t depth = job.weights.rows, columns = job.weights.columns;
+    matmul(&(Matmul){window_output_pixels(window), depth, columns, job.source, depth,
+                     operands->packed_filter, 0, operands->target, columns, operands->epilogue,
+                     is_finite},
            threads);
     return;
   }
-  Winograd winograd;
-  if (winograd_plan(&winograd, conv, threads)) {
-    winograd_convolve(&winograd, operands, scratch);
-    return;
-  }
-  Job job = plan(conv, threads);
   job.operands = operands;
   job.skips_zeros = is_finite;
   job.scratch = scratch;
   parallel_for(job.blocking.threads, block_count(&job.blocking), convolve_block, &job);
+}
+
+// Where Winograd's method saves little, skipping a ReLU's zeros saves more.
+static bool prefers_zeros(const Winograd *winograd, const ConvSource *source) {
+  const Window *window = &winograd->window;
+  const int64_t strip = block_kernels()->strip_width;
+  return winograd->share > 0.6 && winograd->filters % strip == 0 && window->channels >= strip &&
+         share_of_nonzeros(source->data, source_pixels(window) * source->channels) < 0.56;
+}
+
+size_t convolve_scratch_size(const Convolution *conv, int source_count, int threads) {
+  const Job job = plan(conv, threads);
+  const size_t direct = (source_count > 1 ? source_size(&job.first_sweep.window) : 0) +
+                        job.worker_size * (size_t)job.blocking.threads;
+  Winograd winograd;
+  return winograd_plan(&winograd, conv, threads) ? MAX(winograd_scratch_size(&winograd), direct)
+                                                 : direct;
+}
+
+void convolve(const Convolution *conv, const ConvOperands *operands, void *scratch, int threads) {
+  const FilterLayout layout = filter_layout(conv);
+  const bool is_finite =
+      packed_filter_is_finite(operands->packed_filter, packed_filter_size(&layout));
+  Winograd winograd;
+  if (!is_finite || !winograd_plan(&winograd, conv, threads) ||
+      prefers_zeros(&winograd, operands->sources) ||
+      !winograd_convolve(&winograd, operands, scratch)) {
+    convolve_directly(conv, operands, is_finite, scratch, threads);
+  }
 }

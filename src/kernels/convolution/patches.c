@@ -207,10 +207,10 @@ Pieces find_patches(const Sweep *sweep, const float *source, Span pixels, void *
     find_starts(&finder, run, starts + row);
     find_targets(sweep, run, targets + row);
   }
-  if (count > 0) return (Pieces){count, finder.length, starts, 0, b_rows, targets, NULL};
+  if (count > 0) return (Pieces){count, finder.length, starts, 0, b_rows, targets};
 
   // No tap reaches these pixels of a transposed convolution.
   b_rows[0] = 0;
   find_on_line(&finder, NULL, 0, rows, starts);
-  return (Pieces){1, 0, starts, 0, b_rows, targets, NULL};
+  return (Pieces){1, 0, starts, 0, b_rows, targets};
 }

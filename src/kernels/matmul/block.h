@@ -24,8 +24,6 @@ typedef struct {
   int64_t skip;
   const int64_t *b_rows;  // The first row of B that each piece is multiplied with.
   const int64_t *c_offsets;
-  // Optional, with an unpacked B of one panel: weights to fetch meanwhile, a quarter of B's size.
-  const float *upcoming;
 } Pieces;
 
 typedef struct {
@@ -40,7 +38,7 @@ static inline Pieces whole_rows_of(const Matmul *product, WholeRows *rows) {
     rows->starts[row] = product->a + row * product->a_stride;
     rows->c_offsets[row] = row * product->c_stride;
   }
-  return (Pieces){1, product->depth, rows->starts, 0, &first_row, rows->c_offsets, NULL};
+  return (Pieces){1, product->depth, rows->starts, 0, &first_row, rows->c_offsets};
 }
 
 typedef struct {

@@ -124,27 +124,20 @@ typedef void TileKernel(Pass *pass, int64_t row, int64_t end_row);
   static void multiply_##rows##x##vectors(Pass *pass, int64_t row, int64_t end_row) { \
     multiply_tiles(pass, row, end_row, rows, vectors);                                \
   }
-#define LIST_KERNEL(rows, vectors) [(vectors)-1][(rows)-1] = multiply_##rows##x##vectors,
-#define EACH_HEIGHT(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v)
-#if PANEL_VECTORS == 2
-#define EACH_KERNEL(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2)
-#else
-#define EACH_KERNEL(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2) EACH_HEIGHT(X, 3) EACH_HEIGHT(X, 4)
-#endif
 
 EACH_KERNEL(DEFINE_KERNEL)
 static TileKernel *const tile_kernels[PANEL_VECTORS][TILE_ROWS] = {EACH_KERNEL(LIST_KERNEL)};
 
 // `pass` comes with its A and its part of the depth, which starts at row `b_row` of B.
-static void multiply_panels(Pass *pass, const Matmul *product, const Pieces *pieces, Span columns,
-                            int64_t b_row, bool is_first) {
+static void multiply_panels(Pass *pass, const Matmul *product, Span columns,
+ int64_t b_row, bool is_first) {
   const int64_t rows = product->rows, whole_rows = rows - rows % TILE_ROWS;
   const float *bias = is_first ? product->epilogue.bias : NULL;
   const float *residual = is_first ? product->epilogue.residual : product->c;
   const int64_t column_stride = product->b_stride ? 1 : product->depth;
   // Later weights are fetched evenly over the tiles.
   const unsigned tiles = (unsigned)divide_up(rows, TILE_ROWS);
-  const unsigned step = ((pieces->upcoming ? 1U : UNROLL) * CACHE_LINE + tiles - 1) / tiles;
+  const unsigned step = (UNROLL * CACHE_LINE + tiles - 1) / tiles;
   for (int64_t column = columns.begin; column < columns.end; column += PANEL_WIDTH) {
     const int64_t width = MIN(PANEL_WIDTH, columns.end - column), vectors = divide_up(width, LANES);
     pass->b_stride = product->b_stride ? product->b_stride : vectors * LANES;
@@ -156,7 +149,7 @@ static void multiply_panels(Pass *pass, const Matmul *product, const Pieces *pie
       pass->bias[v] = bias ? load_lanes(bias + column + v * LANES, lanes) : vec_splat(0);
     }
     pass->residual = residual ? residual + column : NULL;
-    const float *upcoming = pieces->upcoming;
+    const float *upcoming = NULL;
     if (!product->b_stride && column + 2 * WIDE(PANEL_WIDTH) <= product->columns) {
       upcoming = pass->b + (column_stride + pass->b_rows[0]) * PANEL_WIDTH;
     }
@@ -208,7 +201,7 @@ static void multiply_densely(const Matmul *product, const Pieces *pieces, Span c
       pass.whole_begin = pass.begin + ((pass.end - pass.begin) & (UNROLL - 1));
       const bool is_last = piece + count_step >= count && k + length_step >= length;
       pass.clamp = is_last ? activation : ACTIVATION_NONE;
-      multiply_panels(&pass, product, pieces, columns, k, piece == 0 && k == 0);
+      multiply_panels(&pass, product, columns, k, piece == 0 && k == 0);
       k += length_step;
     } while (k < length);
   }

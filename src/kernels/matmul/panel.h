@@ -65,6 +65,15 @@ ALWAYS_INLINE uint64_t find_nonzeros(const float *a, int64_t length) {
   return mask;
 }
 
+// For a table of kernels named multiply_ROWSxVECTORS, by vectors - 1 and rows - 1.
+#define LIST_KERNEL(rows, vectors) [(vectors)-1][(rows)-1] = multiply_##rows##x##vectors,
+#define EACH_HEIGHT(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v)
+#if PANEL_VECTORS == 2
+#define EACH_KERNEL(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2)
+#else
+#define EACH_KERNEL(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2) EACH_HEIGHT(X, 3) EACH_HEIGHT(X, 4)
+#endif
+
 // The activations that are applied in the registers.
 ALWAYS_INLINE bool is_clamp(ActivationKind kind) {
   return kind == ACTIVATION_RELU || kind == ACTIVATION_RELU6;

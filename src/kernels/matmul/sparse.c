@@ -53,11 +53,11 @@ size_t sparse_matmul_scratch_size(const BatchMatmul *product, int threads) {
 }
 
 // The golden ratio spreads the samples over rows and columns alike.
-static bool is_sparse(const float *a, int64_t count) {
+double share_of_nonzeros(const float *a, int64_t count) {
   int64_t found = 0;
   for (uint32_t i = 0; i < SAMPLE_COUNT; i++)
     found += a[(int64_t)(0x9E3779B9U * i * 0x1p-32 * (double)count)] != 0;
-  return found * 100 <= (int64_t)MOST_PERCENT * SAMPLE_COUNT;
+  return (double)found / SAMPLE_COUNT;
 }
 
 static void list_rows(void *context, int64_t begin, int64_t end, int worker) {
@@ -115,7 +115,7 @@ static void multiply_panel(void *context, int64_t index, int worker) {
 
 void sparse_matmul(const BatchMatmul *product, void *c, const void *a, const void *b, void *scratch,
                    int threads) {
-  if (!is_sparse(a, product->rows * product->depth)) {
+  if (share_of_nonzeros(a, product->rows * product->depth) * 100 > MOST_PERCENT) {
     batch_matmul(product, c, a, b, scratch, threads);
     return;
   }

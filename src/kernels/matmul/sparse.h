@@ -3,6 +3,9 @@
 
 #include "kernels/batch_matmul.h"
 
+// Estimated from a few hundred of the `count` elements.
+double share_of_nonzeros(const float *a, int64_t count);
+
 // Like batch_matmul, for one float32 product whose B is not transposed, and whose columns are a
 // positive multiple of SPARSE_COLUMN_STEP. Where A is mostly zeros, as the outputs of a ReLU and
 // many inputs are, those add nothing to the result, even if they meet an infinity or a NaN.
