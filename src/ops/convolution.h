@@ -8,3 +8,5 @@
 // of ops/window.h, and gives the shape of its output. Leaves the direction alone.
 bool infer_convolution(OpCall *call, const Shape *image, const Shape *filter, Convolution *conv,
                        Shape *output);
+
+enum { MOST_CONV_SOURCES = 8 };  // Of a _JoinedConv.

@@ -60,12 +60,12 @@ static bool infer_weights(OpCall *call, const FilterLayout *layout, Activation *
   }
   return require_shape(call, WEIGHTS, &SHAPE(packed_filter_size(layout))) &&
          require_shape(call, BIAS, &SHAPE(result_channels(layout))) &&
-         (call->input_count == RESIDUAL || require_shape(call, RESIDUAL, output)) &&
+         (op_attr(call, "N")->integer == 0 || require_shape(call, RESIDUAL, output)) &&
          op_activation(call, activation);
 }
 
-static Epilogue epilogue_of(const OpCall *call, Activation activation) {
-  const float *residual = call->input_count > RESIDUAL ? call->inputs[RESIDUAL]->data : NULL;
+static Epilogue epilogue_of(const OpCall *call, int layer_inputs, Activation activation) {
+  const float *residual = layer_inputs > RESIDUAL ? call->inputs[RESIDUAL]->data : NULL;
   return (Epilogue){call->inputs[BIAS]->data, residual, activation};
 }
 
@@ -91,7 +91,7 @@ static bool run_dense(OpCall *call) {
   product.a = call->inputs[INPUT]->data;
   product.b = call->inputs[WEIGHTS]->data;
   product.c = call->outputs[0].data;
-  product.epilogue = epilogue_of(call, product.epilogue.activation);
+  product.epilogue = epilogue_of(call, call->input_count, product.epilogue.activation);
   product.skips_zeros = packed_filter_is_finite(product.b, input_shape(call, WEIGHTS)->dims[0]);
   matmul(&product, call->threads);
   return true;
@@ -100,7 +100,22 @@ static bool run_dense(OpCall *call) {
 typedef struct {
   Convolution conv;
   Activation activation;
+  int layer_inputs;  // Any others are more channels of the input.
 } ConvParams;
+
+static bool join_channels(OpCall *call, int first, Shape *input) {
+  REQUIRE(call, call->input_count - first < MOST_CONV_SOURCES, "the input has too many parts");
+  const int last = input->rank - 1;
+  for (int i = first; i < call->input_count; i++) {
+    Shape part;
+    if (!input_of_rank(call, i, input->rank, &part)) return false;
+    const int64_t channels = input->dims[last] + part.dims[last];
+    input->dims[last] = part.dims[last];
+    if (!require_shape(call, i, input)) return false;
+    input->dims[last] = channels;
+  }
+  return true;
+}
 
 static bool infer_conv(OpCall *call) {
   const Shape *filter = op_attr(call, "filter_shape")->shape;
@@ -109,13 +124,18 @@ static bool infer_conv(OpCall *call) {
   REQUIRE(call,
           filter->rank >= 3 && filter->rank <= 5 && (!is_transposed || image.rank == filter->rank),
           "a filter of shape %s does not suit a convolution", shape_text(filter).text);
-  if (!input_of_rank(call, INPUT, filter->rank, &input)) return false;
+  const int layer_inputs = RESIDUAL + (int)op_attr(call, "N")->integer;
+  if (!input_of_rank(call, INPUT, filter->rank, &input) ||
+      !join_channels(call, layer_inputs, &input)) {
+    return false;
+  }
   if (is_transposed) {
     image.dims[0] = input.dims[0];
   } else {
     image = input;
   }
   ConvParams *params = NEW_PARAMS(call, ConvParams);
+  params->layer_inputs = layer_inputs;
   Convolution *conv = &params->conv;
   conv->direction = is_transposed ? CONV_TRANSPOSED : CONV_FORWARD;
   if (!infer_convolution(call, &image, filter, conv, &output)) return false;
@@ -127,7 +147,8 @@ static bool infer_conv(OpCall *call) {
     return false;
   }
   if (shape_is_known(&input) && tensor_count(&call->outputs[0]) > 0) {
-    call->scratch_size = convolve_scratch_size(conv, 1, call->threads);
+    call->scratch_size =
+        convolve_scratch_size(conv, 1 + call->input_count - layer_inputs, call->threads);
   }
   return true;
 }
@@ -135,17 +156,24 @@ static bool infer_conv(OpCall *call) {
 static bool run_conv(OpCall *call) {
   const ConvParams *params = call->params;
   if (tensor_count(&call->outputs[0]) == 0) return true;
-  const Shape *input = input_shape(call, INPUT);
-  const ConvSource source = {call->inputs[INPUT]->data, input->dims[input->rank - 1]};
-  const ConvOperands operands = {call->outputs[0].data, &source,
-                                 call->inputs[WEIGHTS]->data,
-                                 epilogue_of(call, params->activation)};
+  ConvSource sources[MOST_CONV_SOURCES];
+  for (int i = 0; i <= call->input_count - params->layer_inputs; i++) {
+    const Tensor *part = call->inputs[i ? params->layer_inputs + i - 1 : INPUT];
+    sources[i] = (ConvSource){part->data, part->shape.dims[part->shape.rank - 1]};
+  }
+  const ConvOperands operands = {call->outputs[0].data, sources, call->inputs[WEIGHTS]->data,
+                                 epilogue_of(call, params->layer_inputs, params->activation)};
   convolve(&params->conv, &operands, call->scratch, call->threads);
   return true;
 }
 
 #define LAYER_ARGUMENTS \
   "(input: float, weights: float, bias: float, residual: N * float) -> (output: float)"
+
+#define CONV_ATTRS                                                                            \
+  "N: int >= 0; filter_shape: shape; transposed_shape: shape = unknown; strides: list(int); " \
+  "padding: {'SAME', 'VALID', 'EXPLICIT'}; explicit_paddings: list(int) = []; "               \
+  "dilations: list(int) = []; " ACTIVATION_ATTRS
 
 static const Op ops[] = {
     {"_PackWeights(weights: float, scale: N * float) -> (packed: float)",
@@ -155,12 +183,13 @@ static const Op ops[] = {
     {"_Dense" LAYER_ARGUMENTS, "N: int >= 0; depth: int >= 1; units: int >= 1; " ACTIVATION_ATTRS,
      "Multiplies the last dimension by packed weights, adds to that and applies an activation.",
      .infer = infer_dense, .run = run_dense},
-    {"_Conv" LAYER_ARGUMENTS,
-     "N: int >= 0; filter_shape: shape; transposed_shape: shape = unknown; strides: list(int); "
-     "padding: {'SAME', 'VALID', 'EXPLICIT'}; explicit_paddings: list(int) = []; "
-     "dilations: list(int) = []; " ACTIVATION_ATTRS,
+    {"_Conv" LAYER_ARGUMENTS, CONV_ATTRS,
      "Convolves with packed weights, adds to that and applies an activation. With a "
      "transposed_shape, the convolution is transposed and gives that shape.",
+     .infer = infer_conv, .run = run_conv},
+    {"_JoinedConv(input: float, weights: float, bias: float, residual: N * float, "
+     "more_channels: M * float) -> (output: float)",
+     "M: int >= 1; " CONV_ATTRS, "A forward _Conv of the input with more channels joined to it.",
      .infer = infer_conv, .run = run_conv},
 };
 

@@ -310,6 +310,7 @@ static const struct {
     {"_Pointwise", cut_chain},
     {"Reshape", cut_reshape},
     {"_Conv", cut_image_layer},
+    {"_JoinedConv", cut_image_layer},
     {"_Depthwise", cut_image_layer},
     {"_Bottleneck", cut_image_layer},
     {"_Normalize", cut_normalize},

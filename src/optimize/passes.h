@@ -12,6 +12,7 @@ bool dilate_convolutions(Graph *graph, Error *error);
 bool shorten_gradients(Graph *graph, Error *error);
 bool fuse_layers(Graph *graph, Error *error);
 bool hoist_strides(Graph *graph, Error *error);
+bool absorb_concats(Graph *graph, Error *error);
 bool fuse_bottlenecks(Graph *graph, Error *error);
 bool respell(Graph *graph, Error *error);
 bool recognise_activations(Graph *graph, Error *error);

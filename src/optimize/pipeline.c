@@ -25,6 +25,7 @@ static const Pass passes[] = {
     shorten_gradients,
     fuse_layers,
     hoist_strides,
+    absorb_concats,
     fuse_bottlenecks,
 
     // Fuse the element-wise work that is left.

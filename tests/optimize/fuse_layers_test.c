@@ -169,7 +169,24 @@ static void takes_an_empty_batch(void **state) {
   assert_true(shape_equal(&output->shape, &SHAPE(0, 5, 5, 3)));
 }
 
-TEST_MAIN(cmocka_unit_test(fuses_a_dense_layer), cmocka_unit_test(looks_across_a_reshape),
+static void reads_joined_channels_in_place(void **state) {
+  for (int64_t turn = 0; turn < 4; turn++) {
+    Model model = {.graph = test_graph()};
+    const Value x = input(&model, SHAPE(1, 12, 12, 13)), y = input(&model, SHAPE(1, 12, 12, 8));
+    const bool joins_channels = turn < 3;
+    const Value axis = add_constant(model.graph, INTS(SCALAR, joins_channels ? -1 : 1));
+    const Value joined =
+        add_op(model.graph, "ConcatV2", joins_channels ? VALUES(x, y, x, axis) : VALUES(x, x, axis),
+               NO_ATTRS);
+    const Value filter = weights(&model, SHAPE(3, 3, joins_channels ? 34 : 13, 13));
+    Value result = slide("Conv2D", VALUES(joined, filter), turn == 2 ? 2 : 1, "SAME");
+    if (turn == 1) result = binary("AddV2", result, x);
+    assert_string_equal(steps(&model, result), joins_channels ? "_JoinedConv" : "ConcatV2 _Conv");
+  }
+}
+
+TEST_MAIN(cmocka_unit_test(reads_joined_channels_in_place), cmocka_unit_test(fuses_a_dense_layer),
+          cmocka_unit_test(looks_across_a_reshape),
           cmocka_unit_test(leaves_what_is_not_per_channel),
           cmocka_unit_test(keeps_the_order_of_operations), cmocka_unit_test(fuses_a_residual_block),
           cmocka_unit_test(keeps_a_pad_of_the_channels), cmocka_unit_test(fuses_a_causal_sequence),
