@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { TF_FLOAT = 1, TF_INT32 = 3, TF_UINT8 = 4 };
+enum { TF_FLOAT = 1, TF_INT32 = 3, TF_UINT8 = 4, TF_HALF = 19 };
 enum { MAX_INPUTS = 4, MAX_OUTPUTS = 4, MAX_AXES = 4 };
 
 typedef struct {
@@ -30,6 +30,7 @@ typedef struct {
     type, COUNT(__VA_ARGS__), {__VA_ARGS__}, bound, { 0 } \
   }
 #define FLOATS(...) RANDOM(TF_FLOAT, 1, __VA_ARGS__)
+#define HALVES(...) RANDOM(TF_HALF, 0x3c00, __VA_ARGS__)  // The bits of numbers below 1.
 #define INT(value)                 \
   {                                \
     TF_INT32, 0, {0}, 0, { value } \
@@ -59,6 +60,12 @@ static const Case cases[] = {
     {"Relu large", .inputs = {FLOATS(2000, 2000)}},
     {"Exp large", .inputs = {FLOATS(2000, 2000)}},
     {"Tanh large", .inputs = {FLOATS(2000, 2000)}},
+    {"Tanh medium", .inputs = {FLOATS(256, 256)}},
+    {"Sigmoid medium", .inputs = {FLOATS(256, 256)}},
+    {"Asin large", .inputs = {FLOATS(2000, 2000)}},
+    {"Rsqrt large", .inputs = {FLOATS(2000, 2000)}},
+    {"AddV2 float16", .inputs = {HALVES(2000, 2000), HALVES(2000, 2000)}},
+    {"Tanh float16", .inputs = {HALVES(2000, 2000)}},
     {"Sum small", .inputs = {FLOATS(4, 4), INT(1)}},
     {"Sum all", .inputs = {FLOATS(2000, 2000), INTS(0, 1)}},
     {"Sum rows", .inputs = {FLOATS(2000, 2000), INT(1)}},
@@ -160,16 +167,19 @@ static double next_random(uint64_t *state) {
   return (double)(*state >> 11) * 0x1p-53;
 }
 
+static size_t element_size(int type) { return type == TF_UINT8 ? 1 : type == TF_HALF ? 2 : 4; }
+
 static void *make_handle(const Library *library, const Operand *operand, uint64_t seed) {
   size_t count = 1;
   for (int i = 0; i < operand->rank; i++) count *= (size_t)operand->dims[i];
   void *tensor = library->TF_AllocateTensor(operand->type, operand->dims, operand->rank,
-                                            count * (operand->type == TF_UINT8 ? 1 : 4));
+                                            count * element_size(operand->type));
   void *data = library->TF_TensorData(tensor);
   for (size_t i = 0; i < count; i++) {
     const double value = operand->bound ? next_random(&seed) * operand->bound : operand->values[i];
     if (operand->type == TF_FLOAT) ((float *)data)[i] = (float)value;
     if (operand->type == TF_INT32) ((int32_t *)data)[i] = (int32_t)value;
+    if (operand->type == TF_HALF) ((uint16_t *)data)[i] = (uint16_t)value;
     if (operand->type == TF_UINT8) ((uint8_t *)data)[i] = (uint8_t)value;
   }
   void *handle = library->TFE_NewTensorHandle(tensor, library->status);
@@ -182,12 +192,13 @@ static double fingerprint(const Library *library, void *handle) {
   void *tensor = library->TFE_TensorHandleResolve(handle, library->status);
   const int type = library->TF_TensorType(tensor);
   const void *data = library->TF_TensorData(tensor);
-  const size_t count = library->TF_TensorByteSize(tensor) / (type == TF_UINT8 ? 1 : 4);
+  const size_t count = library->TF_TensorByteSize(tensor) / element_size(type);
   uint64_t seed = 0;
   double sum = 0;
   for (size_t i = 0; i < count; i++) {
     const double value = type == TF_FLOAT   ? (double)((const float *)data)[i]
                          : type == TF_INT32 ? (double)((const int32_t *)data)[i]
+                         : type == TF_HALF  ? (double)((const uint16_t *)data)[i]
                                             : (double)((const uint8_t *)data)[i];
     sum += value * next_random(&seed);
   }

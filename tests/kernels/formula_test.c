@@ -12,6 +12,7 @@ enum { COUNT = 4099 };
 
 static double relu(double x) { return x < 0 ? 0 : x; }
 static double relu6(double x) { return x < 0 ? 0 : x > 6 ? 6 : x; }
+static double rsqrt_of(double x) { return 1 / sqrt(x); }
 static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
 static double swish(double x) { return x * sigmoid(x); }
 static double elu(double x) { return x < 0 ? expm1(x) : x; }
@@ -56,6 +57,7 @@ static void check_function(const Function *function, DType type) {
   convert_elements(DT_DOUBLE, y, type, typed, COUNT);
   for (int i = 0; i < COUNT; i++) {
     if (function->reference == gelu && x[i] == -INFINITY) continue;  // The reference is inf * 0.
+    if (function->reference == rsqrt_of && fpclassify((float)x[i]) == FP_SUBNORMAL) continue;
     const double exact = function->reference(x[i]);
     const double expected = type == DT_FLOAT && fabs(exact) > FLT_MAX ? exact * INFINITY : exact;
     if (!is_near(y[i], expected, function->relative, function->absolute)) {
@@ -82,6 +84,7 @@ static void float_functions_have_small_relative_errors(void **state) {
       {DO_SINH, sinh, 1e-6, 1e-44},
       {DO_COSH, cosh, 8e-7, 0},
       {DO_ATAN, atan, 3e-7, 0},
+      {DO_RSQRT, rsqrt_of, 1.3e-7, 0},
       {DO_ASIN, asin, 4e-7, 0},
       {DO_ACOS, acos, 4e-7, 0},
       {DO_ATANH, atanh, 4e-7, 0},

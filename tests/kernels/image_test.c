@@ -1,6 +1,7 @@
 // Pooling, resizing and local response normalisation, against their definitions.
 #include <math.h>
 
+#include "kernels/convert.h"
 #include "kernels/image/local_response.h"
 #include "kernels/image/pool.h"
 #include "kernels/image/resize.h"
@@ -74,6 +75,17 @@ static void pool_by_definition(const Window *window, PoolKind kind, int64_t inde
   }
 }
 
+static void check_integer_maxima(const Window *window, int64_t inputs, int64_t outputs) {
+  static int64_t integers[CAPACITY], maxima[CAPACITY];
+  const DType types[] = {DT_INT8, DT_INT64};
+  for (int i = 0; i < COUNT_OF(types); i++) {
+    convert_elements(types[i], integers, DT_FLOAT, input, inputs);
+    pool(&(Pool){*window, POOL_MAX, types[i]}, integers, maxima, THREADS);
+    convert_elements(DT_FLOAT, result, types[i], maxima, outputs);
+    assert_result(DT_FLOAT, expected, outputs);
+  }
+}
+
 static void check_pool(const Window *w, PoolKind kind) {
   const int64_t inputs = w->batch * w->channels * w->depth.input * w->height.input * w->width.input;
   const int64_t outputs =
@@ -85,6 +97,7 @@ static void check_pool(const Window *w, PoolKind kind) {
   pool_gradient(&(Pool){*w, kind, DT_FLOAT}, input, gradient, result, THREADS);
   assert_result(DT_FLOAT, expected_gradient, inputs);
   if (kind == POOL_MAX_TIES) return;
+  if (kind == POOL_MAX) check_integer_maxima(w, inputs, outputs);
   pool(&(Pool){*w, kind, DT_DOUBLE}, wide_input, wide_result, THREADS);
   assert_result(DT_DOUBLE, expected, outputs);
   pool_gradient(&(Pool){*w, kind, DT_DOUBLE}, wide_input, wide_gradient, wide_result, THREADS);

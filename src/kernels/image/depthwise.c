@@ -140,8 +140,10 @@ void depthwise_solve(const DepthwiseProblem *problem, void *const arrays[3], int
                    problem->is_double ? sizeof(double) : sizeof(float),
                    problem->is_double ? multiply_add_doubles : multiply_add_floats,
                    problem->result == DEPTHWISE_FILTER ? threads : window->batch};
-  if (!problem->is_double && !is_planar && problem->multiplier == 1) {
-    solver.multiply_add = SIMD_SELECT(depthwise_kernels)->multiply_add;
+  if (!is_planar && problem->multiplier == 1) {
+    const DepthwiseKernels *kernels = SIMD_SELECT(depthwise_kernels);
+    solver.multiply_add =
+        problem->is_double ? kernels->multiply_add_doubles : kernels->multiply_add;
   }
   const int64_t counts[3] = {window->batch * solver.input.image,
                              height->size * width->size * outputs,

@@ -213,4 +213,15 @@ static void multiply_add(PixelRun sum, PixelRun a, PixelRun b, int64_t pixels, i
   if (c < channels) multiply_add_vectors(sum, a, b, pixels, c, 1, channels - c);
 }
 
-const DepthwiseKernels SIMD_NAME(depthwise_kernels) = {convolve_band, multiply_add};
+static void multiply_add_doubles(PixelRun sum, PixelRun a, PixelRun b, int64_t pixels,
+                                 int64_t channels) {
+  for (int64_t p = 0; p < pixels; p++) {
+    double *sums = (double *)sum.data + p * sum.pixel_stride;
+    const double *left = (const double *)a.data + p * a.pixel_stride;
+    const double *right = (const double *)b.data + p * b.pixel_stride;
+    FOR_EACH_LANE(channels) sums[i] += left[i] * right[i];
+  }
+}
+
+const DepthwiseKernels SIMD_NAME(depthwise_kernels) = {convolve_band, multiply_add,
+                                                       multiply_add_doubles};

@@ -14,5 +14,5 @@ typedef void MultiplyAdd(PixelRun sum, PixelRun a, PixelRun b, int64_t pixels, i
 
 typedef struct {
   __typeof__(depthwise_band) *convolve_band;
-  MultiplyAdd *multiply_add;  // Floats, with channel strides of 1.
+  MultiplyAdd *multiply_add, *multiply_add_doubles;  // With channel strides of 1.
 } DepthwiseKernels;

@@ -6,11 +6,12 @@
 #include "kernels/dispatch.h"
 #include "kernels/image/combine.h"
 #include "kernels/image/pool_simd.h"
+#include "kernels/strided.h"
 #include "tensor/tensor.h"
 
 SIMD_DECLARE(const PoolKernels, pool_kernels);
 
-enum { FLOAT_TAPS_PER_CYCLE = 4 };
+enum { FLOAT_TAPS_PER_CYCLE = 4, TILE_BYTES = 4096, SMALL_STEP_BYTES = 512 };
 
 typedef struct {
   const Pool *pooling;
@@ -37,14 +38,26 @@ static double reduce_doubles(const PoolRun *run, const double *window) {
   return run->kind == POOL_AVERAGE ? sum / (double)box_taps(&run->box) : best;
 }
 
-static void maximise_integers(const Job *job, const PoolRun *run, int64_t input, int64_t output) {
+// Small pixels go several at a time, as one run of elements that includes those between windows.
+static void maximise_integers(const Job *job, const PoolRun *run) {
+  _Alignas(int64_t) char maxima[TILE_BYTES];
   const DType type = job->input.type;
-  const int64_t size = (int64_t)dtype_size(type);
-  const char *window = (const char *)job->input.data + input * size;
-  char *best = (char *)job->result + output * size;
-  memcpy(best, window, (size_t)(run->channels * size));
-  FOR_EACH_TAP(run->box, offset) {
-    if (offset > 0) combine(DO_MAXIMUM, type, best, window + offset * size, run->channels);
+  const int64_t size = (int64_t)dtype_size(type), pixel_size = run->channels * size;
+  const int64_t step = run->window_stride * size;
+  const int64_t together = step > SMALL_STEP_BYTES ? 1 : TILE_BYTES / step;
+  for (int64_t pixel = 0; pixel < run->pixels; pixel += together) {
+    const int64_t count = MIN(together, run->pixels - pixel);
+    const int64_t length = (count - 1) * run->window_stride + run->channels;
+    const char *window = (const char *)job->input.data + run->input * size + pixel * step;
+    char *target = (char *)job->result + run->output * size + pixel * pixel_size;
+    char *best = count > 1 ? maxima : target;
+    memcpy(best, window, (size_t)(length * size));
+    FOR_EACH_TAP(run->box, offset) {
+      if (offset > 0) combine(DO_MAXIMUM, type, best, window + offset * size, length);
+    }
+    for (int64_t i = 0; count > 1 && i < count; i++) {
+      move_bytes(target + i * pixel_size, maxima + i * step, pixel_size);
+    }
   }
 }
 
@@ -109,17 +122,18 @@ static void pool_pixel(const Job *job, const PoolRun *run, int64_t input, int64_
     for (int64_t c = 0; c < run->channels; c++) pick_element(job, run, input + c, output + c);
   } else if (job->gradient) {
     for (int64_t c = 0; c < run->channels; c++) spread_element(job, run, input + c, output + c);
-  } else if (job->input.type == DT_DOUBLE) {
+  } else {
     const double *window = (const double *)job->input.data + input;
     double *results = (double *)job->result + output;
     for (int64_t c = 0; c < run->channels; c++) results[c] = reduce_doubles(run, window + c);
-  } else {
-    maximise_integers(job, run, input, output);
   }
 }
 
 static void pool_run(const Job *job, const PoolRun *run) {
-  if (job->input.type != DT_FLOAT || job->picked || job->period) {
+  const bool only_pools = !job->gradient && !job->picked && !job->period;
+  if (only_pools && !dtype_in(job->input.type, DTYPES_FLOAT)) {
+    maximise_integers(job, run);
+  } else if (job->input.type != DT_FLOAT || job->picked || job->period) {
     for (int64_t pixel = 0; pixel < run->pixels; pixel++) {
       pool_pixel(job, run, run->input + pixel * run->window_stride,
                  run->output + pixel * run->channels);

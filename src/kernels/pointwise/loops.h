@@ -69,7 +69,6 @@ static inline bool divides(Operation operation) {
   CASE(DO_SQUARED_DIFFERENCE, (a - b) * conjugate(a - b));                        \
   CASE(DO_RECIPROCAL, 1 / a);                                                     \
   CASE(DO_SQRT, sqrt(a));                                                         \
-  CASE(DO_RSQRT, 1 / sqrt(a));                                                    \
   CASE(DO_MUL_NO_NAN, b == 0 ? 0 : (a) * (b));                                    \
   CASE(DO_DIV_NO_NAN, b == 0 ? 0 : a / b);                                        \
   CASE(DO_XDIVY, a == 0 ? 0 : a / b);                                             \

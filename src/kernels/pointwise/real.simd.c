@@ -50,8 +50,6 @@ __typeof__(activation_map) SIMD_NAME(activation_map);
 
 ALWAYS_INLINE Vec blend(Vec share, Vec b, Vec c) { return vec_fma(share, b, (1 - share) * c); }
 
-ALWAYS_INLINE Vec other_leg(Vec x) { return vec_sqrt((1 - x) * (1 + x)); }
-
 ALWAYS_INLINE Vec inverse_tanh(Vec x) {
   const Vec size = vec_abs(x);
   return vec_select(size > 1, vec_splat(NAN),
@@ -100,6 +98,7 @@ Outcome SIMD_NAME(float_loops)(LOOP_PARAMETERS) {
   switch (formula.operation) {
     REAL_CASES;
     CASE(DO_POW, power(a, b));
+    VEC_CASE(DO_RSQRT, vec_rsqrt(a));
     VEC_CASE(DO_EXP, vec_exp(a));
     VEC_CASE(DO_EXPM1, vec_expm1(a));
     VEC_CASE(DO_LOG, vec_log(a));
@@ -111,8 +110,8 @@ Outcome SIMD_NAME(float_loops)(LOOP_PARAMETERS) {
     VEC_CASE(DO_SIN, sinusoid(a, DO_SIN));
     VEC_CASE(DO_COS, sinusoid(a, DO_COS));
     VEC_CASE(DO_TAN, sinusoid(a, DO_TAN));
-    VEC_CASE(DO_ASIN, vec_atan2(a, other_leg(a)));
-    VEC_CASE(DO_ACOS, vec_atan2(other_leg(a), a));
+    VEC_CASE(DO_ASIN, vec_asin(a));
+    VEC_CASE(DO_ACOS, vec_acos(a));
     VEC_CASE(DO_ATAN, vec_atan2(a, vec_splat(1)));
     VEC_CASE(DO_ATAN2, vec_atan2(a, b));
     VEC_CASE(DO_ATANH, inverse_tanh(a));
@@ -133,6 +132,7 @@ Outcome SIMD_NAME(double_loops)(LOOP_PARAMETERS) {
   typedef double T;
   switch (formula.operation) {
     REAL_CASES;
+    CASE(DO_RSQRT, 1 / sqrt(a));
     CASE(DO_RELU, a < 0 ? 0 : a);
     CASE(DO_RELU6, a < 0 ? 0 : a > 6 ? 6 : a);
     CASE(DO_LEAKY_RELU, a > 0 ? a : a * formula.constant);

@@ -106,6 +106,7 @@ static Outcome complex_scalars(LOOP_PARAMETERS) {
     FIELD_CASES;
     ANALYTIC_CASES;
     CASE(DO_POW, b == 0 ? 1 : pow(a, b));
+    CASE(DO_RSQRT, 1 / sqrt(a));
     CASE(DO_EXP, exp(a));
     CASE(DO_EXPM1, complex_expm1(a));
     CASE(DO_LOG, log(a));

@@ -56,6 +56,10 @@ ALWAYS_INLINE uint64_t vec_nonzero_bits(Vec v) {
   return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(v, _mm256_setzero_ps(), _CMP_NEQ_UQ));
 }
 
+#define HAS_ESTIMATES
+
+ALWAYS_INLINE Vec vec_estimate_rsqrt(Vec a) { return _mm256_rsqrt_ps(a); }
+
 #define HAS_HALVES
 
 ALWAYS_INLINE Vec vec_load_halves(const uint16_t *source) {

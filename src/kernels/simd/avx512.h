@@ -37,6 +37,10 @@ ALWAYS_INLINE uint64_t vec_nonzero_bits(Vec v) {
   return _mm512_cmp_ps_mask(v, _mm512_setzero_ps(), _CMP_NEQ_UQ);
 }
 
+#define HAS_ESTIMATES
+
+ALWAYS_INLINE Vec vec_estimate_rsqrt(Vec a) { return _mm512_rsqrt14_ps(a); }
+
 #define HAS_HALVES
 
 ALWAYS_INLINE Vec vec_load_halves(const uint16_t *source) {

@@ -8,6 +8,7 @@
 //                                 compilers reorder a loop that fills all registers until it spills
 //   vec_max(a, b), vec_min(a, b)  a > b ? a : b and a < b ? a : b, so a NaN in b comes through
 //   vec_sqrt(a)
+//   vec_estimate_rsqrt(a)         to 11 bits, if HAS_ESTIMATES is defined
 //   vec_load_first(p, n)          n of 0 to LANES floats, then zeros; touches no others
 //   vec_store_first(p, v, n)
 //   vec_load_halves(p)            LANES float16 numbers, if HAS_HALVES is defined

@@ -104,6 +104,16 @@ ALWAYS_INLINE Vec vec_log1p(Vec x) {
   return vec_log(sum) + vec_select((sum > 0) & (sum < INFINITY), lost, vec_splat(0));
 }
 
+ALWAYS_INLINE Vec vec_rsqrt(Vec x) {
+#if defined(HAS_ESTIMATES)
+  const Vec y = vec_estimate_rsqrt(x), error = vec_fma(-(x * y), y, vec_splat(1));
+  const Vec refined = vec_fma(y * error, vec_fma(error, vec_splat(0.375F), vec_splat(0.5F)), y);
+  return vec_select(error > -1, refined, y);  // The estimates of zero and infinity are exact.
+#else
+  return 1 / vec_sqrt(x);
+#endif
+}
+
 #define VEC_SINCOS_LIMIT 8192.0F
 
 // For x no larger in size than VEC_SINCOS_LIMIT. These two polynomials are Taylor series.
@@ -123,6 +133,28 @@ ALWAYS_INLINE void vec_sincos(Vec x, Vec *sine, Vec *cosine) {
   const VecInt swaps = (quadrant & 1) != 0;
   *sine = (Vec)((VecBits)vec_select(swaps, near_cosine, near_sine) ^ (quadrant & 2) << 30);
   *cosine = (Vec)((VecBits)vec_select(swaps, near_sine, near_cosine) ^ ((quadrant + 1) & 2) << 30);
+}
+
+// For a size up to 1/2 this is its arc sine. Above, it is half of its arc cosine.
+ALWAYS_INLINE Vec vec_small_arc(Vec size) {
+  static const float odd[] = {0.042218592F, 0.0241475869F, 0.0454771034F, 0.0749524161F,
+                              0.166667536F};
+  const Vec half_rest = vec_fma(size, vec_splat(-0.5F), vec_splat(0.5F));
+  const Vec square = vec_min(size * size, half_rest);
+  const Vec sine = vec_min(size, vec_sqrt(half_rest));
+  return vec_fma(VEC_POLYNOMIAL(square, odd), square * sine, sine);
+}
+
+ALWAYS_INLINE Vec vec_asin(Vec x) {
+  const Vec size = vec_abs(x), arc = vec_small_arc(size);
+  const Vec steep = vec_fma(arc, vec_splat(-2), vec_splat(1.57079633F));
+  return vec_copysign(vec_select(size < 0.5F, arc, steep), x);
+}
+
+ALWAYS_INLINE Vec vec_acos(Vec x) {
+  const Vec size = vec_abs(x), arc = vec_small_arc(size);
+  const Vec steep = vec_select(x < 0, 3.14159265F - 2 * arc, 2 * arc);
+  return vec_select(size < 0.5F, 1.57079633F - vec_copysign(arc, x), steep);
 }
 
 ALWAYS_INLINE Vec vec_atan2(Vec y, Vec x) {
