@@ -5,6 +5,7 @@
 #include <stdalign.h>
 
 #include "base/clock.h"
+#include "base/cpu.h"
 #include "base/float_mode.h"
 #include "base/host_pool.h"
 #include "base/interrupt.h"
@@ -14,6 +15,7 @@
 
 enum {
   SPIN_NANOSECONDS = 300 * 1000,
+  CROWD_NANOSECONDS = 2 * 1000 * 1000,
   TURNS_PER_CLOCK_READ = 64,
   CYCLES_WORTH_A_TASK = 8000,
   RANGES_PER_THREAD = 4,
@@ -42,6 +44,8 @@ static struct {
 
   alignas(CACHE_LINE) atomic_bool is_taken;  // Its holder alone starts workers and opens jobs.
   int started;
+  atomic_int callers, crowd;  // See join_callers.
+  _Atomic int64_t crowd_end;
   Mutex sleep_lock;
   Worker workers[MAX_THREADS];  // The first is the caller.
 } pool;
@@ -109,6 +113,7 @@ static void forget_workers(void) {
   pool.gate = 0;
   pool.started = 0;
   pool.is_taken = false;
+  pool.callers = 0;
 }
 
 static void watch_for_forks(void) { pthread_atfork(NULL, NULL, forget_workers); }
@@ -147,6 +152,46 @@ static bool take_pool(void) {
          !atomic_exchange_explicit(&pool.is_taken, true, memory_order_acquire);
 }
 
+static void run_on_pool(int threads, int64_t count, Task task, void *context) {
+  if (threads <= 1 || !take_pool()) {
+    for (int64_t i = 0; i < count; i++) task(context, i, 0);
+    return;
+  }
+  threads = start_workers(threads);
+  for (int i = 0; i < threads; i++) {
+    atomic_store_explicit(&pool.workers[i].next_task, count * i / threads, memory_order_relaxed);
+    pool.workers[i].end_task = count * (i + 1) / threads;
+  }
+  pool.task = task;
+  pool.context = context;
+  pool.threads = threads;
+  const uint64_t invitation = (uint64_t)threads << INVITED_SHIFT;
+  atomic_fetch_add(&pool.gate, ((uint64_t)1 << SERIAL_SHIFT) + invitation);
+  for (int i = 1; i < threads; i++) wake(&pool.workers[i]);
+
+  run_tasks(0);
+  atomic_fetch_sub(&pool.gate, invitation);
+  for (unsigned turn = 0; pool.gate & INSIDE_MASK; turn++) spin_wait(turn);
+  atomic_store_explicit(&pool.is_taken, false, memory_order_release);
+}
+
+static int processors;
+
+static void count_processors(void) { processors = cpu_count(); }
+
+// Gives how many other threads have had work for the pool of late. Each needs a processor, and
+// a worker that takes it from them slows everyone.
+static int join_callers(void) {
+  const int others = atomic_fetch_add_explicit(&pool.callers, 1, memory_order_relaxed);
+  const int crowd = atomic_load_explicit(&pool.crowd, memory_order_relaxed);
+  if (!others && !crowd) return 0;
+  const int64_t now = clock_now();
+  if (others < crowd && now < atomic_load_explicit(&pool.crowd_end, memory_order_relaxed)) return crowd;
+  atomic_store_explicit(&pool.crowd, others, memory_order_relaxed);
+  atomic_store_explicit(&pool.crowd_end, now + CROWD_NANOSECONDS, memory_order_relaxed);
+  return others;
+}
+
 typedef struct {
   Task task;
   void *context;
@@ -170,26 +215,15 @@ void parallel_for(int threads, int64_t count, Task task, void *context) {
     host_pool_for(threads, count, task, context);
     return;
   }
-  if (threads <= 1 || !take_pool()) {
-    for (int64_t i = 0; i < count; i++) task(context, i, 0);
+  if (threads <= 1) {
+    run_on_pool(1, count, task, context);
     return;
   }
-  threads = start_workers(threads);
-  for (int i = 0; i < threads; i++) {
-    atomic_store_explicit(&pool.workers[i].next_task, count * i / threads, memory_order_relaxed);
-    pool.workers[i].end_task = count * (i + 1) / threads;
-  }
-  pool.task = task;
-  pool.context = context;
-  pool.threads = threads;
-  const uint64_t invitation = (uint64_t)threads << INVITED_SHIFT;
-  atomic_fetch_add(&pool.gate, ((uint64_t)1 << SERIAL_SHIFT) + invitation);
-  for (int i = 1; i < threads; i++) wake(&pool.workers[i]);
-
-  run_tasks(0);
-  atomic_fetch_sub(&pool.gate, invitation);
-  for (unsigned turn = 0; pool.gate & INSIDE_MASK; turn++) spin_wait(turn);
-  atomic_store_explicit(&pool.is_taken, false, memory_order_release);
+  static Once once = ONCE_INITIALIZER;
+  const int others = join_callers();
+  if (others) run_once(&once, count_processors);
+  run_on_pool(others ? MIN(threads, processors - others) : threads, count, task, context);
+  atomic_fetch_sub_explicit(&pool.callers, 1, memory_order_relaxed);
 }
 
 typedef struct {
