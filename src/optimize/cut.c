@@ -43,13 +43,13 @@ static bool cut_by_length(const Ruling *ruling, const Shape *shape, int64_t leng
 }
 
 // Inputs [begin, end) are cut like the lead, and the outputs along `output_axis`. The other inputs
-// must be known, since they say what the node does.
+// must be constants, since they say what the node does.
 static bool move_axis(const Ruling *ruling, int begin, int end, int64_t output_axis) {
   const Node *node = ruling->node;
   const int64_t length = ruling->shape->dims[ruling->cut.axis];
   for (int i = 0; i < node->input_count; i++) {
     if (i < begin || i >= end) {
-      if (!value_elements(node->inputs[i])) return false;
+      if (!value_is_constant(node->inputs[i])) return false;
     } else if (input_of(ruling, i)->dims[ruling->cut.axis] == length) {
       ruling->cuts->inputs[i] = ruling->cut;
     } else {
@@ -209,18 +209,38 @@ static bool cut_heads(const Ruling *ruling, const HeadLayout *layout, const Shap
          (first.count * first.stride == count && cut_by_length(ruling, shape, count / units, cut));
 }
 
-static bool cut_attention(const Ruling *ruling) {
+// The units are the rows. All other axes must lie within one row, or step over all of them.
+static bool cut_queries(const Ruling *ruling, const HeadLayout *layout, const Shape *shape,
+                        Cut *cut) {
+  const StridedAxis rows = layout->rows;
+  if (rows.count != ruling->cutter->units) return false;
+  for (int i = 0; rows.stride && i <= layout->head_rank; i++) {
+    const StridedAxis axis = i < layout->head_rank ? layout->head_axes[i] : layout->columns;
+    const bool is_outside = i < layout->head_rank && axis.stride % (rows.count * rows.stride) == 0;
+    if (!is_outside && axis.count * axis.stride > rows.stride) return false;
+  }
+  return rows.stride == 0 || cut_by_length(ruling, shape, rows.stride, cut);
+}
+
+static bool divide_attention(const Ruling *ruling, bool by_queries) {
   Attention plan;
   attention_from_attr(&plan, node_attr(ruling->node, "plan"));
-  for (int operand = 0, i = 0; operand < ATTENTION_OPERANDS; operand++) {
+  NodeCuts *cuts = ruling->cuts;
+  cuts->divides_queries = by_queries;
+  __typeof__(cut_heads) *divide = by_queries ? cut_queries : cut_heads;
+  for (int operand = 0, i = 0; operand < ATTENTION_OPERANDS; i += attention_has(&plan, operand++)) {
     if (!attention_has(&plan, operand)) continue;
-    if (!cut_heads(ruling, &plan.operands[operand], input_of(ruling, i),
-                   &ruling->cuts->inputs[i])) {
+    cuts->inputs[i] = (Cut){0};
+    if (by_queries && (operand == ATTENTION_KEY || operand == ATTENTION_VALUE)) continue;
+    if (!divide(ruling, &plan.operands[operand], input_of(ruling, i), &cuts->inputs[i]))
       return false;
-    }
-    i++;
   }
-  return cut_heads(ruling, &plan.output, output_of(ruling), ruling->cuts->outputs);
+  return divide(ruling, &plan.output, output_of(ruling), cuts->outputs) &&
+         cut_equal(cuts->inputs[ruling->lead], ruling->cut);
+}
+
+static bool cut_attention(const Ruling *ruling) {
+  return divide_attention(ruling, false) || divide_attention(ruling, true);
 }
 
 static bool cut_between_turns(const Ruling *ruling, int states, int sequences_end) {
@@ -361,7 +381,7 @@ bool has_plain_values(const Node *node) {
 
 bool leave_whole(const Cutter *cutter, NodeCuts *cuts, const Node *node) {
   Cut *all = cutter_alloc(cutter, node->input_count + node->output_count, sizeof *all);
-  if (all) cuts[node->id] = (NodeCuts){all, all + node->input_count, NULL};
+  if (all) cuts[node->id] = (NodeCuts){all, all + node->input_count, NULL, false};
   return all != NULL;
 }
 

@@ -8,6 +8,7 @@
 typedef struct NodeCuts {
   Cut *inputs, *outputs;  // NULL for a node whose values may be cut in any way.
   struct NodeCuts *body;  // By node id, for a _Scan that is cut across its turns.
+  bool divides_queries;   // Of an _Attention, which otherwise divides its heads.
 } NodeCuts;
 
 typedef struct {

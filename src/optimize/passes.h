@@ -19,6 +19,8 @@ bool recognise_activations(Graph *graph, Error *error);
 bool lower_einsums(Graph *graph, Error *error);
 bool recognise_normalizations(Graph *graph, Error *error);
 bool fuse_attention(Graph *graph, Error *error);
+bool merge_turns(Graph *graph, Error *error);
+bool drop_unread_rows(Graph *graph, Error *error);
 bool fuse_gates(Graph *graph, Error *error);
 bool fuse_pointwise(Graph *graph, Error *error);
 

@@ -20,6 +20,7 @@ static const Pass passes[] = {
     recognise_normalizations,
     fuse_attention,
     recognise_activations,
+    merge_turns,
 
     // Fuse products and convolutions with their neighbours.
     shorten_gradients,
@@ -31,6 +32,8 @@ static const Pass passes[] = {
     // Fuse the element-wise work that is left.
     fuse_gates,
     fuse_pointwise,
+
+    drop_unread_rows,
 };
 
 bool optimize_graph(Graph *graph, Error *error) {

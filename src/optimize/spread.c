@@ -14,8 +14,9 @@
 
 enum {
   LEAST_GAIN = MEETING_CYCLES,
-  LONGEST_GAP = 256,  // Of nodes in a row that a stretch passes over.
-  MOST_EDGES = 4096,  // Of a stretch. Building one takes time that grows faster than they do.
+  LONGEST_GAP = 256,     // Of nodes in a row that a stretch passes over.
+  MOST_EDGES = 4096,     // Of a stretch. Building one takes time that grows faster than they do.
+  NEAREST_FEEDERS = 16,  // How far before a scan, in nodes, its stage may begin.
   SEED_AXES = 3,
   ROW_STEP = 6,  // Products are fastest with a multiple of this many rows.
 };
@@ -203,43 +204,66 @@ static void spread_stages(Spreader *spreader) {
   for (int n = 0; n < spreader->count; n++) spread_from(spreader, node_at(spreader, n), true);
 }
 
-// Each scan of the stretch is a stage with one part.
-static void run_together(Spreader *spreader) {
-  const int count = spreader->stretch.count;
-  Division division = {1, 1, count, count, {0}, false};
+// The stages have one part each.
+static void run_together(Spreader *spreader, Division *division) {
   double slowest = 0;
-  for (int n = 0; n < count; n++) {
-    division.stage_ends[n] = n + 1;
-    slowest = MAX(slowest, cost_of(spreader, n, n + 1).work);
+  for (int s = 0, begin = 0; s < division->stage_count; begin = division->stage_ends[s++]) {
+    slowest = MAX(slowest, part_time(cost_of(spreader, begin, division->stage_ends[s]), division));
   }
-  if (count > 1 && cost_of(spreader, 0, count).shared - slowest - MEETING_CYCLES > LEAST_GAIN) {
+  const double shared = cost_of(spreader, 0, spreader->stretch.count).shared;
+  division->workers = division->stage_count;
+  if (division->workers > 1 && shared - slowest - MEETING_CYCLES > LEAST_GAIN) {
     replace_stretch(&spreader->rewriter, &spreader->stretch, spreader->cuts, spreader->last_users,
-                    &division);
+                    division);
   }
   clear_stretch(spreader);
+  division->stage_count = 0;
+}
+
+static bool feeds_only_stretch(const Spreader *spreader, const Node *node) {
+  const int user = spreader->last_users[node->id];
+  return (node_is(node, "_Dense") || node_is(node, "Reshape") || node_is(node, "ReverseV2")) &&
+         node->facts[0].uses == 1 && has_plain_values(node) && !node->facts[0].is_constant &&
+         user < spreader->count && spreader->cuts[user].outputs;
+}
+
+// A stage is a scan with the product of its inputs, which then stays in that thread's cache.
+static void add_stage(Spreader *spreader, Node *scan, Division *division) {
+  const Cutter cutter = {&spreader->rewriter, &spreader->arena, 1, false};
+  NodeList *stretch = &spreader->stretch;
+  const int earliest = stretch->count ? stretch->items[stretch->count - 1]->id + 1 : 0;
+  int first = scan->id;
+  leave_whole(&cutter, spreader->cuts, scan);
+  for (int n = first - 1; n >= MAX(earliest, scan->id - NEAREST_FEEDERS); n--) {
+    if (!feeds_only_stretch(spreader, node_at(spreader, n))) continue;
+    leave_whole(&cutter, spreader->cuts, node_at(spreader, n));
+    first = n;
+  }
+  for (int n = first; n <= scan->id; n++) {
+    if (spreader->cuts[n].outputs) stretch->items[stretch->count++] = node_at(spreader, n);
+  }
+  division->stage_ends[division->stage_count++] = stretch->count;
 }
 
 static void spread_scans(Spreader *spreader) {
-  const Cutter cutter = {&spreader->rewriter, &spreader->arena, 1, false};
   int *last_scans = ARENA_NEW(&spreader->arena, int, spreader->count);  // That each node needs.
-  if (!rewriter_check(&spreader->rewriter, last_scans || out_of_memory(spreader->rewriter.error))) {
-    return;
-  }
-  NodeList *scans = &spreader->stretch;
-  for (int n = 0; n < spreader->count; n++) {
+  Rewriter *rewriter = &spreader->rewriter;
+  if (!rewriter_check(rewriter, last_scans || out_of_memory(rewriter->error))) return;
+  Division division = {.units = 1, .part_units = 1};
+  for (int n = 0; n < spreader->count && !rewriter->failed; n++) {
     Node *node = node_at(spreader, n);
     for (int i = 0; i < node->input_count; i++) {
       last_scans[n] = MAX(last_scans[n], last_scans[node->inputs[i].node->id]);
     }
     if (!node_is(node, "_Scan") || !has_plain_values(node)) continue;
-    if (scans->count && (last_scans[n] >= scans->items[0]->id ||
-                         scans->count == MIN(spreader->threads, MOST_STAGES))) {
-      run_together(spreader);
+    if (division.stage_count && (last_scans[n] >= spreader->stretch.items[0]->id ||
+                                 division.stage_count == MIN(spreader->threads, MOST_STAGES))) {
+      run_together(spreader, &division);
     }
-    if (leave_whole(&cutter, spreader->cuts, node)) scans->items[scans->count++] = node;
+    add_stage(spreader, node, &division);
     last_scans[n] = n;
   }
-  run_together(spreader);
+  if (!rewriter->failed) run_together(spreader, &division);
 }
 
 static bool survey(Spreader *spreader, const Graph *graph) {

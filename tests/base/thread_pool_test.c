@@ -59,10 +59,10 @@ static void meet(void *context, int64_t index, int worker) {
 static void sleeping_workers_wake_for_work(void **state) {
   alarm(60);
   for (int round = 0; round < 3; round++) {
+    usleep(5000);  // The workers fall asleep, and the pool forgets its other callers.
     atomic_int arrived = 0;
     parallel_for(THREADS, THREADS, meet, &arrived);
     assert_int_equal(arrived, THREADS);
-    usleep(5000);
   }
 }
 

@@ -202,7 +202,70 @@ static void a_scale_after_the_bias_is_not_moved_before_it(void **state) {
                   "Softmax");
 }
 
-TEST_MAIN(cmocka_unit_test(layer_and_group_norms_become_one_step),
+static Value project(Value x, int64_t units) {
+  const Shape *shape = value_shape(x);
+  return OP("BatchMatMulV2", x, WEIGHTS(shape->dims[shape->rank - 1], units));
+}
+
+static Value split_heads(Value x, Value order) {
+  return OP("Transpose", OP("Reshape", OP("Tanh", project(x, 8)), LIST(2, 6, 2, 4)), order);
+}
+
+// Each token's query is the only way that the token's result depends on `queries`.
+static Value encoder(Value queries, Value x) {
+  const Value scores =
+      OP("BatchMatMulV2", split_heads(queries, LIST(0, 2, 1, 3)), split_heads(x, LIST(0, 2, 3, 1)));
+  const Value weights =
+      OP("Softmax", OP("SelectV2", fed_mask(SHAPE(2, 1, 6, 6)), scores, NUMBER(-1e9)));
+  const Value mixed = OP("BatchMatMulV2", weights, split_heads(x, LIST(0, 2, 1, 3)));
+  const Value joined = OP("Reshape", OP("Transpose", mixed, LIST(0, 2, 1, 3)), LIST(12, 8));
+  const Value sum = OP("AddV2", OP("Reshape", project(joined, 6), LIST(2, 6, 6)), x);
+  return project(keras_norm(OP("AddV2", sum, WEIGHTS(6, 6)), LIST(-1), WEIGHTS(6), WEIGHTS(6)), 6);
+}
+
+static void only_the_tokens_that_are_read_are_computed(void **state) {
+  const struct {
+    int begin[3], end[3], step, shrinks;
+    const char *first_steps;
+  } cases[] = {
+      {{0, 0, 0}, {2, 1, 6}, 1, 2, "Slice _Dense"},  {{0, -1, 0}, {2, 0, 6}, 1, 2, "Slice _Dense"},
+      {{0, 2, 0}, {2, 5, 6}, 1, 0, "Slice _Dense"},  {{1, 0, 0}, {2, 6, 6}, 1, 1, "_Dense _Dense"},
+      {{0, 0, 0}, {2, 4, 6}, 2, 0, "_Dense _Dense"}, {{0, 3, 0}, {2, 1, 6}, -1, 0, "_Dense _Dense"},
+      {{0, 1, 2}, {2, 2, 4}, 1, 0, "_Dense _Dense"}, {{0, 0, 3}, {2, 6, 4}, 1, 4, "_Dense _Dense"},
+  };
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    begin();
+    const int *first = cases[i].begin, *end = cases[i].end;
+    const Value all = encoder(INPUT(2, 6, 6), INPUT(2, 6, 6));
+    const char *steps =
+        steps_of(add_op(graph, "StridedSlice",
+                        VALUES(all, LIST(first[0], first[1], first[2]),
+                               LIST(end[0], end[1], end[2]), LIST(1, cases[i].step, 1)),
+                        ATTRS(int_attr("shrink_axis_mask", cases[i].shrinks))));
+    assert_ptr_equal(strstr(steps, cases[i].first_steps), steps);
+  }
+}
+
+static void a_layer_for_each_turn_is_one_product(void **state) {
+  for (int shares_weights = 0; shares_weights < 2; shares_weights++) {
+    begin();
+    const Tensor *weights = random_tensor(DT_FLOAT, SHAPE(5, 4));
+    const Value bias = WEIGHTS(4);
+    Value turns[3];
+    for (int i = 0; i < COUNT_OF(turns); i++) {
+      const Value product =
+          OP("MatMul", INPUT(2, 5),
+             shares_weights || i < 2 ? add_constant(graph, weights) : WEIGHTS(5, 4));
+      turns[i] = OP("Relu", OP("BiasAdd", product, bias));
+    }
+    assert_string_equal(steps_of(add_op(graph, "Pack", (Values){turns, COUNT_OF(turns)}, NO_ATTRS)),
+                        shares_weights ? "Pack _Dense" : "_Dense _Dense _Dense Pack");
+  }
+}
+
+TEST_MAIN(cmocka_unit_test(only_the_tokens_that_are_read_are_computed),
+          cmocka_unit_test(a_layer_for_each_turn_is_one_product),
+          cmocka_unit_test(layer_and_group_norms_become_one_step),
           cmocka_unit_test(other_spellings_of_a_norm_do_too),
           cmocka_unit_test(near_misses_keep_their_meaning),
           cmocka_unit_test(batch_norm_becomes_a_layer_norm_or_weights),
