@@ -46,4 +46,7 @@ add_dependencies(api_host_test turkish_locale)
 add_executable(soak soak.c)
 target_link_libraries(soak PRIVATE beck_api test_support)
 
+add_test(NAME example_serve WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/examples/digits
+         COMMAND examples_serve model seven.npy)
+
 include(${PROJECT_SOURCE_DIR}/cmake/doc_examples.cmake)
