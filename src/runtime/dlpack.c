@@ -126,7 +126,7 @@ bool dlpack_import(Tensor *tensor, DLManagedTensor *source, Error *error) {
     plan_copy(&copy, tensor, foreign->strides);
   }
   const size_t part = dtype_size(tensor->type) / (dtype_in(tensor->type, DTYPES_COMPLEX) ? 2 : 1);
-  if (data && strided_is_contiguous(&copy) && (uintptr_t)data % part == 0) {
+  if (data && strided_is_contiguous(&copy) && !((uintptr_t)data & (part - 1))) {
     tensor->storage = storage_wrap(data, tensor_size(tensor), release_import, source);
     tensor->data = tensor->storage ? data : NULL;
     return tensor->storage || out_of_memory(error);
