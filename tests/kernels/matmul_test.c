@@ -66,6 +66,7 @@ static void divides_large_products(void **state) {
     check_product(401, 40, 33, threads);
     check_product(110, 20, 272, threads);
     check_product(3, 70, 512, threads);
+    check_product(49, 200, 128, 2 * threads);
   }
 }
 

@@ -68,11 +68,6 @@ static double work_of(int64_t rows, int64_t depth, int64_t columns, int64_t lane
          (double)((columns + lanes - 1) >> __builtin_ctzll((uint64_t)lanes));
 }
 
-// The number of parts, at least `wanted`, that all threads get equally many of.
-static int64_t fair_parts(int64_t wanted, int threads) {
-  return wanted > 1 ? round_up(wanted, threads) : wanted;
-}
-
 Blocking plan_blocks(int64_t rows, int64_t depth, int64_t columns, int64_t max_rows, int threads) {
   const BlockKernels *kernels = block_kernels();
   const double work = work_of(rows, depth, columns, kernels->lanes);
@@ -81,22 +76,21 @@ Blocking plan_blocks(int64_t rows, int64_t depth, int64_t columns, int64_t max_r
   const int most_tasks = threads == 1 || rows == 1 ? 1 : TASKS_PER_THREAD;
   const int64_t shares = (int64_t)MAX(MIN(work / WORK_FOR_A_TASK / threads, most_tasks), 1);
   const int64_t tasks = MAX(threads * shares, (int64_t)MIN(work / MOST_WORK_IN_A_TASK, 1e9));
-  // Strips stay whole, unless that would leave the threads with unequal work.
-  const int64_t strips = threads * kernels->strip_width;
-  const bool keeps_strips = columns % strips == 0 || columns >= 8 * strips ||
-                            (rows >= columns && rows >= 4 * (int64_t)TILE_ROWS * threads);
+  // Columns are cut between strips, if that leaves equal work for all threads. Those that outnumber
+  // the strips divide the rows of each.
+  const int64_t tiles = divide_up(rows, TILE_ROWS), strips = divide_up(columns, kernels->strip_width);
+  const int64_t teams = MIN(strips, threads), team_size = threads / teams;
+  const bool is_fair = columns % (teams * kernels->strip_width) == 0 && threads % teams == 0;
+  const bool keeps_strips = rows >= columns ? tiles >= 2 * (int64_t)threads
+                                            : strips >= 8 * (int64_t)threads || (is_fair && tiles > 3 * (team_size - 1));
   const int64_t column_step = keeps_strips ? kernels->strip_width : kernels->panel_width;
-  const int64_t tiles = divide_up(rows, TILE_ROWS), panels = divide_up(columns, column_step);
+  const int64_t steps = divide_up(columns, column_step);
 
   // Workers share the smaller of A and B, and each keeps its part of the other to itself.
-  const bool shares_rows = columns > rows && panels >= threads;
-  int64_t row_parts = divide_up(tiles, max_rows / TILE_ROWS);
-  if (!shares_rows && threads > 1) {
-    row_parts = MIN(fair_parts(MAX(row_parts, threads), threads), tiles);
-  }
-  int64_t column_parts = divide_up(tasks, row_parts);
-  if (shares_rows && threads > 1) column_parts = fair_parts(MAX(column_parts, threads), threads);
-  column_parts = MIN(column_parts, panels);
+  const bool shares_rows = columns > rows && (keeps_strips || steps >= threads);
+  const int row_threads = !shares_rows ? threads : keeps_strips ? (int)team_size : 1;
+  const int64_t row_parts = MIN(round_up(divide_up(tiles, max_rows / TILE_ROWS), row_threads), tiles);
+  const int64_t column_parts = MIN(round_up(divide_up(tasks, row_parts), threads / row_threads), steps);
   return (Blocking){threads,   rows,        columns,      TILE_ROWS,
                     row_parts, column_step, column_parts, shares_rows};
 }

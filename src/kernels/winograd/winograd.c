@@ -1,6 +1,7 @@
 // Decides where Winograd's method pays, and divides its work.
 #include "kernels/winograd/winograd.h"
 
+#include <math.h>
 #include <stdatomic.h>
 
 #include "base/memory.h"
@@ -12,7 +13,6 @@ enum {
   CHUNK_FLOATS = 4096,  // Of one tap in one panel.
   RUN_FLOATS = 1024,  // Of one line of neighbouring tiles.
   MAX_BLOCK_TILES = 9 * TILE_ROWS,
-  MIN_BLOCK_TILES = 4 * TILE_ROWS,
   MIN_CHANNELS = 8,
   // Rough costs for each vector, in multiply-adds.
   POINT_COST = 7,  // Of transforming an input or a sum.
@@ -48,19 +48,6 @@ static double products_along(const TileAxis *axis, int64_t outputs) {
   return (double)(tile_count(axis) * axis->points - MIN(spare, 2 * axis->series));
 }
 
-// Blocks of different tiles each transform the filter, and blocks of different columns each
-// transform the input. So there are no more of either than the cache and the threads call for.
-static Blocking divide(int64_t tiles, int64_t filters, int threads) {
-  const int64_t width = block_kernels()->panel_width, panels = divide_up(filters, width);
-  int64_t row_parts = divide_up(tiles, MAX_BLOCK_TILES), column_parts = 1;
-  if (tiles >= (int64_t)threads * MIN_BLOCK_TILES || panels == 1) {
-    row_parts = MIN(round_up(row_parts, threads), tiles);
-  } else {
-    column_parts = MIN(row_parts % threads ? threads : 1, panels);
-  }
-  return (Blocking){threads, tiles, filters, 1, row_parts, width, column_parts, false};
-}
-
 // An odd number of cache lines, so that the points fall in different sets of the cache.
 static int64_t point_stride(int64_t floats) {
   const int64_t line = CACHE_LINE / sizeof(float);
@@ -88,19 +75,45 @@ static void lay_out_scratch(Winograd *plan) {
   plan->worker_size = plan->lines_offset + (WINOGRAD_POINTS + 1) * plan->line_stride;
 }
 
-// In multiply-adds of vectors.
-static double cost_of(const Winograd *plan, int64_t planes, int64_t tiles) {
+// Of the whole convolution, in multiply-adds of vectors. Blocks of different columns each transform
+// the input, and blocks of different tiles each transform the filter.
+typedef struct {
+  double shared, inputs, filter;
+} Costs;
+
+static Costs costs_of(const Winograd *plan, int64_t planes, int64_t tiles) {
   const Window *window = &plan->window;
   const int64_t lanes = block_kernels()->lanes, taps = window->width.size;
-  const double inputs = (double)(window->depth.size * divide_up(window->channels, lanes));
   const double sums = (double)divide_up(plan->filters, lanes);
   const double weights = (double)(window->depth.size * window->channels) * sums;
   const double products = (double)planes * products_along(&plan->down, window->height.output) *
                           products_along(&plan->across, window->width.output);
-  const int64_t filter_taps = plan->down.points == 1 ? taps : taps * (window->height.size + WINOGRAD_POINTS);
-  return products * weights +
-         (double)tiles * (double)(plan->down.points * WINOGRAD_POINTS) * POINT_COST * (inputs + sums) +
-         (double)divide_up(tiles, MAX_BLOCK_TILES) * (double)filter_taps * TAP_COST * weights;
+  const double transforms = (double)tiles * (double)(plan->down.points * WINOGRAD_POINTS) * POINT_COST;
+  const int64_t lines = plan->down.points == 1 ? 1 : window->height.size + WINOGRAD_POINTS;
+  return (Costs){products * weights + transforms * sums,
+                 transforms * (double)(window->depth.size * divide_up(window->channels, lanes)),
+                 (double)(lines * taps * TAP_COST) * weights};
+}
+
+// Tries each way to make the threads a grid, and takes the one whose slowest thread ends first.
+static Blocking divide(int64_t tiles, int64_t filters, Costs costs, int threads) {
+  const int64_t width = block_kernels()->panel_width, panels = divide_up(filters, width);
+  Blocking best = {threads, tiles, filters, 1, 1, width, 1, false};
+  double least = INFINITY;
+  for (int column_parts = 1; column_parts <= MIN(panels, threads); column_parts++) {
+    const int down = threads / column_parts;
+    const int64_t row_parts = MIN(round_up(divide_up(tiles, MAX_BLOCK_TILES), down), tiles);
+    const double height = (double)divide_up(tiles, row_parts) / (double)tiles;
+    const double breadth = (double)divide_up(panels, column_parts) / (double)panels;
+    const double time = (double)divide_up(row_parts, down) *
+                        ((costs.shared * breadth + costs.inputs) * height + costs.filter * breadth);
+    // Sharing the tiles must gain something, since it also moves them between the caches.
+    if (time > 0.97 * least) continue;
+    least = time;
+    best.row_parts = row_parts;
+    best.column_parts = column_parts;
+  }
+  return best;
 }
 
 bool winograd_plan(Winograd *plan, const Convolution *conv, int threads) {
@@ -113,11 +126,12 @@ bool winograd_plan(Winograd *plan, const Convolution *conv, int threads) {
                      tile_axis(&window->height), .across = tile_axis(&window->width)};
   const int64_t planes = window->batch * window->depth.output;
   const int64_t tiles = planes * tile_count(&plan->down) * tile_count(&plan->across);
-  const double cost = cost_of(plan, planes, tiles);
+  const Costs costs = costs_of(plan, planes, tiles);
+  const double cost = costs.shared + costs.inputs + (double)divide_up(tiles, MAX_BLOCK_TILES) * costs.filter;
   plan->share = cost / (double)window_output_pixels(window) / (double)convolution_taps(conv) /
                 (double)window->channels / (double)divide_up(filters, lanes);
   if (plan->share > 0.85) return false;
-  plan->blocking = divide(tiles, filters, (int)MAX(MIN(cost / COST_FOR_A_THREAD, threads), 1));
+  plan->blocking = divide(tiles, filters, costs, (int)MAX(MIN(cost / COST_FOR_A_THREAD, threads), 1));
   lay_out_scratch(plan);
   return true;
 }
