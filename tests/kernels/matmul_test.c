@@ -71,7 +71,7 @@ static void divides_large_products(void **state) {
 }
 
 static void skips_zeros(void **state) {
-  const int64_t depths[] = {40, 64, 100, 600}, widths[] = {64, 128, 200, 256};
+  const int64_t depths[] = {40, 64, 100, 600}, widths[] = {48, 80, 100, 128, 200, 256};
   for (int i = 0; i < COUNT_OF(depths); i++) {
     for (int j = 0; j < COUNT_OF(widths); j++) {
       for (int threads = 1; threads <= 3; threads++) {

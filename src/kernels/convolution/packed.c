@@ -94,7 +94,7 @@ static void run_sweep(const Job *job, const Sweep *sweep, Block block, void *scr
                     .depth = job->weights.rows,
                     .columns = job->weights.columns,
                     .c_stride = sweep->scatters ? 0 : sweep->target_channels,
- .skips_zeros = job->skips_zeros};
+                    .skips_zeros = job->skips_zeros};
   for (int64_t group = 0; group < job->conv->groups; group++) {
     const int64_t channel = group * product.columns;
     pieces.skip = group * sweep->group_channels;
@@ -162,7 +162,7 @@ static void convolve_directly(const Convolution *conv, const ConvOperands *opera
 static bool prefers_zeros(const Winograd *winograd, const ConvSource *source) {
   const Window *window = &winograd->window;
   const int64_t strip = block_kernels()->strip_width;
-  return winograd->share > 0.6 && winograd->filters % strip == 0 && window->channels >= strip &&
+  return winograd->share > 0.6 && winograd->filters >= strip && window->channels >= strip &&
          share_of_nonzeros(source->data, source_pixels(window) * source->channels) < 0.56;
 }
 

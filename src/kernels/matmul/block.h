@@ -43,7 +43,7 @@ static inline Pieces whole_rows_of(const Matmul *product, WholeRows *rows) {
 
 typedef struct {
   int64_t lanes, panel_width;
-  int64_t strip_width;  // Zeros are skipped only in whole strips, which are several panels.
+  int64_t strip_width;  // Skipping zeros takes this many columns at once, and needs 3/4 of them.
   // Packs some rows of one layer, which start at `source`. Says whether they are finite.
   bool (*pack_rows)(float *packed, const Matrix *matrix, const float *source, Span rows);
   // These compute some columns, which start with a panel, of at most MAX_BLOCK_ROWS rows.
@@ -64,7 +64,7 @@ typedef struct {
   int threads;
   int64_t rows, columns;
   int64_t row_step, row_parts, column_step, column_parts;
-  bool shares_rows;  // Each worker takes all rows of some columns, and not the other way round.
+  bool shares_rows;  // Consecutive blocks have the same columns, and not the same rows.
 } Blocking;
 
 // Blocks have at most `max_rows` rows, if that is at least TILE_ROWS. Nothing may be empty.

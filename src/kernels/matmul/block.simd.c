@@ -129,8 +129,8 @@ EACH_KERNEL(DEFINE_KERNEL)
 static TileKernel *const tile_kernels[PANEL_VECTORS][TILE_ROWS] = {EACH_KERNEL(LIST_KERNEL)};
 
 // `pass` comes with its A and its part of the depth, which starts at row `b_row` of B.
-static void multiply_panels(Pass *pass, const Matmul *product, Span columns,
- int64_t b_row, bool is_first) {
+static void multiply_panels(Pass *pass, const Matmul *product, Span columns, int64_t b_row,
+                            bool is_first) {
   const int64_t rows = product->rows, whole_rows = rows - rows % TILE_ROWS;
   const float *bias = is_first ? product->epilogue.bias : NULL;
   const float *residual = is_first ? product->epilogue.residual : product->c;
@@ -272,7 +272,11 @@ static bool pack_rows(float *packed, const Matrix *matrix, const float *source, 
   return !vec_nonzero_bits((Vec)faults);
 }
 
-const BlockKernels SIMD_NAME(block_kernels) = {LANES,           PANEL_WIDTH,
-                                               STRIP_WIDTH,     pack_rows,
-                                               multiply,        SIMD_NAME(multiply_row),
-                                               multiply_pieces, SIMD_NAME(multiply_column)};
+const BlockKernels SIMD_NAME(block_kernels) = {LANES,
+                                               PANEL_WIDTH,
+                                               WIDE(STRIP_PANELS) * PANEL_WIDTH,
+                                               pack_rows,
+                                               multiply,
+                                               SIMD_NAME(multiply_row),
+                                               multiply_pieces,
+                                               SIMD_NAME(multiply_column)};

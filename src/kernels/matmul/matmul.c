@@ -68,6 +68,20 @@ static double work_of(int64_t rows, int64_t depth, int64_t columns, int64_t lane
          (double)((columns + lanes - 1) >> __builtin_ctzll((uint64_t)lanes));
 }
 
+// Each team of threads has its own columns, and divides the rows. Threads share the smaller of A
+// and B, as far as that leaves each enough rows, and enough columns for skipping zeros.
+static int count_teams(int64_t rows, int64_t columns, int threads) {
+  const BlockKernels *kernels = block_kernels();
+  int teams = 1;
+  for (int more = 2; more <= threads && (more - 1) * kernels->panel_width < columns; more++) {
+    const bool is_wide = columns > rows && more * kernels->strip_width * 3 / 4 <= columns;
+    const bool lacks_rows = rows * teams < 2 * (int64_t)TILE_ROWS * threads;
+    if (!is_wide && !lacks_rows) break;
+    if (threads % more == 0) teams = more;
+  }
+  return teams;
+}
+
 Blocking plan_blocks(int64_t rows, int64_t depth, int64_t columns, int64_t max_rows, int threads) {
   const BlockKernels *kernels = block_kernels();
   const double work = work_of(rows, depth, columns, kernels->lanes);
@@ -76,23 +90,15 @@ Blocking plan_blocks(int64_t rows, int64_t depth, int64_t columns, int64_t max_r
   const int most_tasks = threads == 1 || rows == 1 ? 1 : TASKS_PER_THREAD;
   const int64_t shares = (int64_t)MAX(MIN(work / WORK_FOR_A_TASK / threads, most_tasks), 1);
   const int64_t tasks = MAX(threads * shares, (int64_t)MIN(work / MOST_WORK_IN_A_TASK, 1e9));
-  // Columns are cut between strips, if that leaves equal work for all threads. Those that outnumber
-  // the strips divide the rows of each.
-  const int64_t tiles = divide_up(rows, TILE_ROWS), strips = divide_up(columns, kernels->strip_width);
-  const int64_t teams = MIN(strips, threads), team_size = threads / teams;
-  const bool is_fair = columns % (teams * kernels->strip_width) == 0 && threads % teams == 0;
-  const bool keeps_strips = rows >= columns ? tiles >= 2 * (int64_t)threads
-                                            : strips >= 8 * (int64_t)threads || (is_fair && tiles > 3 * (team_size - 1));
-  const int64_t column_step = keeps_strips ? kernels->strip_width : kernels->panel_width;
-  const int64_t steps = divide_up(columns, column_step);
-
-  // Workers share the smaller of A and B, and each keeps its part of the other to itself.
-  const bool shares_rows = columns > rows && (keeps_strips || steps >= threads);
-  const int row_threads = !shares_rows ? threads : keeps_strips ? (int)team_size : 1;
-  const int64_t row_parts = MIN(round_up(divide_up(tiles, max_rows / TILE_ROWS), row_threads), tiles);
-  const int64_t column_parts = MIN(round_up(divide_up(tasks, row_parts), threads / row_threads), steps);
-  return (Blocking){threads,   rows,        columns,      TILE_ROWS,
-                    row_parts, column_step, column_parts, shares_rows};
+  const int64_t tiles = divide_up(rows, TILE_ROWS),
+                panels = divide_up(columns, kernels->panel_width);
+  const int teams = count_teams(rows, columns, threads), team_size = threads / teams;
+  const int64_t row_parts = MIN(round_up(divide_up(tiles, max_rows / TILE_ROWS), team_size), tiles);
+  const int64_t wide_parts = MAX(columns / kernels->strip_width / teams, 1) * teams;
+  const int64_t column_parts = MIN(round_up(divide_up(tasks, row_parts), teams),
+                                   row_parts < team_size ? panels : wide_parts);
+  return (Blocking){threads,      rows,     columns, TILE_ROWS, row_parts, kernels->panel_width,
+                    column_parts, teams > 1};
 }
 
 // Parts differ by at most one step.

@@ -6,8 +6,6 @@
 #include "kernels/matmul/panel.h"
 
 enum {
-  VECTORS = STRIP_WIDTH / LANES,
-  PANELS = STRIP_WIDTH / PANEL_WIDTH,
   PASS_CHUNKS = PASS_DEPTH / MASK_BITS,
   SAMPLES = 16,
   // Starting and finishing a chunk of a row takes as long as this many elements do.
@@ -24,8 +22,9 @@ typedef struct {
   uint64_t masks[MAX_BLOCK_ROWS];
 } Chunk;
 
-static int64_t chunk_depth(void) {
-  const int64_t rows = (int64_t)(cpu_cache_size(1) * 3 / 4 / sizeof(float)) / STRIP_WIDTH;
+static int64_t chunk_depth(int64_t panels) {
+  const int64_t rows =
+      (int64_t)(cpu_cache_size(1) * 3 / 4 / sizeof(float)) / (panels * PANEL_WIDTH);
   return MAX(MIN(rows, MASK_BITS) / LANES, 1) * LANES;
 }
 
@@ -54,51 +53,66 @@ typedef struct {
   Epilogue epilogue;
 } Strip;
 
-ALWAYS_INLINE void add_run(Vec *sums, const float *run) {
-  UNROLLED for (int v = 0; v < VECTORS; v++) sums[v] += vec_load(run + v * WIDE(LANES));
+ALWAYS_INLINE void add_run(Vec *sums, const float *run, int vectors) {
+  UNROLLED for (int v = 0; v < vectors; v++) sums[v] += vec_load(run + v * WIDE(LANES));
 }
 
-ALWAYS_INLINE void prefetch_run(const float *run) {
-  UNROLLED for (int i = 0; i < STRIP_WIDTH; i += LINE_FLOATS) __builtin_prefetch(run + i);
+ALWAYS_INLINE void prefetch_run(const float *run, int vectors) {
+  UNROLLED for (int i = 0; i < vectors * LANES; i += LINE_FLOATS) __builtin_prefetch(run + i);
 }
 
-ALWAYS_INLINE void multiply_rows(Strip strip, const Chunk *chunk, bool is_first) {
+ALWAYS_INLINE void multiply_rows(Strip strip, const Chunk *chunk, bool is_first, int panels) {
+  const int vectors = panels * PANEL_VECTORS;
   const Epilogue epilogue = strip.epilogue;
   const float *const *starts = chunk->starts;
   const int64_t skip = chunk->skip;
   for (int64_t row = 0; row < strip.rows; row++) {
     const int64_t offset = strip.c_offsets[row];
-    if (is_first) prefetch_run(strip.c + offset);
-    if (is_first && epilogue.residual) prefetch_run(epilogue.residual + offset);
+    if (is_first) prefetch_run(strip.c + offset, vectors);
+    if (is_first && epilogue.residual) prefetch_run(epilogue.residual + offset, vectors);
     for (int64_t i = 0; i < strip.upcoming_step; i += LINE_FLOATS) {
-      UNROLLED for (int p = 0; p < PANELS; p++) {
+      UNROLLED for (int p = 0; p < panels; p++) {
         __builtin_prefetch(strip.upcoming + p * strip.panel_stride + i, 0, 2);
       }
     }
     strip.upcoming += strip.upcoming_step;
-    Vec sums[VECTORS];
-    UNROLLED for (int v = 0; v < VECTORS; v++) sums[v] = vec_splat(0);
+    Vec sums[MOST_PANELS * PANEL_VECTORS];
+    UNROLLED for (int v = 0; v < vectors; v++) sums[v] = vec_splat(0);
     const float *a = starts[row] + skip;
     for (uint64_t mask = chunk->masks[row]; mask; mask &= mask - 1) {
       const int64_t k = __builtin_ctzll(mask);
-      add_step(sums, &a, k, strip.b + k * PANEL_WIDTH, strip.panel_stride, 1, VECTORS);
+      add_step(sums, &a, k, strip.b + k * PANEL_WIDTH, strip.panel_stride, 1, vectors);
     }
-    if (is_first && epilogue.bias) add_run(sums, epilogue.bias);
-    if (is_first && epilogue.residual) add_run(sums, epilogue.residual + offset);
-    if (!is_first) add_run(sums, strip.c + offset);
-    clamp_all(sums, VECTORS, epilogue.activation.kind);
-    UNROLLED for (int v = 0; v < VECTORS; v++)
+    if (is_first && epilogue.bias) add_run(sums, epilogue.bias, vectors);
+    if (is_first && epilogue.residual) add_run(sums, epilogue.residual + offset, vectors);
+    if (!is_first) add_run(sums, strip.c + offset, vectors);
+    clamp_all(sums, vectors, epilogue.activation.kind);
+    UNROLLED for (int v = 0; v < vectors; v++)
         vec_store(strip.c + offset + v * WIDE(LANES), sums[v]);
   }
 }
 
-static __attribute__((noinline)) void start_strip(const Strip *strip, const Chunk *chunk) {
-  multiply_rows(*strip, chunk, true);
-}
+typedef void StripKernel(const Strip *strip, const Chunk *chunk);
 
-static __attribute__((noinline)) void add_to_strip(const Strip *strip, const Chunk *chunk) {
-  multiply_rows(*strip, chunk, false);
-}
+#define DEFINE_KERNELS(panels)                                            \
+  static void start_##panels(const Strip *strip, const Chunk *chunk) {    \
+    multiply_rows(*strip, chunk, true, panels);                           \
+  }                                                                       \
+  static void continue_##panels(const Strip *strip, const Chunk *chunk) { \
+    multiply_rows(*strip, chunk, false, panels);                          \
+  }
+#define LIST_KERNELS(panels) [panels] = {continue_##panels, start_##panels},
+#if PANEL_VECTORS * LANES > 16
+#define EACH_WIDTH(X) X(2) X(3)
+#else
+#define EACH_WIDTH(X) X(3) X(4) X(5) X(6)
+#endif
+
+EACH_WIDTH(DEFINE_KERNELS)
+static StripKernel *const strip_kernels[MOST_PANELS + 1][2] = {EACH_WIDTH(LIST_KERNELS)};
+
+// The last strip takes what would be too few for another.
+static int64_t next_strip(int64_t panels) { return panels > MOST_PANELS ? STRIP_PANELS : panels; }
 
 typedef struct {
   Chunk chunks[PASS_CHUNKS];
@@ -115,35 +129,38 @@ static void multiply_pass(const Matmul *product, const Pieces *pieces, Span colu
                  .rows = product->rows,
                  .upcoming_step = MIN(pass->depth, depth) * PANEL_WIDTH / product->rows,
                  .c_offsets = pieces->c_offsets};
-  // The last place in B from which a chunk can be fetched.
-  const int64_t limit = (product->columns & -LANES) * depth - (PANELS - 1) * strip.panel_stride -
-                        strip.rows * strip.upcoming_step;
-  for (int64_t column = columns.begin; column < columns.end; column += STRIP_WIDTH) {
-    const bool ends_pass = column + STRIP_WIDTH == columns.end && !pass->is_last;
+  // Less a strip's panels, this is the last place in B from which a chunk can be fetched.
+  const int64_t limit =
+      (product->columns & -LANES) * depth + strip.panel_stride - strip.rows * strip.upcoming_step;
+  for (int64_t column = columns.begin, end; column < columns.end; column = end) {
+    const int64_t panels = next_strip((columns.end - column) / PANEL_WIDTH);
+    end = column + panels * PANEL_WIDTH;
+    const bool ends_pass = end == columns.end && !pass->is_last;
     const int64_t after = ends_pass
                               ? columns.begin * depth + (last->b_row + pass->depth) * PANEL_WIDTH
-                              : (column + STRIP_WIDTH) * depth + first->b_row * PANEL_WIDTH;
+                              : end * depth + first->b_row * PANEL_WIDTH;
     strip.c = product->c + column;
     strip.epilogue = epilogue_at(product->epilogue, column, column);
     for (const Chunk *chunk = first; chunk <= last; chunk++) {
       strip.b = product->b + column * depth + chunk->b_row * PANEL_WIDTH;
       const int64_t next = chunk < last ? column * depth + chunk[1].b_row * PANEL_WIDTH : after;
-      strip.upcoming = product->b + MIN(next, limit);
+      strip.upcoming = product->b + MIN(next, limit - panels * strip.panel_stride);
       strip.epilogue.activation.kind =
           pass->is_last && chunk == last ? product->epilogue.activation.kind : ACTIVATION_NONE;
-      (pass->is_first && chunk == first ? start_strip : add_to_strip)(&strip, chunk);
+      strip_kernels[panels][pass->is_first && chunk == first](&strip, chunk);
     }
   }
 }
 
 int64_t SIMD_NAME(multiply_nonzeros)(const Matmul *product, const Pieces *pieces, Span columns) {
   const int64_t rows = product->rows;
-  columns.end -= (columns.end - columns.begin) % STRIP_WIDTH;
-  if (columns.begin == columns.end || rows <= TILE_ROWS || pieces->length <= CHUNK_COST) {
+  const int64_t panels = (columns.end - columns.begin) / PANEL_WIDTH;
+  columns.end = columns.begin + panels * PANEL_WIDTH;
+  if (panels < FEWEST_PANELS || rows <= TILE_ROWS || pieces->length <= CHUNK_COST) {
     return columns.begin;
   }
   Pass pass;
-  pass.depth = chunk_depth();
+  pass.depth = chunk_depth(panels % STRIP_PANELS ? MOST_PANELS : STRIP_PANELS);
   if (!pays(pieces, rows, pass.depth)) return columns.begin;
   pass.count = 0;
   pass.is_first = true;

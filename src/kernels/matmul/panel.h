@@ -11,7 +11,11 @@
 enum {
   BUSY_SUMS = 8,  // This many independent sums hide the latency of a multiply-add.
   PANEL_WIDTH = PANEL_VECTORS * LANES,
-  STRIP_WIDTH = MAX(BUSY_SUMS * LANES, 4 * MIN(PANEL_WIDTH, 16)),  // Of nonzeros.simd.c.
+  // A strip of nonzeros.simd.c has so many panels, or from three quarters to one and a half times
+  // that.
+  STRIP_PANELS = PANEL_WIDTH > 16 ? 2 : 4,
+  FEWEST_PANELS = STRIP_PANELS - STRIP_PANELS / 4,
+  MOST_PANELS = STRIP_PANELS + FEWEST_PANELS - 1,
   LINE_FLOATS = CACHE_LINE / sizeof(float),
   PANEL_LINES = (PANEL_WIDTH + LINE_FLOATS - 1) / LINE_FLOATS,  // Cache lines in one row.
   UNROLL = 4,
@@ -34,7 +38,7 @@ ALWAYS_INLINE int sets_of_sums(int size) {
 // Adds step `k` of the depth to a tile, which may span panels.
 ALWAYS_INLINE void add_step(Vec *sums, const float *const *a, int64_t k, const float *b,
                             int64_t panel_stride, int rows, int vectors) {
-  Vec weights[STRIP_WIDTH / LANES];
+  Vec weights[MOST_PANELS * PANEL_VECTORS];
   UNROLLED for (int v = 0; v < vectors; v++) {
     weights[v] = vec_load(b + v / PANEL_VECTORS * panel_stride + v % PANEL_VECTORS * WIDE(LANES));
   }
