@@ -1,6 +1,7 @@
 // The pool of workers.
 #include "base/parallel.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
 
@@ -17,18 +18,28 @@ enum {
   SPIN_NANOSECONDS = 300 * 1000,
   CROWD_NANOSECONDS = 2 * 1000 * 1000,
   TURNS_PER_CLOCK_READ = 64,
+  CHILDREN = 4,
+  MOST_EMPTY_SHARES = 8,  // In a row, before a worker stops looking for tasks.
   CYCLES_WORTH_A_TASK = 8000,
   RANGES_PER_THREAD = 4,
   TASKS_WORTH_OF_A_LONG_RANGE = 2000,
 };
 
-// The gate is one word, so that a worker can join a job, unless it has closed, in one step.
-// It holds the number of workers inside, how many threads are invited (0 once the job has
-// closed), and the job's serial number.
-enum { INSIDE_MASK = 0xffff, INVITED_SHIFT = 16, INVITED_MASK = 0xffff, SERIAL_SHIFT = 32 };
-
 typedef struct {
-  alignas(CACHE_LINE) _Atomic int64_t next_task;  // Of this worker's share.
+  Task task;
+  void *context;
+  int threads;
+  bool has_spare_tasks;
+} Job;
+
+// An offer is taken by the worker or withdrawn by its parent, whichever comes first.
+typedef enum { IDLE, OFFERED, WORKING, STOPPING } State;
+
+// All that a worker needs to start is in the one line that it watches.
+typedef struct {
+  alignas(CACHE_LINE) _Atomic State state;
+  Job job;
+  _Atomic int64_t next_task;  // Of this worker's share.
   int64_t end_task;
   alignas(CACHE_LINE) atomic_bool is_asleep;
   pthread_t thread;
@@ -36,12 +47,6 @@ typedef struct {
 } Worker;
 
 static struct {
-  alignas(CACHE_LINE) _Atomic uint64_t gate;
-  Task task;
-  void *context;
-  int threads;
-  atomic_bool is_stopping;
-
   alignas(CACHE_LINE) atomic_bool is_taken;  // Its holder alone starts workers and opens jobs.
   int started;
   atomic_int callers, crowd;  // See join_callers.
@@ -50,27 +55,24 @@ static struct {
   Worker workers[MAX_THREADS];  // The first is the caller.
 } pool;
 
-static void run_tasks(int self) {
-  for (int i = 0; i < pool.threads; i++) {
-    Worker *owner = &pool.workers[(self + i) % pool.threads];
+// Only the caller is sure to look at every share.
+static void run_tasks(Job job, int self) {
+  const int shares = self == 0 || job.has_spare_tasks ? job.threads : 1;
+  for (int i = 0, empty = 0; i < shares && (self == 0 || empty < MOST_EMPTY_SHARES); i++) {
+    Worker *owner = &pool.workers[(self + i) % job.threads];
+    empty++;
     while (atomic_load_explicit(&owner->next_task, memory_order_relaxed) < owner->end_task) {
       const int64_t index = atomic_fetch_add_explicit(&owner->next_task, 1, memory_order_relaxed);
-      if (index < owner->end_task) pool.task(pool.context, index, self);
+      if (index < owner->end_task) job.task(job.context, index, self);
+      empty = 0;
     }
   }
 }
 
-static bool invites(uint64_t gate, int self, uint64_t last_serial) {
-  return (int)(gate >> INVITED_SHIFT & INVITED_MASK) > self && gate >> SERIAL_SHIFT != last_serial;
-}
-
-static void sleep_until_woken(int self, uint64_t last_serial) {
-  Worker *worker = &pool.workers[self];
+static void sleep_until_woken(Worker *worker) {
   mutex_lock(&pool.sleep_lock);
   worker->is_asleep = true;
-  if (!invites(pool.gate, self, last_serial) && !pool.is_stopping) {
-    pthread_cond_wait(&worker->wake, &pool.sleep_lock);
-  }
+  if (worker->state == IDLE) pthread_cond_wait(&worker->wake, &pool.sleep_lock);
   worker->is_asleep = false;
   mutex_unlock(&pool.sleep_lock);
 }
@@ -83,40 +85,65 @@ static void wake(Worker *worker) {
   pthread_cond_signal(&worker->wake);
 }
 
+// Jobs spread and end along a tree, so that no cache line is fought over by all the threads, and no
+// thread has to wake them all.
+static void take_part(Job job, int self) {
+  const int first = CHILDREN * self + 1, end = MIN(first + CHILDREN, job.threads);
+  for (int i = first; i < end; i++) {
+    pool.workers[i].job = job;
+    pool.workers[i].state = OFFERED;
+    wake(&pool.workers[i]);
+  }
+  run_tasks(job, self);
+  for (int i = first; i < end; i++) {
+    State state = pool.workers[i].state;
+    if (state == OFFERED) atomic_compare_exchange_strong(&pool.workers[i].state, &state, IDLE);
+    for (unsigned turn = 0; pool.workers[i].state != IDLE; turn++) spin_wait(turn);
+  }
+}
+
 static void *work(void *argument) {
-  const int self = (int)((Worker *)argument - pool.workers);
-  uint64_t last_serial = 0;
+  Worker *worker = argument;
   int64_t idle_since = 0;
   flush_subnormals();
-  for (unsigned turn = 1; !pool.is_stopping; turn++) {
-    uint64_t gate = atomic_load_explicit(&pool.gate, memory_order_relaxed);
-    if (invites(gate, self, last_serial)) {
-      if (!atomic_compare_exchange_weak(&pool.gate, &gate, gate + 1)) continue;
-      run_tasks(self);
-      atomic_fetch_sub(&pool.gate, 1);
-      last_serial = gate >> SERIAL_SHIFT;
+  for (unsigned turn = 1;; turn++) {
+    State state = atomic_load_explicit(&worker->state, memory_order_relaxed);
+    if (state == STOPPING) return NULL;
+    if (state == OFFERED) {
+      if (!atomic_compare_exchange_weak(&worker->state, &state, WORKING)) continue;
+      take_part(worker->job, (int)(worker - pool.workers));
+      atomic_store_explicit(&worker->state, IDLE, memory_order_release);
       turn = 0;
     } else if (turn % TURNS_PER_CLOCK_READ) {
       spin_wait(turn);
     } else if (turn == TURNS_PER_CLOCK_READ) {
       idle_since = clock_now();
     } else if (clock_now() - idle_since > SPIN_NANOSECONDS) {
-      sleep_until_woken(self, last_serial);
+      sleep_until_woken(worker);
       turn = 0;
     }
   }
-  return NULL;
 }
 
 // A child process has none of the workers.
 static void forget_workers(void) {
-  pool.gate = 0;
   pool.started = 0;
   pool.is_taken = false;
   pool.callers = 0;
 }
 
 static void watch_for_forks(void) { pthread_atfork(NULL, NULL, forget_workers); }
+
+// Linux often queues a new thread behind the one that made it, and takes 10 to 30 ms to move it.
+static void move_off_this_processor(pthread_t thread) {
+  cpu_set_t allowed;
+  const int own = sched_getcpu();
+  if (own < 0 || pthread_getaffinity_np(thread, sizeof allowed, &allowed)) return;
+  cpu_set_t others = allowed;
+  CPU_CLR((size_t)own, &others);
+  if (pthread_setaffinity_np(thread, sizeof others, &others)) return;
+  pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}
 
 // Gives how many of the threads there are now. Workers leave all signals to the host's threads.
 static int start_workers(int threads) {
@@ -129,9 +156,11 @@ static int start_workers(int threads) {
   pthread_sigmask(SIG_SETMASK, &all, &blocked);
   for (; pool.started + 1 < threads; pool.started++) {
     Worker *worker = &pool.workers[pool.started + 1];
+    worker->state = IDLE;
     worker->is_asleep = false;
     pthread_cond_init(&worker->wake, NULL);
     if (pthread_create(&worker->thread, NULL, work, worker)) break;
+    move_off_this_processor(worker->thread);
   }
   pthread_sigmask(SIG_SETMASK, &blocked, NULL);
   return pool.started + 1;
@@ -140,8 +169,8 @@ static int start_workers(int threads) {
 // The pool stays taken, so whatever still runs while the process exits does so on its own thread.
 __attribute__((destructor)) static void stop_workers(void) {
   if (atomic_exchange(&pool.is_taken, true)) return;
-  pool.is_stopping = true;
   for (int i = 1; i <= pool.started; i++) {
+    pool.workers[i].state = STOPPING;
     wake(&pool.workers[i]);
     pthread_join(pool.workers[i].thread, NULL);
   }
@@ -162,16 +191,7 @@ static void run_on_pool(int threads, int64_t count, Task task, void *context) {
     atomic_store_explicit(&pool.workers[i].next_task, count * i / threads, memory_order_relaxed);
     pool.workers[i].end_task = count * (i + 1) / threads;
   }
-  pool.task = task;
-  pool.context = context;
-  pool.threads = threads;
-  const uint64_t invitation = (uint64_t)threads << INVITED_SHIFT;
-  atomic_fetch_add(&pool.gate, ((uint64_t)1 << SERIAL_SHIFT) + invitation);
-  for (int i = 1; i < threads; i++) wake(&pool.workers[i]);
-
-  run_tasks(0);
-  atomic_fetch_sub(&pool.gate, invitation);
-  for (unsigned turn = 0; pool.gate & INSIDE_MASK; turn++) spin_wait(turn);
+  take_part((Job){task, context, threads, count > threads}, 0);
   atomic_store_explicit(&pool.is_taken, false, memory_order_release);
 }
 
@@ -186,7 +206,8 @@ static int join_callers(void) {
   const int crowd = atomic_load_explicit(&pool.crowd, memory_order_relaxed);
   if (!others && !crowd) return 0;
   const int64_t now = clock_now();
-  if (others < crowd && now < atomic_load_explicit(&pool.crowd_end, memory_order_relaxed)) return crowd;
+  if (others < crowd && now < atomic_load_explicit(&pool.crowd_end, memory_order_relaxed))
+    return crowd;
   atomic_store_explicit(&pool.crowd, others, memory_order_relaxed);
   atomic_store_explicit(&pool.crowd_end, now + CROWD_NANOSECONDS, memory_order_relaxed);
   return others;

@@ -6,11 +6,12 @@
 #include "base/parallel.h"
 #include "base/sync.h"
 
-enum { THREADS = 4, TASKS = 37 };
+// Enough threads for some workers to get their jobs from others.
+enum { THREADS = 7, TASKS = 37 };
 
 typedef struct {
   int runs[TASKS];
-  atomic_int inside[THREADS];
+  atomic_int inside[TASKS];
   atomic_bool has_shared_a_worker;
 } Tally;
 
@@ -66,5 +67,15 @@ static void sleeping_workers_wake_for_work(void **state) {
   }
 }
 
-TEST_MAIN(cmocka_unit_test(each_task_runs_once_whoever_calls),
+static void no_share_is_left_by_many_threads(void **state) {
+  for (int threads = TASKS - 3; threads <= TASKS; threads++) {
+    Tally tally = {0};
+    for (int round = 0; round < 5; round++) parallel_for(threads, TASKS, count_task, &tally);
+    for (int i = 0; i < TASKS; i++) assert_int_equal(tally.runs[i], 5);
+    assert_false(tally.has_shared_a_worker);
+  }
+}
+
+TEST_MAIN(cmocka_unit_test(no_share_is_left_by_many_threads),
+          cmocka_unit_test(each_task_runs_once_whoever_calls),
           cmocka_unit_test(sleeping_workers_wake_for_work))
