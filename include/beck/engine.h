@@ -11,7 +11,8 @@
 //   device    Where ops that ask for no device run, such as "GPU:0". It must be one that
 //             beck_devices lists. NULL leaves that to the engine.
 //
-// Handles, lifetimes and errors are the same on both engines, and tensors pass between them.
+// Handles, lifetimes and errors are the same on both engines, and tensors pass between them. But on
+// libtensorflow, a model is confined to no folder and keeps to no memory budget.
 #pragma once
 
 #include <beck/types.h>

@@ -151,7 +151,7 @@ static bool measure_steps(const Bench *bench, int64_t duration) {
     arena_free(&trace.arena);
     if (!is_added) return false;
   } while (clock_now() - start < duration);
-  print_floor(command, &profile);
+  if (!command->engine) print_floor(command, &profile);  // Only Beck counts arithmetic.
   profile_print(command, &profile, command->arguments.top ? command->arguments.top : DEFAULT_TOP);
   if (!command->arguments.trace) return true;
   Trace trace = {0};
@@ -170,7 +170,7 @@ static void print_setting(const Bench *bench) {
     printf("Input       %s: %s %s\n", printable(command, bench->signature->inputs.items[i].name),
            dtype_name(bench->inputs[i]->type), shape_text(&bench->inputs[i]->shape).text);
   }
-  printf("Machine     %s, at most %d thread%s\n\n", isa_name(cpu_isa()), threads,
+  printf("Machine     %s, at most %d thread%s\n\n", command->engine ? "libtensorflow" : isa_name(cpu_isa()), threads,
          threads == 1 ? "" : "s");
 }
 

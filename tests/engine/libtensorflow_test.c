@@ -229,12 +229,13 @@ static beck_tensor trained_table(beck_scope s, const char *engine, const char *o
 }
 
 static void every_optimizer_steps_as_on_the_native_engine(void **state) {
+  static const char ftrl[] = "Ftrl(0.5, l1_regularization_strength=0.3, l2_regularization_strength=0.1, "
+      "l2_shrinkage_regularization_strength=0.2, learning_rate_power=-0.4)";
   static const char *const optimizers[] = {
       "SGD(0.1)", "SGD(0.1, momentum=0.9, nesterov=true)", "AdamW(0.1, weight_decay=0.1)",
       "Adam(0.9, beta_2=0.5, amsgrad=true)", "Adamax(0.1)", "Nadam(0.1)", "Adagrad(0.1)", "Adadelta(9)",
       "RMSprop(0.1)", "RMSprop(0.1, momentum=0.5)", "RMSprop(0.1, momentum=0.5, centered=true)",
-      "Ftrl(0.5, l1_regularization_strength=0.3, l2_regularization_strength=0.1, "
-      "l2_shrinkage_regularization_strength=0.2, learning_rate_power=-0.4)"};
+      ftrl};
   const beck_scope s = scope_of(state);
   for (size_t i = 0; i < sizeof optimizers / sizeof *optimizers; i++) {
     const beck_type type = i % 2 ? BECK_FLOAT64 : BECK_FLOAT32;
@@ -290,6 +291,12 @@ static void a_scopes_time_out_stops_a_run(void **state) {
   assert_prints(s, beck_model_call(s, model, beck_int(s, 5)), "int64 [] = 0");
 }
 
+static void the_command_shows_and_times_a_model(void **state) {
+#define BECK_ON_DIGITS(command) "'" BUILD_DIR "/beck' " command " '" DIGITS "/model' --engine \"$TEST_ENGINE\""
+  assert_int_equal(system(BECK_ON_DIGITS("show") " | grep -q '" CPU(0) "'"), 0);
+  assert_int_equal(system(BECK_ON_DIGITS("bench") " --seconds 0.01 --device cpu:0 | grep -q MatMul"), 0);
+}
+
 static void a_process_has_one_libtensorflow(void **state) {
   const beck_scope s = scope_of(state);
   beck_model_load(s, DIGITS "/model", &(beck_model_options){.engine = BUILD_DIR "/compat/libtensorflow.so.2"});
@@ -315,6 +322,6 @@ int main(void) {
       SCOPED(every_optimizer_steps_as_on_the_native_engine),
       SCOPED(no_change_to_a_shared_variable_is_lost),
       SCOPED(a_scopes_time_out_stops_a_run),
-      SCOPED(a_process_has_one_libtensorflow)};
+      SCOPED(the_command_shows_and_times_a_model), SCOPED(a_process_has_one_libtensorflow)};
   return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

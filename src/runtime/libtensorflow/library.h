@@ -103,5 +103,5 @@ bool tf_load(const char *path, Error *error);
 bool tf_check(const TfStatus *status, Error *error);
 
 // Declares `TfStatus *status` until the block ends.
-#define TF_STATUS __attribute__((cleanup(tf_status_free))) TfStatus *status = tf.TF_NewStatus()
+#define TF_STATUS TfStatus *const status __attribute__((cleanup(tf_status_free))) = tf.TF_NewStatus()
 static inline void tf_status_free(TfStatus *const *status) { tf.TF_DeleteStatus(*status); }
