@@ -111,8 +111,7 @@ static void check_epilogue(const Case *test) {
   turn++;
   const Epilogue epilogue = {
       bias, turn % 3 ? residual : NULL, {tested_activations[turn / 2 % 4], 0.5F}};
-  convolve(conv, &(ConvOperands){target, sources, packed, epilogue},
-           scratch, test->threads);
+  convolve(conv, &(ConvOperands){target, sources, packed, epilogue}, scratch, test->threads);
   for (int64_t i = 0; i < count; i++) {
     assert_sum(target[i], finish(test->sums[i] * scale[i % channels], epilogue, i % channels, i),
                test->depth, i);
@@ -214,7 +213,22 @@ static void takes_winograd_s_other_forms(void **state) {
       check((Window){i ? 1 : 9, i ? 20 : 64, UNIT_AXIS, axes[i], axes[j]}, 1, i ? 29 + j : 64);
     }
   }
-  check((Window){2, 16, axis(4, 3, 1, 2, 2, 1), axis(8, 3, 1, 1, 1, 1), axis(7, 3, 1, 1, 1, 1)}, 1, 20);
+  check((Window){2, 16, axis(4, 3, 1, 2, 2, 1), axis(8, 3, 1, 1, 1, 1), axis(7, 3, 1, 1, 1, 1)}, 1,
+        20);
+}
+
+// In order, each large pair of terms cancels before the next. Lane by lane, they swallow the last.
+static void adds_along_a_signal_in_order(void **state) {
+  enum { TAPS = 65, OUTPUTS = 48, LENGTH = TAPS + OUTPUTS - 1 };
+  const Convolution conv = {
+      CONV_FORWARD, {1, 1, UNIT_AXIS, UNIT_AXIS, axis(LENGTH, TAPS, 1, 1, 0, 0)}, 1, 1};
+  float signal[LENGTH], filter[TAPS], output[OUTPUTS];
+  for (int i = 0; i < LENGTH; i++) signal[i] = 1;
+  for (int i = 0; i < TAPS; i++) filter[i] = i == TAPS - 1 ? 1 : i % 2 ? -0x1p30F : 0x1p30F;
+  void *scratch = exact_memory(convolve_arrays_scratch_size(&conv, DT_FLOAT, 1));
+  convolve_arrays(&conv, &(ConvArrays){DT_FLOAT, signal, filter, output}, scratch, 1);
+  for (int i = 0; i < OUTPUTS; i++) assert_true(output[i] == 1);
+  mem_free(scratch);
 }
 
 // A NaN reaches the outputs whose windows hold it and no others, also through zeros.
@@ -241,6 +255,8 @@ static void keeps_nan_in_its_place(void **state) {
   for (int i = 0; i < COUNT_OF(all); i++) mem_free(all[i]);
 }
 
-TEST_MAIN(cmocka_unit_test(takes_winograd_s_other_forms), cmocka_unit_test(keeps_nan_in_its_place),cmocka_unit_test(slides_in_every_way), cmocka_unit_test(takes_many_channels),
+TEST_MAIN(cmocka_unit_test(adds_along_a_signal_in_order),
+          cmocka_unit_test(takes_winograd_s_other_forms), cmocka_unit_test(keeps_nan_in_its_place),
+          cmocka_unit_test(slides_in_every_way), cmocka_unit_test(takes_many_channels),
           cmocka_unit_test(takes_few_filters), cmocka_unit_test(takes_a_vast_dilation),
           cmocka_unit_test(takes_large_3x3_layers))

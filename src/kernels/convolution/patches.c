@@ -6,6 +6,7 @@
 
 // Below this, a tap is too short a piece to be worth the kernel's while.
 enum { FEW_CHANNELS = 64 };
+enum { SIGNAL_CHANNELS = 2 };
 
 static int64_t common_divisor(int64_t a, int64_t b) {
   while (b != 0) {
@@ -207,10 +208,12 @@ Pieces find_patches(const Sweep *sweep, const float *source, Span pixels, void *
     find_starts(&finder, run, starts + row);
     find_targets(sweep, run, targets + row);
   }
-  if (count > 0) return (Pieces){count, finder.length, starts, 0, b_rows, targets};
+  if (count > 0)
+    return (Pieces){
+        count, finder.length, starts, 0, b_rows, targets, window->channels <= SIGNAL_CHANNELS};
 
   // No tap reaches these pixels of a transposed convolution.
   b_rows[0] = 0;
   find_on_line(&finder, NULL, 0, rows, starts);
-  return (Pieces){1, 0, starts, 0, b_rows, targets};
+  return (Pieces){1, 0, starts, 0, b_rows, targets, false};
 }

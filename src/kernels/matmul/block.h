@@ -24,6 +24,9 @@ typedef struct {
   int64_t skip;
   const int64_t *b_rows;  // The first row of B that each piece is multiplied with.
   const int64_t *c_offsets;
+  // A piece runs along a signal, and not over channels. Its terms are then added in order, as
+  // TensorFlow adds them: in a filter's stop band, little but the rounding is left of their sum.
+  bool is_signal;
 } Pieces;
 
 typedef struct {
@@ -38,7 +41,7 @@ static inline Pieces whole_rows_of(const Matmul *product, WholeRows *rows) {
     rows->starts[row] = product->a + row * product->a_stride;
     rows->c_offsets[row] = row * product->c_stride;
   }
-  return (Pieces){1, product->depth, rows->starts, 0, &first_row, rows->c_offsets};
+  return (Pieces){1, product->depth, rows->starts, 0, &first_row, rows->c_offsets, false};
 }
 
 typedef struct {

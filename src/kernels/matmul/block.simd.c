@@ -211,7 +211,9 @@ static void multiply_densely(const Matmul *product, const Pieces *pieces, Span c
 // and adding up the lanes of a result as LANES / 2.
 static bool is_narrow(const Matmul *product, const Pieces *pieces) {
   const int64_t rows = product->rows, columns = product->columns;
-  if (columns > LANES / 2 || product->b_stride) return false;
+  if (columns > LANES / 2 || product->b_stride || pieces->is_signal || pieces->length < LANES) {
+    return false;
+  }
   const int64_t vectors = pieces->count * (divide_up(pieces->length, LANES) + 1) - 1;
   return ((rows + LANES) * vectors + rows * LANES / 2) * columns <
          rows * pieces->count * pieces->length;
@@ -220,7 +222,7 @@ static bool is_narrow(const Matmul *product, const Pieces *pieces) {
 static void multiply_pieces(const Matmul *product, const Pieces *pieces, Span columns) {
   Span rest = columns;
   if (product->skips_zeros) rest.begin = SIMD_NAME(multiply_nonzeros)(product, pieces, columns);
-  if (pieces->length >= LANES && is_narrow(product, pieces)) {
+  if (is_narrow(product, pieces)) {
     SIMD_NAME(multiply_narrow)(product, pieces);
   } else if (rest.begin < rest.end) {
     multiply_densely(product, pieces, rest);
