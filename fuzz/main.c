@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/time.h>
 
+#include "base/memory_control.h"
 #include "mutate.h"
 #include "target.h"
 
@@ -46,6 +47,7 @@ int LLVMFuzzerInitialize(const int *count, char ***words) {
     write_seeds(folder);
     exit(EXIT_SUCCESS);
   }
+  mem_set_budget(FUZZ_MEMORY_BUDGET);
   signal(SIGPROF, report_slow_input);
   return 0;
 }

@@ -7,21 +7,11 @@
 #include "base/file.h"
 #include "base/memory.h"
 
-// These two stand in for the library's and the sanitizer's own, by their reserved names.
-// NOLINTBEGIN(bugprone-reserved-identifier)
-
-// Damage would otherwise stop at the first checksum.
-bool __wrap_crc32c_agree(uint32_t stored, uint32_t computed) {
+// The linker puts this in place of the library's own, or damage would stop at the first checksum.
+bool __wrap_crc32c_agree(uint32_t stored, uint32_t computed) {  // NOLINT(*-reserved-identifier)
   (void)stored, (void)computed;
   return true;
 }
-
-// A large block is refused, as on a small machine, which keeps runs short.
-__attribute__((visibility("default"))) const char *__asan_default_options(void) {
-  return "allocator_may_return_null=1:max_allocation_size_mb=8:quarantine_size_mb=32";
-}
-
-// NOLINTEND(bugprone-reserved-identifier)
 
 void give_up(const char *message) {
   fprintf(stderr, "%s\n", message);

@@ -21,6 +21,9 @@ typedef struct {
 
 extern const FuzzTarget graphs_target, saved_models_target, keras_target, inputs_target, ops_target;
 
+// Damage asks for huge tensors, which would take long to fill.
+enum { FUZZ_MEMORY_BUDGET = 16 << 20 };
+
 // Aborts with the message. Targets use it for a broken promise, and when they cannot go on.
 _Noreturn void give_up(const char *message);
 

@@ -63,7 +63,7 @@ static size_t usable_size(void *block) {
 // The size is counted beforehand, so that threads cannot pass the budget together.
 static void *allocate_counted(size_t size, size_t alignment) {
   const size_t most = budget;
-  const int64_t total = count.in_use += (int64_t)size;
+  const int64_t total = atomic_fetch_add(&count.in_use, (int64_t)size) + (int64_t)size;
   void *block = most && total > 0 && (size_t)total > most ? NULL
                 : host.allocate                           ? allocate_from_host(size, alignment)
                                                           : allocate_from_library(size, alignment);

@@ -284,7 +284,7 @@ static bool read_field(Reader *reader, const Descriptor *descriptor, int depth) 
 }
 
 static bool read_fields(Reader *reader, const Descriptor *descriptor, int closer, int depth) {
-  if (depth > MAX_MESSAGE_DEPTH) return expected(reader, "less nesting");
+  if (depth > MAX_MESSAGE_DEPTH) return expected(reader, "at most 100 levels of nesting");
   while (peek(reader) != closer) {
     if (reader->next == reader->end) return expected(reader, "more, but the text ends");
     if (!read_field(reader, descriptor, depth)) return false;
