@@ -43,10 +43,12 @@
   "node { name: 'n' op: 'Size' input: 'key' }"                                           \
   "node { name: 'act' op: 'CreateSummaryFileWriter' input: ['writer', 'path', 'n', 'n', 'none'] }"
 
+#define READS_FILE PATH "node { name: 'act' op: 'ReadFile' input: 'path' }"
+
 static Error error;
 
 static bool acts(const char *graph, const char *fed, const char *ending, const char *allowed) {
-  const char *text = FORMAT(graph, ending), *output = strstr(graph, "RestoreV2") ? "act" : "done";
+  const char *text = FORMAT(graph, ending), *output = strstr(graph, "op: 'Re") ? "act" : "done";
   Model *model =
       model_load(write_whole(scratch_path("own/graph.pbtxt"), bytes_of(text)),
                  &(ModelOptions){.outputs = {&output, 1}, .allowed_paths = allowed}, &error);
@@ -69,9 +71,9 @@ static void link_at(const char *path, const char *target) {
 
 static void every_op_needs_the_callers_consent(void **state) {
   write_whole(scratch_path("out/t"), bytes_of("word\n"));
-  const char *const graphs[] = {SAVES, RESTORES, READS_TABLE, LOGS};
+  const char *const graphs[] = {SAVES, RESTORES, READS_TABLE, LOGS, READS_FILE};
   const char *const paths[] = {scratch_path("out/c"), scratch_path("out/c"), scratch_path("out/t"),
-                               scratch_path("out/logs")};
+                               scratch_path("out/logs"), scratch_path("out/t")};
   for (int i = 0; i < COUNT_OF(graphs); i++) {
     assert_denied(acts(graphs[i], "", paths[i], NULL));
     assert_denied(acts(graphs[i], "", paths[i], scratch_path("ou")));

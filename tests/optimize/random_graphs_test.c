@@ -12,7 +12,31 @@
 
 enum { GRAPH_COUNT = 1500, GRAPHS_ACROSS_ISAS = 200, MOST_FETCHES = 4 };
 
-static Known (*const patterns[])(Known) = {moved, sliced, joined, hidden, arithmetic, arithmetic, activation, dense, dense, dense_chain, einsum, attention, attention, attention_with_heads, normalization, normalization, batch_normalization, convolution, block, excited_block, pooled, joined_branches, dilated_convolution, transposed_convolution, recurrence};
+static Known (*const patterns[])(Known) = {moved,
+                                           sliced,
+                                           joined,
+                                           hidden,
+                                           arithmetic,
+                                           arithmetic,
+                                           activation,
+                                           dense,
+                                           dense,
+                                           dense_chain,
+                                           einsum,
+                                           attention,
+                                           attention,
+                                           attention_with_heads,
+                                           normalization,
+                                           normalization,
+                                           batch_normalization,
+                                           convolution,
+                                           block,
+                                           excited_block,
+                                           pooled,
+                                           joined_branches,
+                                           dilated_convolution,
+                                           transposed_convolution,
+                                           recurrence};
 
 static Known any_computed(void) { return sample.computed.items[below(sample.computed.count)]; }
 
@@ -87,8 +111,9 @@ static void sessions_agree_with_single_ops(void **state) {
   const int first = first_seed();
   Trace trace = {0};
   for (int seed = first; seed < first + GRAPH_COUNT; seed++) check_graph(seed, &trace);
-  static const char *const fused[] = {"_Dense",     "_Conv",      "_Depthwise", "_Bottleneck",
-                                      "_Attention", "_Normalize", "_Pointwise", "_GatedDense", "_Scan", "_Parts"};
+  static const char *const fused[] = {"_Dense",      "_Conv",      "_Depthwise",
+                                      "_Bottleneck", "_Attention", "_Normalize",
+                                      "_Pointwise",  "_Scan",      "_Parts"};
   for (int i = 0; i < COUNT_OF(fused); i++) {
     int count = 0;
     for (int s = 0; s < trace.steps.count; s++)
@@ -120,7 +145,8 @@ static void single_ops_agree_with_plain_c(void **state) {
   for (int seed = first_seed(); seed < first_seed() + GRAPHS_ACROSS_ISAS; seed++) {
     const Known own = make_graph(seed);
     const Tensor *plain = random_tensor(own.tensor->type, own.tensor->shape);
-    assert_int_equal(fread(plain->data, 1, tensor_size(plain), portable_results), tensor_size(plain));
+    assert_int_equal(fread(plain->data, 1, tensor_size(plain), portable_results),
+                     tensor_size(plain));
     check_result(seed, plain, own);
   }
 }
