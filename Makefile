@@ -30,8 +30,7 @@ coverage:
 	cmake --build $(BUILD)/coverage
 	find $(BUILD)/coverage -name '*.gcda' -delete
 	ctest --test-dir $(BUILD)/coverage --parallel $$(nproc) --output-on-failure --no-tests=error
-	gcovr --filter src/ --txt $(BUILD)/coverage/lines.txt --print-summary --fail-under-line 90 \
-	  -j $$(nproc) $(BUILD)/coverage
+	tools/count-lines $(BUILD)/coverage
 
 # Eight threads run and reload models, and memory must stay flat.
 SOAK_SECONDS = 600

@@ -27,7 +27,8 @@ BECK_API beck_layer beck_layer_embedding(beck_scope scope, int64_t input_dim, in
 BECK_API beck_layer beck_layer_from_network(beck_scope scope, beck_network network,
                                             const char *name);
 
-// Trainers that are made afterwards leave a frozen layer's weights alone.
+// Trainers that are made afterwards leave a frozen layer's weights alone. No other thread may be
+// using the layer meanwhile.
 BECK_API void beck_layer_freeze(beck_scope scope, beck_layer layer, bool is_frozen);
 
 // "" until it is given one, at the latest by its first network. Valid while the handle is open.

@@ -70,6 +70,10 @@ void beck_layer_freeze(beck_scope scope, beck_layer layer, bool is_frozen) {
 
 const char *beck_layer_name(beck_scope scope, beck_layer layer) {
   CALL(scope);
-  const Layer *pinned = pin_object(call, layer.id, KIND_LAYER);
-  return pinned && pinned->name ? pinned->name : "";
+  Layer *pinned = pin_object(call, layer.id, KIND_LAYER);
+  if (!pinned) return "";
+  mutex_lock(&pinned->lock);
+  const char *name = pinned->name;
+  mutex_unlock(&pinned->lock);
+  return name ? name : "";
 }

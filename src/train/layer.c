@@ -11,6 +11,7 @@ static void destroy(Object *object) {
   object_release(layer->inner);
   for (int i = 0; i < COUNT_OF(layer->wrapped); i++) object_release((Object *)layer->wrapped[i]);
   arena_free(&layer->arena);
+  mutex_destroy(&layer->lock);
   mem_free(layer);
 }
 
@@ -20,6 +21,7 @@ Layer *layer_create_of(const LayerKind *kind, Attrs given, Error *error) {
   Layer *layer = MEM_NEW(Layer, 1);
   if (!layer) return out_of_memory(error), NULL;
   object_init(&layer->object, &layer_object_kind);
+  mutex_init(&layer->lock);
   layer->kind = kind;
   const char *own = kind->head.declaration;
   const char *declaration = arena_format(

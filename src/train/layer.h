@@ -49,6 +49,7 @@ const LayerKind *layer_kind_find(const char *name, Error *error);
 
 struct Layer {
   Object object;
+  Mutex lock;  // Held while it is connected, which settles its name and makes its weights.
   Arena arena;
   const LayerKind *kind;
   Attrs settings;

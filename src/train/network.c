@@ -179,8 +179,8 @@ static bool add_connection(Network *network, Connection connection, Error *error
          out_of_memory(error);
 }
 
-int network_connect(Network *network, Layer *layer, const Link *inputs, int input_count,
-                    Link *outputs, Error *error) {
+static int connect_locked(Network *network, Layer *layer, const Link *inputs, int input_count,
+                          Link *outputs, Error *error) {
   if (!check_open(network, inputs, input_count, error) || !place(network, layer, error)) return 0;
   const Link first = network->links.count;
   const int count = add_output_links(network, layer, inputs, input_count, error);
@@ -189,6 +189,14 @@ int network_connect(Network *network, Layer *layer, const Link *inputs, int inpu
     return 0;
   }
   for (int i = 0; i < count; i++) outputs[i] = first + i;
+  return count;
+}
+
+int network_connect(Network *network, Layer *layer, const Link *inputs, int input_count,
+                    Link *outputs, Error *error) {
+  mutex_lock(&layer->lock);
+  const int count = connect_locked(network, layer, inputs, input_count, outputs, error);
+  mutex_unlock(&layer->lock);
   return count;
 }
 

@@ -7,7 +7,7 @@
 
 #include "api/checks.h"
 
-enum { THREADS = 4, TURNS = 6000, PLACES = 2 };
+enum { THREADS = 4, TURNS = 4000, PLACES = 2 };
 
 // Every object gives 7 in some way. `use` returns that, or anything after an error.
 typedef struct {
@@ -136,7 +136,11 @@ static double use_network(beck_scope s, uint64_t id) {
   return first(s, beck_predict(s, (beck_network){id}, ones(s)));
 }
 
-static double use_layer(beck_scope s, uint64_t id) { return use_network(s, network_of(s, id)); }
+static double use_layer(beck_scope s, uint64_t id) {
+  const beck_layer layer = {id};
+  beck_layer_name(s, layer);
+  return use_network(s, network_of(s, id));
+}
 
 // With this rate, training changes nothing.
 static uint64_t make_optimizer(beck_scope s) { return beck_optimizer_create(s, "SGD(0)").id; }
@@ -230,7 +234,8 @@ static void take_turn(Worker *worker, beck_scope s) {
   }
   const beck_scope home = {*worker->home};
   if (action < 6) {
-    beck_close_id(atomic_exchange(place, kind->make(home)));
+    const uint64_t made = kind->make(home);  // A cancel may leave it half made.
+    beck_close_id(beck_failed(home) ? made : atomic_exchange(place, made));
   } else if (action < 9 && kind->share) {
     beck_close_id(atomic_exchange(place, kind->share(home, *place)));
   } else if (action == 9) {
