@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "kernels/batch_matmul.h"
 #include "kernels/convert.h"
-#include "kernels/matmul/sparse.h"
 #include "ops/family.h"
 
 typedef enum { ONE_PRODUCT, EQUAL_BATCHES, BROADCAST_BATCHES } Batching;
@@ -112,19 +111,6 @@ static bool run_matmul(OpCall *call) {
   return true;
 }
 
-static bool infer_sparse_matmul(OpCall *call) {
-  if (!infer_matmul(call)) return false;
-  call->scratch_size =
-      sparse_matmul_scratch_size(&((MatmulParams *)call->params)->product, call->threads);
-  return true;
-}
-
-static bool run_sparse_matmul(OpCall *call) {
-  sparse_matmul(&((const MatmulParams *)call->params)->product, call->outputs[0].data,
-                call->inputs[0]->data, call->inputs[1]->data, call->scratch, call->threads);
-  return true;
-}
-
 #define BATCH_FLAGS \
   "adj_x: bool = false; adj_y: bool = false; grad_x: bool = false; grad_y: bool = false"
 #define MATMUL_FUNCTIONS \
@@ -136,9 +122,6 @@ static const Op ops[] = {
      "T: {bfloat16, half, float, double, int32, int64, uint8, uint16, uint32, uint64, complex64, "
      "complex128}; grad_a: bool = false; grad_b: bool = false",
      "Multiplies two matrices.", MATMUL_FUNCTIONS, .variant = ONE_PRODUCT},
-    {"_SparseMatMul(a: float, b: float) -> (product: float)",
-     "transpose_a: bool; transpose_b: bool = false", "MatMul that passes over the zeros of a.",
-     .infer = infer_sparse_matmul, .run = run_sparse_matmul, .variant = ONE_PRODUCT},
     {"BatchMatMul(x: T, y: T) -> (output: T)",
      "T: {bfloat16, half, float, double, int32, int64, complex64, complex128}; " BATCH_FLAGS,
      "Multiplies the matrices of two equal batches.", MATMUL_FUNCTIONS, .variant = EQUAL_BATCHES},

@@ -1,7 +1,6 @@
 // Takes shorter ways through a backward pass. What follows the gradient of max pooling, which is
 // mostly zeros, works on the pooled gradient in its place.
 #include "kernels/convolution/pooled_gradient.h"
-#include "kernels/matmul/sparse.h"
 #include "optimize/passes.h"
 
 enum {
@@ -10,7 +9,6 @@ enum {
   LARGEST_IMAGE = 1 << 24,
   LARGEST_STRIDE = 16,
   NARROW_COLUMNS = 12,
-  LEAST_SPARSE_SIDE = 32,
 };
 
 static bool has_text(const Node *node, const char *name, const char *text) {
@@ -121,31 +119,4 @@ static void shorten(Rewriter *rewriter, Node *node) {
   if (node_is(node, "MatMul")) turn_narrow_product(rewriter, node);
 }
 
-static void pass_over_zeros(Rewriter *rewriter, Node *node) {
-  const Shape *shape = &node->outputs[0].shape;
-  if (!node_is(node, "MatMul") || node->outputs[0].type != DT_FLOAT || shape->rank != 2 ||
-      node_attr(node, "transpose_b")->boolean || value_is_constant(node->inputs[1]) ||
-      shape->dims[1] % SPARSE_COLUMN_STEP) {
-    return;
-  }
-  for (int i = 0; i < 2; i++) {
-    const Shape *operand = value_shape(node->inputs[i]);
-    if (operand->rank != 2 || MIN(operand->dims[0], operand->dims[1]) < LEAST_SPARSE_SIDE) return;
-  }
-  replace(
-      rewriter, node_output(node, 0),
-      emit(rewriter, "_SparseMatMul", node_inputs(node), ATTRS(*node_attr(node, "transpose_a"))));
-}
-
-static bool updates_weights(const Graph *graph) {
-  for (int i = 0; i < graph->effects.count; i++) {
-    if (node_is(graph->effects.items[i], "_Update")) return true;
-  }
-  return false;
-}
-
-// Only a step of Beck's optimizers may take zero times a NaN for zero.
-bool shorten_gradients(Graph *graph, Error *error) {
-  return rewrite_graph(graph, shorten, error) &&
-         (!updates_weights(graph) || rewrite_graph(graph, pass_over_zeros, error));
-}
+bool shorten_gradients(Graph *graph, Error *error) { return rewrite_graph(graph, shorten, error); }

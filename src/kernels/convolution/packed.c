@@ -3,7 +3,6 @@
 #include "base/parallel.h"
 #include "kernels/convolution.h"
 #include "kernels/convolution/patches.h"
-#include "kernels/matmul/sparse.h"
 #include "kernels/strided.h"
 #include "kernels/winograd/winograd.h"
 
@@ -156,6 +155,16 @@ static void convolve_directly(const Convolution *conv, const ConvOperands *opera
   job.skips_zeros = is_finite;
   job.scratch = scratch;
   parallel_for(job.blocking.threads, block_count(&job.blocking), convolve_block, &job);
+}
+
+// An estimate. The golden ratio spreads the samples over pixels and channels alike.
+static double share_of_nonzeros(const float *values, int64_t count) {
+  enum { SAMPLES = 256 };
+  int found = 0;
+  for (uint32_t i = 0; i < SAMPLES; i++) {
+    found += values[(int64_t)(0x9E3779B9U * i * 0x1p-32 * (double)count)] != 0;
+  }
+  return (double)found / SAMPLES;
 }
 
 // Where Winograd's method saves little, skipping a ReLU's zeros saves more.

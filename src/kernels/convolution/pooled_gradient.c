@@ -9,9 +9,9 @@
 #include "base/parallel.h"
 #include "kernels/dispatch.h"
 #include "kernels/matmul/block.h"
-#include "kernels/matmul/sparse.h"
 
 SIMD_DECLARE(FindMaxima, find_maxima);
+SIMD_DECLARE(AddRuns, add_runs);
 
 enum { CHUNK_PIXELS = 64, SLACK = 16 };
 
@@ -44,7 +44,7 @@ static Job plan(const PooledConvolution *pooled, int threads) {
   const Window *window = &pooled->conv.window;
   Job job = {pooled,
              SIMD_SELECT(find_maxima),
-             add_runs_kernel(),
+             SIMD_SELECT(add_runs),
              MIN(threads, window->batch),
              pooled->conv.filters,
              .run = window->width.size * window->channels};

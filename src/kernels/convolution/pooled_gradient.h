@@ -35,3 +35,14 @@ typedef struct {
 
 // Names each channel's first maximum. It may write up to a vector past the last.
 typedef void FindMaxima(int32_t *places, const PoolWindow *window);
+
+// Term i is factors[i * step] times the vectors that start at source + places[i * step].
+typedef struct {
+  const float *source, *factors;
+  const int32_t *places;
+  int64_t count, step;
+} WeightedRuns;
+
+// Adds the terms to `length` floats, which are whole vectors. In the source, each vector starts
+// `spacing` floats after the one before.
+typedef void AddRuns(float *target, int64_t length, int64_t spacing, const WeightedRuns *terms);

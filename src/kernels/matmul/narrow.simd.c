@@ -39,12 +39,12 @@ ALWAYS_INLINE int room_for(int columns) { return columns == 3 ? 4 : columns; }
 
 ALWAYS_INLINE void add_vector(Vec *sums, const float *const *a, int64_t k, int64_t lanes,
                               const float *b, int columns) {
-  const int room = room_for(columns);
+  const int room = room_for(columns), rows = BUSY_SUMS / room;
   Vec factors[BUSY_SUMS];
-  UNROLLED for (int r = 0; r < BUSY_SUMS / room; r++) factors[r] = vec_load_some(a[r] + k, lanes);
+  UNROLLED for (int r = 0; r < rows; r++) factors[r] = vec_load_some(a[r] + k, lanes);
   UNROLLED for (int j = 0; j < columns; j++) {
     const Vec weights = vec_load(b + j * WIDE(LANES));
-    UNROLLED for (int r = 0; r < BUSY_SUMS / room; r++) {
+    UNROLLED for (int r = 0; r < rows; r++) {
       sums[r * room + j] = vec_fma(factors[r], weights, sums[r * room + j]);
     }
   }

@@ -10,7 +10,9 @@
 #include "kernels/dispatch.h"
 
 enum {
-  CHUNK_FLOATS = 4096,  // Of one tap in one panel.
+  // The output's transform magnifies the rounding of the sums. Chunks of 256 would save 5% of the
+  // time, and double the error.
+  CHUNK_CHANNELS = 64,
   RUN_FLOATS = 1024,  // Of one line of neighbouring tiles.
   MAX_BLOCK_TILES = 9 * TILE_ROWS,
   MIN_CHANNELS = 8,
@@ -36,7 +38,8 @@ static bool applies(const Convolution *conv) {
 // two outputs to spare, one goes before the start.
 static TileAxis tile_axis(const WindowAxis *axis) {
   const int64_t points = axis->size == 1 ? 1 : WINOGRAD_POINTS, outputs = points + 1 - axis->size;
-  const int64_t length = divide_up(axis->output, axis->dilation), tiles = divide_up(length, outputs);
+  const int64_t length = divide_up(axis->output, axis->dilation),
+                tiles = divide_up(length, outputs);
   return (TileAxis){points, outputs, MIN(axis->dilation, axis->output), tiles,
                     tiles * outputs - length >= 2};
 }
@@ -60,14 +63,14 @@ static void lay_out_scratch(Winograd *plan) {
   const int64_t width = block_kernels()->panel_width, channels = window->channels;
   const int64_t tiles = divide_up(blocking->rows, blocking->row_parts);
   const int64_t points = plan->down.points * WINOGRAD_POINTS;
-  const int64_t most_channels = CHUNK_FLOATS / width;
-  plan->chunk_channels = packed_columns(divide_up(channels, divide_up(channels, most_channels)));
+  plan->chunk_channels = packed_columns(divide_up(channels, divide_up(channels, CHUNK_CHANNELS)));
   plan->chunks = divide_up(channels, plan->chunk_channels);
   plan->run_tiles = MAX(RUN_FLOATS / (plan->across.outputs * channels), 1);
   plan->input_stride = point_stride(tiles * plan->chunk_channels);
   plan->sum_stride = point_stride(tiles * width);
   plan->filter_stride = point_stride(plan->chunk_channels * width);
-  plan->line_stride = point_stride((plan->run_tiles * plan->across.outputs + window->width.size - 1) * channels);
+  plan->line_stride =
+      point_stride((plan->run_tiles * plan->across.outputs + window->width.size - 1) * channels);
   plan->sums_offset = window->depth.size * plan->chunks * points * plan->input_stride;
   plan->filter_offset = plan->sums_offset + points * plan->sum_stride;
   plan->lines_offset =
@@ -88,7 +91,8 @@ static Costs costs_of(const Winograd *plan, int64_t planes, int64_t tiles) {
   const double weights = (double)(window->depth.size * window->channels) * sums;
   const double products = (double)planes * products_along(&plan->down, window->height.output) *
                           products_along(&plan->across, window->width.output);
-  const double transforms = (double)tiles * (double)(plan->down.points * WINOGRAD_POINTS) * POINT_COST;
+  const double transforms =
+      (double)tiles * (double)(plan->down.points * WINOGRAD_POINTS) * POINT_COST;
   const int64_t lines = plan->down.points == 1 ? 1 : window->height.size + WINOGRAD_POINTS;
   return (Costs){products * weights + transforms * sums,
                  transforms * (double)(window->depth.size * divide_up(window->channels, lanes)),
@@ -127,11 +131,13 @@ bool winograd_plan(Winograd *plan, const Convolution *conv, int threads) {
   const int64_t planes = window->batch * window->depth.output;
   const int64_t tiles = planes * tile_count(&plan->down) * tile_count(&plan->across);
   const Costs costs = costs_of(plan, planes, tiles);
-  const double cost = costs.shared + costs.inputs + (double)divide_up(tiles, MAX_BLOCK_TILES) * costs.filter;
+  const double cost =
+      costs.shared + costs.inputs + (double)divide_up(tiles, MAX_BLOCK_TILES) * costs.filter;
   plan->share = cost / (double)window_output_pixels(window) / (double)convolution_taps(conv) /
                 (double)window->channels / (double)divide_up(filters, lanes);
   if (plan->share > 0.85) return false;
-  plan->blocking = divide(tiles, filters, costs, (int)MAX(MIN(cost / COST_FOR_A_THREAD, threads), 1));
+  plan->blocking =
+      divide(tiles, filters, costs, (int)MAX(MIN(cost / COST_FOR_A_THREAD, threads), 1));
   lay_out_scratch(plan);
   return true;
 }
