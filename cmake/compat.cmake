@@ -24,4 +24,7 @@ set_target_properties(tensorflow tensorflow_framework PROPERTIES
 if(BECK_TESTS)
   add_executable(check_op_defs tools/check_op_defs.c)
   target_link_libraries(check_op_defs PRIVATE beck_core)
+  # Only for clang-tidy's list of commands. tests/abi/compare builds these with TensorFlow's headers.
+  file(GLOB probe_sources CONFIGURE_DEPENDS tests/abi/*.c)
+  add_library(abi_probe OBJECT EXCLUDE_FROM_ALL ${probe_sources})
 endif()

@@ -1,7 +1,6 @@
 // Gradients.
 #include "autodiff/gradients.h"
 
-#include "base/macros.h"
 #include "builder/recorder.h"
 #include "compat/internal.h"
 #include "graph/names.h"
@@ -49,27 +48,15 @@ static void start_recording(Sheet *sheet, Graph *graph, const char *name) {
   sheet->builder = sheet_hold(sheet, recorder_create(&settings, sheet->error));
 }
 
+// The ops that TensorFlow's C++ marks as having no gradient.
 static bool stops_gradients(const Node *node) {
-  static const char *const types[] = {"ApproximateEqual",
-                                      "Equal",
-                                      "Floor",
-                                      "Greater",
-                                      "GreaterEqual",
-                                      "Less",
-                                      "LessEqual",
-                                      "LogicalAnd",
-                                      "LogicalNot",
-                                      "LogicalOr",
-                                      "NotEqual",
-                                      "OneHot",
-                                      "Rank",
-                                      "Shape",
-                                      "ShapeN",
-                                      "Size",
-                                      "StopGradient",
-                                      "ZerosLike"};
-  for (int i = 0; i < COUNT_OF(types); i++) {
-    if (node_is(node, types[i])) return true;
+  static const char types[] =
+      " ApproximateEqual Equal Floor Greater GreaterEqual Less LessEqual "
+      "LogicalAnd LogicalNot LogicalOr NotEqual OneHot Rank Shape ShapeN "
+      "Size StopGradient ZerosLike ";
+  const size_t length = strlen(node->type);
+  for (const char *space = types; space; space = strchr(space + 1, ' ')) {
+    if (strncmp(space + 1, node->type, length) == 0 && space[length + 1] == ' ') return true;
   }
   return false;
 }
@@ -113,7 +100,7 @@ void TF_AddGradientsWithPrefix(TF_Graph *graph, const char *prefix, TF_Output *y
   const Terms seeds = terms_of(sheet, graph, dy, y_count);
   start_recording(sheet, graph, prefix);
   Gradient *gradients = SHEET_NEW(sheet, Gradient, xs.count);
-  const bool *is_stopped = find_stopped(sheet, graph, (Values){y, ys.count}, (Values){x, xs.count});
+  const bool *is_stopped = find_stopped(sheet, graph, (Values){y, y_count}, (Values){x, x_count});
   bool has_work = false;
   for (int i = 0; is_stopped && i < xs.count; i++) has_work |= !is_stopped[i];
   if (gradients && has_work) graph_gradients(sheet, ys, seeds.items, xs, gradients);

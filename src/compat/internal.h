@@ -111,9 +111,14 @@ bool buffer_fill_copy(TF_Buffer *buffer, Bytes bytes, Error *error);
 // Takes over the text. NULL when out of memory.
 TF_Buffer *buffer_of_text(Text *text);
 
+void draft_refuse_arguments(OpDraft *draft);
+
 // Has finishing the op fail, unless the arguments of a call without a status are sound. False for a
 // NULL draft too, which is what a lack of memory leaves the caller with.
-bool draft_takes(OpDraft *draft, bool are_sound);
+static inline bool draft_takes(OpDraft *draft, bool are_sound) {
+  if (draft && !are_sound) draft_refuse_arguments(draft);
+  return draft && are_sound;
+}
 
 // A line for each operation, which the caller frees with free. NULL when out of memory.
 char *graph_describe(const Graph *graph, const char *title, size_t *length);

@@ -2,13 +2,11 @@
 #include "compat/internal.h"
 #include "formats/tensor_proto.h"
 
-bool draft_takes(OpDraft *draft, bool are_sound) {
-  if (!draft || are_sound) return draft;
+void draft_refuse_arguments(OpDraft *draft) {
   Error error;
   error_set(&error, CODE_INVALID_ARGUMENT,
             "the op was described with a NULL argument or a negative count");
   draft_fail(draft, &error);
-  return false;
 }
 
 // Both kinds of op start with their draft.

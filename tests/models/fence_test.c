@@ -43,6 +43,7 @@
   "node { name: 'n' op: 'Size' input: 'key' }"                                           \
   "node { name: 'act' op: 'CreateSummaryFileWriter' input: ['writer', 'path', 'n', 'n', 'none'] }"
 
+#define WRITES_FILE PATH "node { name: 'act' op: 'WriteFile' input: ['path', 'fed'] }"
 #define READS_FILE PATH "node { name: 'act' op: 'ReadFile' input: 'path' }"
 
 static Error error;
@@ -85,6 +86,14 @@ static void every_op_needs_the_callers_consent(void **state) {
     assert_ok(acts(graphs[i], "", paths[i], NULL), &error);
     unsetenv("BECK_ALLOWED_PATHS");
   }
+}
+
+static void a_model_cannot_replace_the_file_that_it_is_fed(void **state) {
+  const char *path = write_whole(scratch_path("in/photo"), bytes_of("kept"));
+  assert_denied(acts(WRITES_FILE, path, "", NULL));
+  assert_true(bytes_equal(read_whole(path), bytes_of("kept")));
+  assert_ok(acts(WRITES_FILE, path, "", scratch_path("in")), &error);
+  assert_true(bytes_equal(read_whole(path), bytes_of(path)));
 }
 
 static void a_fed_path_leads_only_to_a_savers_shards(void **state) {
@@ -231,6 +240,7 @@ static void the_callers_own_ops_go_anywhere_and_copies_stay_confined(void **stat
 }
 
 TEST_MAIN(cmocka_unit_test(every_op_needs_the_callers_consent),
+          cmocka_unit_test(a_model_cannot_replace_the_file_that_it_is_fed),
           cmocka_unit_test(a_fed_path_leads_only_to_a_savers_shards),
           cmocka_unit_test(a_lone_file_reads_what_lies_in_plain_view_beside_it),
           cmocka_unit_test(links_out_of_a_folder_are_followed_only_if_allowed),

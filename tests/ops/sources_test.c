@@ -4,8 +4,9 @@
 
 #include "tensor/string_element.h"
 
-static void a_file_is_read_whole(void **state) {
-  const char *path = write_whole(scratch_path("text"), bytes_of("two\nlines"));
+static void a_file_is_written_and_read_whole(void **state) {
+  const char *path = scratch_path("new/text");
+  run_op("WriteFile", TENSORS(STRINGS(SCALAR, path), STRINGS(SCALAR, "two\nlines")), NO_ATTRS);
   assert_tensor_equal(run_op("ReadFile", TENSORS(STRINGS(SCALAR, path)), NO_ATTRS),
                       STRINGS(SCALAR, "two\nlines"));
   assert_op_fails("ReadFile", TENSORS(STRINGS(SCALAR, scratch_path("absent"))), NO_ATTRS,
@@ -86,7 +87,7 @@ static void a_generator_moves_past_what_it_gives(void **state) {
                       LONGS(SHAPE(3), 512, 5, 9));
 }
 
-TEST_MAIN(cmocka_unit_test(a_file_is_read_whole),
+TEST_MAIN(cmocka_unit_test(a_file_is_written_and_read_whole),
           cmocka_unit_test(an_iterator_walks_through_batches),
           cmocka_unit_test(older_parsers_read_feature_lists),
           cmocka_unit_test(a_generator_moves_past_what_it_gives))
