@@ -1,5 +1,5 @@
-// Memory must stay flat under long use. First come three loops at full size, and then eight threads
-// that run, reload, cancel, train and save for the given time.
+// Memory must stay flat under long use. Eight threads run, reload, cancel, train and save for the
+// given time. Then come three loops that the tests have only in small.
 //
 // Usage: soak SECONDS
 #include <pthread.h>
@@ -192,7 +192,7 @@ int main(int count, char **arguments) {
   seconds = count == 2 ? strtod(arguments[1], NULL) : 0;
   if (!(seconds > 0)) return fputs("Usage: soak SECONDS\n", stderr), 2;
   const struct CMUnitTest tests[] = {
-      SCOPED(a_large_model_is_loaded_again_and_again), SCOPED(large_strings_come_and_go),
-      SCOPED(images_have_ever_new_sizes), SCOPED(threads_run_and_reload_models)};
+      SCOPED(threads_run_and_reload_models), SCOPED(a_large_model_is_loaded_again_and_again),
+      SCOPED(large_strings_come_and_go), SCOPED(images_have_ever_new_sizes)};
   return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

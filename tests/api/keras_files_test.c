@@ -30,6 +30,7 @@ static void files_of_all_ages_give_what_keras_gave(void **state) {
       {FILES "convnet_2.1.h5", FILES "convnet_2.15.npy"},
       {FILES "images_3.keras", FILES "images_3.npy"},
       {FILES "images_2.15.keras", FILES "images_2.15.npy"},
+      {FILES "operations_3.keras", FILES "operations_3.npy"},
       {FILES "sequences_3.keras", FILES "sequences_3.npy"},
       {FILES "sequences_2.15.keras", FILES "sequences_2.15.npy"},
       {FILES "nested_3.keras", FILES "nested_3.npy"},

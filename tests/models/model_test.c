@@ -4,7 +4,10 @@
 #include <unistd.h>
 
 #include "base/macros.h"
+#include "base/memory.h"
 #include "formats/checkpoint.h"
+#include "graph/export.h"
+#include "models/frozen.h"
 #include "support/files.h"
 
 #define NAMES(...)                             \
@@ -194,6 +197,28 @@ static void runs_nested_tensorflow_1_loops(void **state) {
   assert_tensor_equal(call(model, NULL, TENSORS(INTS(SCALAR, 0)), "steps"), INTS(SHAPE(0), 0));
 }
 
+static const Model *frozen(const Model *model) {
+  Bytes graph_def;
+  Graph *graph = signature_freeze((Model *)model, signature_of(model, NULL), &error);
+  assert_ok(graph && graph_export(graph, false, &graph_def, &error), &error);
+  graph_release(graph);
+  const Model *copy = kept(model_load_bytes(graph_def, NULL, &error));
+  mem_free((void *)graph_def.data);
+  return copy;
+}
+
+static void loops_and_branches_are_frozen(void **state) {
+  const Model *loops =
+      kept(model_load(FIXTURES "/frames.pb", &(ModelOptions){.outputs = NAMES("steps")}, &error));
+  assert_tensor_equal(call(frozen(loops), NULL, TENSORS(INTS(SCALAR, 4)), "steps"),
+                      INTS(SHAPE(4), 0, 1, 7, 2));
+  const Model *branches = load(FIXTURES "/branches"), *copy = frozen(branches);
+  for (int sign = -1; sign <= 1; sign += 2) {
+    const Tensors x = TENSORS(FLOATS(SHAPE(1, 3), sign, 0.5 * sign, 0));
+    assert_tensor_near(call(copy, NULL, x, "output_0"), call(branches, NULL, x, "output_0"), 1e-6);
+  }
+}
+
 static void only_the_branch_taken_has_effects(void **state) {
   const Model *model = load(FIXTURES "/frames.pb");
   Variable *calls = model_find_variable(model, "calls", &error);
@@ -256,5 +281,6 @@ TEST_MAIN(cmocka_unit_test(refuses_the_variables_of_another_model),
           cmocka_unit_test(loads_tensorflow_1_models_by_their_tags),
           cmocka_unit_test(a_graph_gets_a_signature_from_its_ends),
           cmocka_unit_test(runs_nested_tensorflow_1_loops),
+          cmocka_unit_test(loops_and_branches_are_frozen),
           cmocka_unit_test(only_the_branch_taken_has_effects),
           cmocka_unit_test(names_what_is_wrong_with_the_files))

@@ -98,6 +98,60 @@ static void ragged_rows_are_picked_and_padded(void **state) {
                   CODE_INVALID_ARGUMENT, "row split 1 is 4");
 }
 
-TEST_MAIN(cmocka_unit_test(entries_are_moved), cmocka_unit_test(split_parts_join_again),
+// The hashes are what TensorFlow 2.19.1 gives.
+static void crosses_are_hashed(void **state) {
+  const Tensor *indices = LONGS(SHAPE(3, 2), 0, 0, 1, 0, 1, 1), *shape = LONGS(SHAPE(2), 2, 2);
+  const Tensor *dense = LONGS(SHAPE(2, 1), 7, 8);
+  const Attr sparse_types = types_attr("sparse_types", (DType[]){DT_STRING}, 1);
+  const Attr dense_types = types_attr("dense_types", (DType[]){DT_INT64}, 1);
+  const Tensor *keyed =
+      run_op("SparseCross", TENSORS(indices, LETTERS, shape, dense),
+             ATTRS(int_attr("N", 1), sparse_types, dense_types, bool_attr("hashed_output", true),
+                   int_attr("num_buckets", 1000), int_attr("hash_key", 5),
+                   type_attr("out_type", DT_INT64), type_attr("internal_type", DT_INT64)));
+  assert_tensor_equal(&keyed[1], LONGS(SHAPE(3), 799, 612, 249));
+  const Tensor *salted = run_op("SparseCrossHashed",
+                                TENSORS(indices, LETTERS, shape, dense, LONGS(SCALAR, 1000),
+                                        TENSOR(DT_BOOL, SCALAR, 0), LONGS(SHAPE(2), 1, 2)),
+                                ATTRS(int_attr("N", 1), sparse_types, dense_types));
+  assert_tensor_equal(&salted[1], LONGS(SHAPE(3), 501, 434, 163));
+}
+
+static void ragged_rows_are_crossed_in_the_order_given(void **state) {
+  const DType string[] = {DT_STRING}, int64[] = {DT_INT64};
+  const Tensor *crosses = run_op(
+      "RaggedCross", TENSORS(LETTERS, SPLITS, STRINGS(SHAPE(3, 1), "x", "y", "z")),
+      ATTRS(int_attr("Nsparse", 0), string_attr("input_order", "DR"),
+            bool_attr("hashed_output", false), int_attr("num_buckets", 0), int_attr("hash_key", 0),
+            types_attr("ragged_values_types", string, 1),
+            types_attr("ragged_splits_types", int64, 1),
+            types_attr("sparse_values_types", string, 0), types_attr("dense_types", string, 1),
+            type_attr("out_values_type", DT_STRING), type_attr("out_row_splits_type", DT_INT64)));
+  assert_tensor_equal(&crosses[0], STRINGS(SHAPE(3), "x_X_a", "x_X_b", "z_X_c"));
+  assert_tensor_equal(&crosses[1], SPLITS);
+}
+
+static void entries_are_sliced_counted_and_unfilled(void **state) {
+  const Tensor *box = run_op(
+      "SparseSlice", TENSORS(MATRIX, LONGS(SHAPE(2), 0, 2), LONGS(SHAPE(2), 2, 9)), NO_ATTRS);
+  assert_tensor_equal(&box[0], LONGS(SHAPE(1, 2), 0, 0));
+  assert_tensor_equal(&box[1], FLOATS(SHAPE(1), 2));
+  assert_tensor_equal(&box[2], LONGS(SHAPE(2), 2, 1));
+  assert_tensor_equal(run_op("SparseBincount",
+                             TENSORS(INDICES, INTS(SHAPE(3), 1, 1, 0), DENSE_SHAPE, INTS(SCALAR, 2),
+                                     FLOATS(SHAPE(3), 1, 2, 4)),
+                             NO_ATTRS),
+                      FLOATS(SHAPE(3, 2), 0, 3, 0, 0, 4, 0));
+  const Tensor *gradients =
+      run_op("SparseFillEmptyRowsGrad",
+             TENSORS(LONGS(SHAPE(2), 3, 0), FLOATS(SHAPE(4), 1, 2, 4, 8)), NO_ATTRS);
+  assert_tensor_equal(&gradients[0], FLOATS(SHAPE(2), 8, 1));
+  assert_tensor_equal(&gradients[1], FLOATS(SCALAR, 6));
+}
+
+TEST_MAIN(cmocka_unit_test(crosses_are_hashed),
+          cmocka_unit_test(ragged_rows_are_crossed_in_the_order_given),
+          cmocka_unit_test(entries_are_sliced_counted_and_unfilled),
+          cmocka_unit_test(entries_are_moved), cmocka_unit_test(split_parts_join_again),
           cmocka_unit_test(entries_have_arithmetic), cmocka_unit_test(columns_are_crossed),
           cmocka_unit_test(ragged_rows_are_picked_and_padded))

@@ -1,5 +1,6 @@
 // The ops on strings. The hashes are what TensorFlow 2.19.1 gives.
 #include "support/ops.h"
+#include "support/wire.h"
 
 #define ONE(text) STRINGS(SCALAR, text)
 #define LONG_WORD "a word that is too long to be kept in place"
@@ -179,7 +180,66 @@ static void examples_are_parsed(void **state) {
                   CODE_INVALID_ARGUMENT, "record 1 is not a serialized tf.Example");
 }
 
-TEST_MAIN(cmocka_unit_test(strings_are_split_and_joined),
+static void rows_have_fingerprints(void **state) {
+  assert_tensor_equal(
+      run_op("Fingerprint", TENSORS(STRINGS(SHAPE(2, 2), "a", "b", "c", "d"), ONE("farmhash64")),
+             NO_ATTRS),
+      TENSOR(DT_UINT8, SHAPE(2, 8), 122, 64, 59, 169, 136, 60, 55, 83, 52, 252, 224, 38, 64, 226,
+             155, 60));
+  assert_tensor_equal(
+      run_op("Fingerprint", TENSORS(INTS(SHAPE(1, 2), 1, 2), ONE("farmhash64")), NO_ATTRS),
+      TENSOR(DT_UINT8, SHAPE(1, 8), 76, 18, 253, 133, 168, 204, 240, 10));
+}
+
+// A byte-order mark, U+4E2D, the two halves of U+1F601, and a half on its own.
+static void utf16_is_read_in_either_order(void **state) {
+  const Tensor *texts = STRINGS(SHAPE(2), "\xfe\xff\x4e\x2d\xd8\x3d\xde\x01\xde\x01",
+                                "\xff\xfe\x2d\x4e\x3d\xd8\x01\xde");
+  assert_tensor_equal(run_op("UnicodeTranscode", TENSORS(texts),
+                             ATTRS(string_attr("input_encoding", "UTF-16"),
+                                   string_attr("output_encoding", "UTF-8"))),
+                      STRINGS(SHAPE(2), "\u4e2d\U0001f601\ufffd", "\u4e2d\U0001f601"));
+}
+
+static Bytes int_feature(int number, int64_t value) {
+  return MESSAGE(number, MESSAGE(3, wire_int(1, value)));
+}
+
+static void sequence_examples_are_parsed(void **state) {
+  const Bytes context = MESSAGE(1, MESSAGE(1, wire_text(1, "id"), int_feature(2, 9)));
+  const Bytes steps =
+      MESSAGE(2, MESSAGE(1, wire_text(1, "x"), MESSAGE(2, int_feature(1, 4), int_feature(1, 5))));
+  const Tensor *records = STRINGS(SHAPE(2), arena_text(test_arena(), JOIN(context, steps)),
+                                  arena_text(test_arena(), context));
+  const Tensor *none = test_strings(SHAPE(0), NULL);
+  const DType int64[] = {DT_INT64};
+  const Attrs attrs =
+      ATTRS(types_attr("Tcontext_dense", int64, 1), int_attr("Nfeature_list_dense", 1),
+            types_attr("feature_list_dense_types", int64, 1),
+            (Attr){"context_dense_shapes", ATTR_SHAPE, true, 1, .shapes = &SCALAR},
+            (Attr){"feature_list_dense_shapes", ATTR_SHAPE, true, 1, .shapes = &SCALAR});
+  const Tensor *inputs[] = {records,
+                            none,
+                            none,
+                            STRINGS(SHAPE(1), "id"),
+                            none,
+                            none,
+                            STRINGS(SHAPE(1), "x"),
+                            none,
+                            TENSOR(DT_BOOL, SHAPE(1), 1),
+                            LONGS(SCALAR, 0)};
+  const Tensor *parsed = run_op("ParseSequenceExampleV2", (Tensors){inputs, 10}, attrs);
+  assert_tensor_equal(&parsed[0], LONGS(SHAPE(2), 9, 9));
+  assert_tensor_equal(&parsed[1], LONGS(SHAPE(2, 2), 4, 5, 0, 0));
+  assert_tensor_equal(&parsed[2], LONGS(SHAPE(2), 2, 0));
+  inputs[8] = TENSOR(DT_BOOL, SHAPE(1), 0);
+  assert_op_fails("ParseSequenceExampleV2", (Tensors){inputs, 10}, attrs, CODE_INVALID_ARGUMENT,
+                  "'x'");
+}
+
+TEST_MAIN(cmocka_unit_test(rows_have_fingerprints), cmocka_unit_test(utf16_is_read_in_either_order),
+          cmocka_unit_test(sequence_examples_are_parsed),
+          cmocka_unit_test(strings_are_split_and_joined),
           cmocka_unit_test(characters_are_understood),
           cmocka_unit_test(patterns_mean_what_they_do_in_re2),
           cmocka_unit_test(numbers_pass_through_text), cmocka_unit_test(encodings_are_read),
