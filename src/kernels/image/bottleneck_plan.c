@@ -68,7 +68,6 @@ static double estimate(const Bottleneck *block, int64_t row_parts, int64_t slice
 
 static void choose_parts(const Bottleneck *block, BottleneckPlan *plan) {
   const int64_t rows = block->middle.window.batch * block->middle.window.height.output;
-  plan->row_parts = plan->slices = 1;
   double least = estimate(block, 1, 1);
   for (int64_t row_parts = 1; row_parts <= MIN(plan->threads, rows); row_parts++) {
     const int64_t most = MIN(plan->threads / row_parts, most_slices(block));
@@ -112,7 +111,7 @@ size_t bottleneck_plan(Bottleneck *block, int threads) {
   const int64_t units = block->projection.outer_channels, hidden = block->squeeze.outer_channels;
   const int64_t rows = window->batch * height->output, pixels = rows * width->output;
   BottleneckPlan *plan = &block->plan;
-  *plan = (BottleneckPlan){.threads = threads};
+  *plan = (BottleneckPlan){threads, .row_parts = 1, .slices = 1};
   choose_parts(block, plan);
   const int64_t channels = widest_slice(block, plan->slices);
   const int64_t band_rows = plan->band_rows = choose_band_rows(block, channels);

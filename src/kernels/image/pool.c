@@ -44,7 +44,7 @@ static void maximise_integers(const Job *job, const PoolRun *run) {
   const DType type = job->input.type;
   const int64_t size = (int64_t)dtype_size(type), pixel_size = run->channels * size;
   const int64_t step = run->window_stride * size;
-  const int64_t together = step > SMALL_STEP_BYTES ? 1 : TILE_BYTES / step;
+  const int64_t together = step > SMALL_STEP_BYTES ? 1 : TILE_BYTES / MAX(step, 1);
   for (int64_t pixel = 0; pixel < run->pixels; pixel += together) {
     const int64_t count = MIN(together, run->pixels - pixel);
     const int64_t length = (count - 1) * run->window_stride + run->channels;
