@@ -21,8 +21,8 @@ static void fill_grid(void) {
 }
 
 static beck_variable add_weight(beck_scope g, const char *name, int rows, int columns) {
-  const beck_tensor count = beck_range(g, beck_scalar(g, 1), beck_scalar(g, rows * columns + 1),
-                                       beck_scalar(g, 1));
+  const beck_tensor count =
+      beck_range(g, beck_scalar(g, 1), beck_scalar(g, rows * columns + 1), beck_scalar(g, 1));
   const beck_tensor scattered = beck_sin(g, beck_square(g, count));
   return beck_variable_create(g, name, beck_reshape(g, scattered, BECK_INTS(g, rows, columns)));
 }

@@ -137,8 +137,9 @@ static const OpDef *require_op(Call *call, const char *type) {
   if (!check_given(call, type, "the op's type")) return NULL;
   const OpDef *def = find_public_op(call_engine(call), type);
   if (def) return def;
-  error_set(call->error, CODE_NOT_FOUND, "Beck has no op '%s'%s", type,
-            call_engine(call) ? ", nor has libtensorflow: load its op library first" : OTHER_ENGINE_HINT);
+  error_set(
+      call->error, CODE_NOT_FOUND, "Beck has no op '%s'%s", type,
+      call_engine(call) ? ", nor has libtensorflow: load its op library first" : OTHER_ENGINE_HINT);
   return NULL;
 }
 
@@ -168,6 +169,7 @@ beck_buffer beck_op_def(beck_scope scope, const char *type) {
 beck_buffer beck_op_list(beck_scope scope) {
   CALL(scope);
   Bytes message;
-  return call_ok(call) && engine_kind(call_engine(call))->pack_ops(&message, call->error) ? give_buffer(call, message)
-                                                              : (beck_buffer){0};
+  return call_ok(call) && engine_kind(call_engine(call))->pack_ops(&message, call->error)
+             ? give_buffer(call, message)
+             : (beck_buffer){0};
 }

@@ -38,7 +38,8 @@ Value find_value(Call *call, const Canvas *canvas, const char *name) {
 
 beck_graph beck_graph_create(beck_scope scope) {
   CALL(scope);
-  Canvas *canvas = call_ok(call) ? canvas_create(engine_kind(call_engine(call))->find_op, 0, call->error) : NULL;
+  Canvas *canvas =
+      call_ok(call) ? canvas_create(engine_kind(call_engine(call))->find_op, 0, call->error) : NULL;
   return (beck_graph){canvas ? give_object(call, KIND_GRAPH, &canvas->object, NULL) : 0};
 }
 

@@ -160,8 +160,7 @@ static void use_checkpoint(beck_scope scope, beck_session session, const char *c
   const SharedSession *shared = pin_session(call, session);
   if (shared && check_given(call, collection, "the collection's name") &&
       check_given(call, prefix, "the prefix")) {
-    action(shared->canvas->graph, shared->session, collection, prefix,
-           call->error);
+    action(shared->canvas->graph, shared->session, collection, prefix, call->error);
   }
 }
 

@@ -7,7 +7,11 @@
 beck_network give_trainable(Call *call, Trainable *trainable) {
   const Family *family = trainable && call_ok(call) ? call->slot->scope.family : NULL;
   Predictor *predictor =
-      family ? predictor_create(trainable, &(SessionOptions){.threads = family->threads, .engine = family->engine}, call->error) : NULL;
+      family
+          ? predictor_create(
+                trainable, &(SessionOptions){.threads = family->threads, .engine = family->engine},
+                call->error)
+          : NULL;
   object_release((Object *)trainable);
   return (beck_network){predictor ? give_object(call, KIND_NETWORK, (Object *)predictor, NULL) : 0};
 }
@@ -35,8 +39,8 @@ static bool add_to_graph(Weight *weight, const Recording *settings, Operand *han
   if (!variable_read(weight->variable, &initial.tensor, NULL, sheet->error)) return false;
   Recording place = recording_on(settings->canvas);
   place.device = settings->device;
-  const Value added = add_graph_variable(place, weight->name, &initial,
-                                         weight_is_trained(weight), &sheet->arena, sheet->error);
+  const Value added = add_graph_variable(place, weight->name, &initial, weight_is_trained(weight),
+                                         &sheet->arena, sheet->error);
   operand_release(&initial);
   if (!added.node) return false;
   *handle = operand_of_value(added);

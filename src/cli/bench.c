@@ -170,8 +170,8 @@ static void print_setting(const Bench *bench) {
     printf("Input       %s: %s %s\n", printable(command, bench->signature->inputs.items[i].name),
            dtype_name(bench->inputs[i]->type), shape_text(&bench->inputs[i]->shape).text);
   }
-  printf("Machine     %s, at most %d thread%s\n\n", command->engine ? "libtensorflow" : isa_name(cpu_isa()), threads,
-         threads == 1 ? "" : "s");
+  printf("Machine     %s, at most %d thread%s\n\n",
+         command->engine ? "libtensorflow" : isa_name(cpu_isa()), threads, threads == 1 ? "" : "s");
 }
 
 bool bench_model(Command *command) {

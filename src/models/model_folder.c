@@ -34,7 +34,7 @@ static bool write_variables(Writer *writer, const char *folder) {
   if (!parent) return out_of_memory(writer->error);
   return !contents->write_variables ||
          ((!contents->needs_staging || folder_create(parent, writer->error)) &&
-         contents->write_variables(contents->context, prefix, writer->error));
+          contents->write_variables(contents->context, prefix, writer->error));
 }
 
 // The folder is no model until it has saved_model.pb, so that comes last.
@@ -66,7 +66,8 @@ static bool differs_only_in_variables(const Writer *writer, const char *folder) 
 
 static bool replace(Writer *writer, const char *folder) {
   folder_writer_recover(folder, parts_of_a_model, COUNT_OF(parts_of_a_model));
-  if (!writer->contents->needs_staging && differs_only_in_variables(writer, folder)) return write_variables(writer, folder);
+  if (!writer->contents->needs_staging && differs_only_in_variables(writer, folder))
+    return write_variables(writer, folder);
   FolderWriter staged;
   if (!folder_writer_open(&staged, folder, writer->error)) return false;
   if (write_all(writer, staged.temporary)) {

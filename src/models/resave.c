@@ -169,7 +169,8 @@ bool saved_model_resave(const Model *model, const char *folder, Error *error) {
   }
   Resaver resaver = {.model = model, .error = error};
   ModelContents contents = {.others = {source->files.items, source->files.count},
-                            .context = &resaver, .needs_staging = session_engine(model_session(model)) != NULL};
+                            .context = &resaver,
+                            .needs_staging = session_engine(model_session(model)) != NULL};
   MetaGraph kept;
   Graph *graph = model_graph(model);
   mutex_lock(&graph->lock);

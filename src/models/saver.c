@@ -108,13 +108,13 @@ static bool restore(Batch *batch, const char *prefix, Error *error) {
   return true;
 }
 
-static bool with_batch(Graph *graph, Session *session, const char *collection,
-                       const char *prefix, bool (*action)(Batch *, const char *, Error *),
-                       Error *error) {
+static bool with_batch(Graph *graph, Session *session, const char *collection, const char *prefix,
+                       bool (*action)(Batch *, const char *, Error *), Error *error) {
   Batch batch = {0};
   mutex_lock(&graph->lock);
   const bool is_shared = session_share_variables(session, error);
-  bool is_done = is_shared && fill_batch(&batch, graph, session_resources(session), collection, error);
+  bool is_done =
+      is_shared && fill_batch(&batch, graph, session_resources(session), collection, error);
   mutex_unlock(&graph->lock);
   is_done = is_done && action(&batch, prefix, error);
   Error ignored;
@@ -129,7 +129,7 @@ bool variables_save(Graph *graph, Session *session, const char *collection, cons
   return with_batch(graph, session, collection, prefix, save, error);
 }
 
-bool variables_restore(Graph *graph, Session *session, const char *collection,
-                       const char *prefix, Error *error) {
+bool variables_restore(Graph *graph, Session *session, const char *collection, const char *prefix,
+                       Error *error) {
   return with_batch(graph, session, collection, prefix, restore, error);
 }

@@ -16,5 +16,5 @@ bool saver_find_key(const Node *variable, CheckpointKey *key);
 // Both take the graph's lock. A variable that no saver stores goes under its node's name.
 bool variables_save(Graph *graph, Session *session, const char *collection, const char *prefix,
                     Error *error);
-bool variables_restore(Graph *graph, Session *session, const char *collection,
-                       const char *prefix, Error *error);
+bool variables_restore(Graph *graph, Session *session, const char *collection, const char *prefix,
+                       Error *error);

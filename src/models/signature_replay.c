@@ -65,8 +65,7 @@ static Term state_at(const Run *run, Value value) {
     tensor_release(&handle);
     return term;
   }
-  Variable *variable =
-      session_variable(session, node, sheet->error);
+  Variable *variable = session_variable(session, node, sheet->error);
   if (!sheet_check(sheet, variable)) return &sheet->failure;
   const Term handle =
       run->handles ? run->handles->find(run->handles->context, variable)

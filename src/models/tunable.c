@@ -131,8 +131,7 @@ static bool add_weights(Tunable *self, const Model *model, Error *error) {
   for (int i = 0; sheet_check(&sheet, declared) && i < state.count; i++) {
     const Node *node = state.items[i].node;
     if (!is_variable_node(node)) continue;
-    Variable *variable =
-        session_variable(model_session(model), node, error);
+    Variable *variable = session_variable(model_session(model), node, error);
     Weight *weight = variable ? weight_of_variable(variable_name(node), variable,
                                                    role_of(node, declared[node->id]), error)
                               : NULL;

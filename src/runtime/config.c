@@ -78,7 +78,8 @@ static bool add_step(Trace *trace, const Pb__NodeExecStats *proto, int64_t wall_
   const TracedStep step = {.name = arena_text(&trace->arena, bytes_of(proto->node_name)),
                            .type = arena_text(&trace->arena, (Bytes){type, strcspn(type, "(")}),
                            .shape.rank = UNKNOWN,
-                           .workers = 1, .start = start,
+                           .workers = 1,
+                           .start = start,
                            .end = start + proto->all_end_rel_nanos};
   return step.name && step.type && ARRAY_PUSH(&trace->arena, &trace->steps, step);
 }

@@ -31,7 +31,9 @@ Predictor *predictor_create(Trainable *trainable, const SessionOptions *options,
   object_init(&predictor->object, &predictor_kind);
   mutex_init(&predictor->lock);
   predictor->trainable = (Trainable *)object_retain(&trainable->object);
-  predictor->options = (SessionOptions){.threads = options->threads ? options->threads : cpu_count(), .engine = engine_retain(options->engine)};
+  predictor->options =
+      (SessionOptions){.threads = options->threads ? options->threads : cpu_count(),
+                       .engine = engine_retain(options->engine)};
   return predictor;
 }
 

@@ -114,7 +114,8 @@ static bool serves(const BatchStep *step, int first_target, const Tensor *const 
 }
 
 bool batch_step_prepare(BatchStep *step, const Objective *objective, bool is_training,
-                        const Tensor *const *feeds, int feed_count, const SessionOptions *options, Error *error) {
+                        const Tensor *const *feeds, int feed_count, const SessionOptions *options,
+                        Error *error) {
   if (serves(step, objective->trainable->inputs.count, feeds, feed_count)) return true;
   batch_step_close(step);
   stage_open(&step->stage, is_training, error);

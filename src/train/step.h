@@ -27,6 +27,7 @@ typedef struct {
 // Records the step unless it serves these feeds already: the inputs, then a target for each output,
 // and perhaps the samples' weights.
 bool batch_step_prepare(BatchStep *step, const Objective *objective, bool is_training,
-                        const Tensor *const *feeds, int feed_count, const SessionOptions *options, Error *error);
+                        const Tensor *const *feeds, int feed_count, const SessionOptions *options,
+                        Error *error);
 
 void batch_step_close(BatchStep *step);

@@ -131,7 +131,8 @@ Trainer *trainer_create(Trainable *trainable, const TrainerOptions *options, Err
   if (!trainer) return out_of_memory(error), NULL;
   object_init(&trainer->object, &trainer_kind);
   trainer->objective = (Objective){.trainable = trainable, .optimizer = options->optimizer};
-  trainer->session = (SessionOptions){.threads = options->threads ? options->threads : cpu_count(), .engine = engine_retain(options->engine)};
+  trainer->session = (SessionOptions){.threads = options->threads ? options->threads : cpu_count(),
+                                      .engine = engine_retain(options->engine)};
   Arena *arena = &trainer->arena;
   if (object_give_to(object_retain(&trainable->object), arena, error) &&
       (!options->optimizer ||

@@ -19,8 +19,10 @@ static inline beck_scope open_on_test_engine(const beck_scope_options *options) 
 #define beck_scope_open open_on_test_engine
 
 // For what docs/engines.md says that libtensorflow lacks.
-#define NATIVE_ONLY() \
-  do { if (test_engine()) skip(); } while (0)
+#define NATIVE_ONLY()          \
+  do {                         \
+    if (test_engine()) skip(); \
+  } while (0)
 
 // Where the two word a message differently.
 #define BY_ENGINE(native, other) (test_engine() ? (other) : (native))

@@ -101,7 +101,9 @@ static void features_are_stacked(void **state) {
   assert_prints(s, beck_records_feature(s, first, "text", BECK_UINT16, BECK_SCALAR),
                 "uint16 [1] = [25185]");
   beck_records_feature(s, records, "text", BECK_UINT8, BECK_SHAPE(2));
-  assert_error(s, BECK_INVALID_ARGUMENT, BY_ENGINE("'text': DecodeRaw: the strings must have one length", "be the same size"));
+  assert_error(
+      s, BECK_INVALID_ARGUMENT,
+      BY_ENGINE("'text': DecodeRaw: the strings must have one length", "be the same size"));
   beck_records_feature(s, records, "label", BECK_FLOAT32, BECK_SCALAR);
   assert_error(s, BECK_INVALID_ARGUMENT, "'label'");
   beck_records_feature(s, records, "image", BECK_STRING, BECK_SCALAR);

@@ -33,7 +33,8 @@ static void the_example_reaches_the_loss_of_one_process(void **state) {
   assert_contains(text_of(s, beck_session_devices(s, session)), "/job:worker/replica:0/task:1/");
 }
 
-// A count on the parameter server, to which worker 1 adds the number of steps that its loop is about to take, up to 100.
+// A count on the parameter server, to which worker 1 adds the number of steps that its loop is
+// about to take, up to 100.
 typedef struct {
   beck_session session;
   beck_tensor count;
@@ -44,9 +45,11 @@ static Counter counter_create(beck_scope s, const beck_session_options *options)
   const beck_graph graph = beck_graph_create(s);
   const beck_scope g = beck_graph_scope(s, graph), ps = beck_on_device(g, "/job:ps/task:0");
   const beck_scope worker = beck_on_device(g, "/job:worker/task:1");
-  const beck_variable count = beck_variable_create(ps, "count", beck_zeros(s, BECK_FLOAT64, BECK_SCALAR));
+  const beck_variable count =
+      beck_variable_create(ps, "count", beck_zeros(s, BECK_FLOAT64, BECK_SCALAR));
   beck_tensor left = beck_input(worker, "steps", BECK_INT64, BECK_SCALAR);
-  const beck_node add = beck_variable_add(ps, count, beck_minimum(worker, beck_cast(worker, left, BECK_FLOAT64), beck_scalar(s, 100)));
+  const beck_node add = beck_variable_add(
+      ps, count, beck_minimum(worker, beck_cast(worker, left, BECK_FLOAT64), beck_scalar(s, 100)));
   beck_while_loop(worker, is_above_zero, decrement, NULL, &left, 1, &left);
   const beck_session session = beck_session_create(s, graph, options);
   const Counter counter = {session, beck_variable_read(ps, count), beck_runner_create(s, session)};

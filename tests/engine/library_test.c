@@ -1,4 +1,5 @@
-// Choosing an engine where there is no libtensorflow, or a wrong one. None of this loads the real one.
+// Choosing an engine where there is no libtensorflow, or a wrong one. None of this loads the real
+// one.
 #define FOLDER BUILD_DIR "/engine_library_test"
 
 #include "cli/run_beck.h"
@@ -9,7 +10,8 @@ static void check_refused(const char *engine, beck_code code, const char *part) 
   const beck_scope s = beck_scope_open(&(beck_scope_options){.engine = engine});
   for (int way = 0; way < 3; way++) {
     if (way == 1) {
-      beck_model_load(s, SOURCE_DIR "/examples/digits/model", &(beck_model_options){.engine = engine});
+      beck_model_load(s, SOURCE_DIR "/examples/digits/model",
+                      &(beck_model_options){.engine = engine});
     } else if (way == 2) {
       beck_session_create(s, beck_graph_create(s), &(beck_session_options){.engine = engine});
     }
@@ -41,7 +43,8 @@ static void assert_points_to_libtensorflow(beck_scope s, const char *part) {
 
 static void the_native_engine_points_to_the_other(void **state) {
   static const char graph_def[] = "node { name: 'y' op: 'Triple' }";
-  const beck_scope s = beck_scope_open(&(beck_scope_options){.engine = "native", .device = "/cpu:0"});
+  const beck_scope s =
+      beck_scope_open(&(beck_scope_options){.engine = "native", .device = "/cpu:0"});
   assert_false(beck_failed(s));
   beck_apply(s, "Triple", NULL, 0, NULL, 0, &(beck_tensor){0}, 1);
   assert_points_to_libtensorflow(s, "Beck has no op 'Triple'");

@@ -7,7 +7,10 @@
 #define CPU(number) "/job:localhost/replica:0/task:0/device:CPU:" #number
 
 // A ConfigProto whose device_count has two CPUs.
-static const beck_bytes two_cpus = {"\x0a\x07\x0a\x03" "CPU\x10\x02", 9};
+static const beck_bytes two_cpus = {
+    "\x0a\x07\x0a\x03"
+    "CPU\x10\x02",
+    9};
 
 static beck_tensor apply(beck_scope s, const char *type, const beck_tensor *inputs, int input_count,
                          const beck_attr *attrs, int attr_count) {
@@ -16,7 +19,9 @@ static beck_tensor apply(beck_scope s, const char *type, const beck_tensor *inpu
   return output;
 }
 
-static beck_tensor triple(beck_scope s, beck_tensor x) { return apply(s, "Triple", &x, 1, NULL, 0); }
+static beck_tensor triple(beck_scope s, beck_tensor x) {
+  return apply(s, "Triple", &x, 1, NULL, 0);
+}
 
 static void a_custom_op_runs_eagerly_in_graphs_and_in_models(void **state) {
   const beck_scope s = scope_of(state);
@@ -44,7 +49,8 @@ static void a_custom_op_runs_eagerly_in_graphs_and_in_models(void **state) {
                           "grep -q '3.*6'"),
                    0);
 
-  const beck_session native = beck_session_create(s, graph, &(beck_session_options){.engine = "native"});
+  const beck_session native =
+      beck_session_create(s, graph, &(beck_session_options){.engine = "native"});
   beck_session_fetch(s, native, triple(g, ones));
   assert_error(s, BECK_UNIMPLEMENTED, "Beck lacks: Triple");
 }
@@ -59,7 +65,8 @@ static beck_tensor next_number(beck_scope s, beck_tensor iterator) {
 static beck_node make_iterator(beck_scope s, beck_tensor *iterator) {
   const beck_attr attrs[] = {beck_types_attr("output_types", &(beck_type){BECK_INT64}, 1),
                              beck_shapes_attr("output_shapes", &BECK_SCALAR, 1),
-                             beck_string_attr("container", ""), beck_string_attr("shared_name", "")};
+                             beck_string_attr("container", ""),
+                             beck_string_attr("shared_name", "")};
   const beck_tensor range =
       apply(s, "RangeDataset", BECK_LIST(beck_int(s, 3), beck_int(s, 6), beck_int(s, 1)), attrs, 2);
   *iterator = apply(s, "IteratorV2", NULL, 0, attrs, 4);
@@ -98,7 +105,8 @@ static void shapes_of_foreign_ops_come_from_the_library(void **state) {
   const beck_scope s = scope_of(state), g = beck_graph_scope(s, beck_graph_create(s));
   assert_false(beck_has_op("ExtractGlimpseV2"));
   const beck_tensor images = beck_input(g, "images", BECK_FLOAT32, BECK_SHAPE(5, 9, 9, 3));
-  beck_tensor inputs[] = {images, BECK_INTS(s, 2, 4), beck_zeros(s, BECK_FLOAT32, BECK_SHAPE(5, 2))};
+  beck_tensor inputs[] = {images, BECK_INTS(s, 2, 4),
+                          beck_zeros(s, BECK_FLOAT32, BECK_SHAPE(5, 2))};
   const beck_shape shape = beck_tensor_shape(s, apply(g, "ExtractGlimpseV2", inputs, 3, NULL, 0));
   assert_fine(s);
   assert_int_equal(shape.rank, 4);
@@ -108,7 +116,8 @@ static void shapes_of_foreign_ops_come_from_the_library(void **state) {
   assert_error(s, BECK_INVALID_ARGUMENT, "rank 4");
 }
 
-static void add_tripled(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs, void *variable) {
+static void add_tripled(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs,
+                        void *variable) {
   beck_variable_add(s, *(beck_variable *)variable, triple(s, inputs[0]));
   outputs[0] = beck_variable_read(s, *(beck_variable *)variable);
 }
@@ -118,8 +127,8 @@ static void a_function_with_a_custom_op_changes_an_eager_variable(void **state) 
   beck_op_library_load(s, TRIPLE_OP);
   beck_variable v = beck_variable_create(s, "v", BECK_FLOATS(s, 1, 2));
   const beck_tensor before = beck_variable_read(s, v);
-  const beck_function function = beck_function_define(s, "add_tripled", add_tripled, &v,
-      &(beck_tensor_spec){BECK_FLOAT32, BECK_SHAPE(2)}, 1, 1);
+  const beck_function function = beck_function_define(
+      s, "add_tripled", add_tripled, &v, &(beck_tensor_spec){BECK_FLOAT32, BECK_SHAPE(2)}, 1, 1);
   beck_tensor result;
   for (int i = 0; i < 2; i++) beck_function_call(s, function, &before, 1, &result, 1);
   assert_prints(s, result, "float32 [2] = [7, 14]");
@@ -129,7 +138,8 @@ static void a_function_with_a_custom_op_changes_an_eager_variable(void **state) 
 
 static void devices_are_listed_and_chosen(void **state) {
   const beck_scope s = scope_of(state);
-  const beck_scope second = beck_scope_open(&(beck_scope_options){.config = two_cpus, .device = "cpu:1"});
+  const beck_scope second =
+      beck_scope_open(&(beck_scope_options){.config = two_cpus, .device = "cpu:1"});
   assert_prints(second, beck_devices(second), "string [2] = [\"" CPU(0) "\",\n \"" CPU(1) "\"]");
   assert_true(dense_is_right(second, dense_model(second, 4, 3, 0), 2, 5));
   const beck_graph placed = beck_graph_create(second);
@@ -138,15 +148,18 @@ static void devices_are_listed_and_chosen(void **state) {
   const beck_session session = beck_session_create(second, placed, NULL);
   const beck_variable moved = beck_variable_create(g, "v", beck_int(s, 1));
   beck_session_initialize(second, session);
-  const beck_attr same[] = {beck_string_attr("shared_name", "v"), beck_type_attr("dtype", BECK_INT32),
+  const beck_attr same[] = {beck_string_attr("shared_name", "v"),
+                            beck_type_attr("dtype", BECK_INT32),
                             beck_shape_attr("shape", BECK_SCALAR)};
   for (int cpu = 0; cpu < 2; cpu++) {
     const beck_scope there = beck_on_device(g, cpu ? CPU(1) : CPU(0));
     const beck_tensor is_there =
         beck_var_is_initialized_op(there, apply(there, "VarHandleOp", NULL, 0, BECK_ALL(same)));
-    assert_int_equal(beck_tensor_int(second, beck_session_fetch(second, session, is_there), 0), cpu);
+    assert_int_equal(beck_tensor_int(second, beck_session_fetch(second, session, is_there), 0),
+                     cpu);
   }
-  assert_prints(second, beck_session_fetch(second, session, beck_variable_read(g, moved)), "int32 [] = 1");
+  assert_prints(second, beck_session_fetch(second, session, beck_variable_read(g, moved)),
+                "int32 [] = 1");
   beck_scope_close(second);
 
   beck_model_load(s, DIGITS "/model", &(beck_model_options){.device = "TPU:0"});
@@ -159,11 +172,13 @@ static void a_node_that_cannot_be_placed_spoils_only_its_runs(void **state) {
   const beck_scope g = beck_graph_scope(s, graph);
   const beck_tensor one = beck_constant(g, beck_int(s, 1));
   const beck_tensor far = beck_neg(beck_on_device(g, "/device:TPU:0"), one);
-  const beck_session strict = beck_session_create(s, graph, &(beck_session_options){.config = two_cpus});
+  const beck_session strict =
+      beck_session_create(s, graph, &(beck_session_options){.config = two_cpus});
   beck_session_fetch(s, strict, far);
   assert_error(s, BECK_INVALID_ARGUMENT, "TPU:0");
   assert_prints(s, beck_session_fetch(s, strict, one), "int32 [] = 1");
-  assert_prints(s, beck_session_fetch(s, beck_session_create(s, graph, NULL), far), "int32 [] = -1");
+  assert_prints(s, beck_session_fetch(s, beck_session_create(s, graph, NULL), far),
+                "int32 [] = -1");
 }
 
 static void tensors_cross_without_a_copy(void **state) {
@@ -218,24 +233,36 @@ static beck_tensor trained_table(beck_scope s, const char *engine, const char *o
                                  beck_type type) {
   const beck_graph graph = beck_graph_create(s);
   const beck_scope g = beck_graph_scope(s, graph);
-  const beck_variable table = beck_variable_create(g, "table", beck_cast(g, BECK_FLOATS(s, 1, -2, 0.5, 3), type));
-  const beck_tensor rows = beck_resource_gather(g, beck_variable_resource(g, table), BECK_INTS(s, 1, 0, 1), type);
-  const beck_node step = beck_minimize(g, beck_optimizer_create(s, optimizer),
-                                       beck_sum(g, beck_square(g, rows), beck_int(s, 0)), &table, 1);
-  const beck_session session = beck_session_create(s, graph, &(beck_session_options){.engine = engine});
+  const beck_variable table =
+      beck_variable_create(g, "table", beck_cast(g, BECK_FLOATS(s, 1, -2, 0.5, 3), type));
+  const beck_tensor rows =
+      beck_resource_gather(g, beck_variable_resource(g, table), BECK_INTS(s, 1, 0, 1), type);
+  const beck_node step =
+      beck_minimize(g, beck_optimizer_create(s, optimizer),
+                    beck_sum(g, beck_square(g, rows), beck_int(s, 0)), &table, 1);
+  const beck_session session =
+      beck_session_create(s, graph, &(beck_session_options){.engine = engine});
   beck_session_initialize(s, session);
   for (int i = 0; i < 4; i++) beck_session_run(s, session, step);
   return beck_session_fetch(s, session, beck_variable_read(g, table));
 }
 
 static void every_optimizer_steps_as_on_the_native_engine(void **state) {
-  static const char ftrl[] = "Ftrl(0.5, l1_regularization_strength=0.3, l2_regularization_strength=0.1, "
+  static const char ftrl[] =
+      "Ftrl(0.5, l1_regularization_strength=0.3, l2_regularization_strength=0.1, "
       "l2_shrinkage_regularization_strength=0.2, learning_rate_power=-0.4)";
-  static const char *const optimizers[] = {
-      "SGD(0.1)", "SGD(0.1, momentum=0.9, nesterov=true)", "AdamW(0.1, weight_decay=0.1)",
-      "Adam(0.9, beta_2=0.5, amsgrad=true)", "Adamax(0.1)", "Nadam(0.1)", "Adagrad(0.1)", "Adadelta(9)",
-      "RMSprop(0.1)", "RMSprop(0.1, momentum=0.5)", "RMSprop(0.1, momentum=0.5, centered=true)",
-      ftrl};
+  static const char *const optimizers[] = {"SGD(0.1)",
+                                           "SGD(0.1, momentum=0.9, nesterov=true)",
+                                           "AdamW(0.1, weight_decay=0.1)",
+                                           "Adam(0.9, beta_2=0.5, amsgrad=true)",
+                                           "Adamax(0.1)",
+                                           "Nadam(0.1)",
+                                           "Adagrad(0.1)",
+                                           "Adadelta(9)",
+                                           "RMSprop(0.1)",
+                                           "RMSprop(0.1, momentum=0.5)",
+                                           "RMSprop(0.1, momentum=0.5, centered=true)",
+                                           ftrl};
   const beck_scope s = scope_of(state);
   for (size_t i = 0; i < sizeof optimizers / sizeof *optimizers; i++) {
     const beck_type type = i % 2 ? BECK_FLOAT64 : BECK_FLOAT32;
@@ -292,36 +319,40 @@ static void a_scopes_time_out_stops_a_run(void **state) {
 }
 
 static void the_command_shows_and_times_a_model(void **state) {
-#define BECK_ON_DIGITS(command) "'" BUILD_DIR "/beck' " command " '" DIGITS "/model' --engine \"$TEST_ENGINE\""
+#define BECK_ON_DIGITS(command) \
+  "'" BUILD_DIR "/beck' " command " '" DIGITS "/model' --engine \"$TEST_ENGINE\""
   assert_int_equal(system(BECK_ON_DIGITS("show") " | grep -q '" CPU(0) "'"), 0);
-  assert_int_equal(system(BECK_ON_DIGITS("bench") " --seconds 0.01 --device cpu:0 | grep -q MatMul"), 0);
+  assert_int_equal(
+      system(BECK_ON_DIGITS("bench") " --seconds 0.01 --device cpu:0 | grep -q MatMul"), 0);
 }
 
 static void a_process_has_one_libtensorflow(void **state) {
   const beck_scope s = scope_of(state);
-  beck_model_load(s, DIGITS "/model", &(beck_model_options){.engine = BUILD_DIR "/compat/libtensorflow.so.2"});
+  beck_model_load(s, DIGITS "/model",
+                  &(beck_model_options){.engine = BUILD_DIR "/compat/libtensorflow.so.2"});
   assert_error(s, BECK_FAILED_PRECONDITION, "already has another libtensorflow");
   const beck_scope native = beck_scope_open(&(beck_scope_options){.engine = "native"});
-  const beck_model model = beck_model_load(native, DIGITS "/model", &(beck_model_options){.engine = "libtensorflow"});
+  const beck_model model =
+      beck_model_load(native, DIGITS "/model", &(beck_model_options){.engine = "libtensorflow"});
   assert_int_equal(classify(native, model, DIGITS "/seven.npy"), 7);
   beck_scope_close(native);
 }
 
 int main(void) {
   skip_without_libtensorflow();
-  const struct CMUnitTest tests[] = {
-      SCOPED(a_custom_op_runs_eagerly_in_graphs_and_in_models),
-      SCOPED(data_sets_are_read_eagerly_and_in_graphs),
-      SCOPED(shapes_of_foreign_ops_come_from_the_library),
-      SCOPED(a_function_with_a_custom_op_changes_an_eager_variable),
-      SCOPED(devices_are_listed_and_chosen),
-      SCOPED(a_node_that_cannot_be_placed_spoils_only_its_runs),
-      SCOPED(tensors_cross_without_a_copy),
-      SCOPED(the_callers_memory_is_not_kept),
-      SCOPED(state_is_touched_in_the_graphs_order),
-      SCOPED(every_optimizer_steps_as_on_the_native_engine),
-      SCOPED(no_change_to_a_shared_variable_is_lost),
-      SCOPED(a_scopes_time_out_stops_a_run),
-      SCOPED(the_command_shows_and_times_a_model), SCOPED(a_process_has_one_libtensorflow)};
+  const struct CMUnitTest tests[] = {SCOPED(a_custom_op_runs_eagerly_in_graphs_and_in_models),
+                                     SCOPED(data_sets_are_read_eagerly_and_in_graphs),
+                                     SCOPED(shapes_of_foreign_ops_come_from_the_library),
+                                     SCOPED(a_function_with_a_custom_op_changes_an_eager_variable),
+                                     SCOPED(devices_are_listed_and_chosen),
+                                     SCOPED(a_node_that_cannot_be_placed_spoils_only_its_runs),
+                                     SCOPED(tensors_cross_without_a_copy),
+                                     SCOPED(the_callers_memory_is_not_kept),
+                                     SCOPED(state_is_touched_in_the_graphs_order),
+                                     SCOPED(every_optimizer_steps_as_on_the_native_engine),
+                                     SCOPED(no_change_to_a_shared_variable_is_lost),
+                                     SCOPED(a_scopes_time_out_stops_a_run),
+                                     SCOPED(the_command_shows_and_times_a_model),
+                                     SCOPED(a_process_has_one_libtensorflow)};
   return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

@@ -1,5 +1,5 @@
-// Real TensorFlow servers, each a process of this test program. They listen on every interface with no
-// authentication, so they start only in a network namespace that has nothing but loopback.
+// Real TensorFlow servers, each a process of this test program. They listen on every interface with
+// no authentication, so they start only in a network namespace that has nothing but loopback.
 #pragma once
 
 #include <ifaddrs.h>

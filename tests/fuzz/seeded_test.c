@@ -30,7 +30,9 @@ static void check_target(const FuzzTarget *target, int trials, int least_percent
 }
 
 static void graphs_survive_damage(void **state) { check_target(&graphs_target, 300, 80); }
-static void saved_models_survive_damage(void **state) { check_target(&saved_models_target, 300, 100); }
+static void saved_models_survive_damage(void **state) {
+  check_target(&saved_models_target, 300, 100);
+}
 static void keras_files_survive_damage(void **state) { check_target(&keras_target, 200, 60); }
 static void inputs_survive_damage(void **state) { check_target(&inputs_target, 3000, 80); }
 static void ops_survive_any_shape(void **state) { check_target(&ops_target, 3000, 20); }

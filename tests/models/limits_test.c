@@ -18,9 +18,9 @@
 
 #define BYTES(literal) ((Bytes){literal, sizeof(literal) - 1})
 #define TYPE(name, type) " attr { key: '" name "' value { type: " type " } }"
-#define CONSTANT(name, type, contents)                                                   \
-  "node { name: '" name "' op: 'Const'" TYPE("dtype", type)                              \
-  " attr { key: 'value' value { tensor { dtype: " type " " contents " } } } }"
+#define CONSTANT(name, type, contents)        \
+  "node { name: '" name "' op: 'Const'" TYPE( \
+      "dtype", type) " attr { key: 'value' value { tensor { dtype: " type " " contents " } } } }"
 
 static Error error;
 
@@ -63,7 +63,8 @@ static void compressed_streams(void **state) {
   const Bytes streams = kept(&text);
   Arena arena = {0};
   Bytes expanded;
-  assert_ok(gzip_expand((Bytes){streams.data, 2 * streams.size / 400}, &arena, &expanded, &error), &error);
+  assert_ok(gzip_expand((Bytes){streams.data, 2 * streams.size / 400}, &arena, &expanded, &error),
+            &error);
   assert_int_equal(expanded.size, 2 << 20);
   assert_over_limit(gzip_expand(streams, &arena, &expanded, &error), "256 MiB and 100 times");
   arena_free(&arena);
@@ -92,7 +93,8 @@ static void keys_that_share_a_long_start(void **state) {
   const size_t footer = text.size;
   text_append(&text, BYTES("\0\0\0"));
   put_varint(&text, size);
-  text_format(&text, "%*s\x57\xfb\x80\x8b\x24\x75\x47\xdb", (int)(footer + FOOTER - 8 - text.size), "");
+  text_format(&text, "%*s\x57\xfb\x80\x8b\x24\x75\x47\xdb", (int)(footer + FOOTER - 8 - text.size),
+              "");
   Arena arena = {0};
   assert_over_limit(table_parse(kept(&text), &arena, &(TableRows){0}, &error), "256 MiB");
   arena_free(&arena);
@@ -102,18 +104,24 @@ static void empty_strings_and_pixels(void **state) {
   Tensor tensor = {0};
   const Bytes npy = BYTES("\x93NUMPY\1\0\x26\0{'descr': '|S0', 'shape': (999999999)}");
   assert_over_limit(npy_parse(npy, &tensor, &error), "256 MiB");
-  const Bytes gif = BYTES("GIF89a\xff\xff\xff\xff\x80\0\0\0\0\0\xff\xff\xff"
-                          ",\0\0\0\0\xff\xff\xff\xff\0\2\2\x44\1\0;");
+  const Bytes gif = BYTES(
+      "GIF89a\xff\xff\xff\xff\x80\0\0\0\0\0\xff\xff\xff"
+      ",\0\0\0\0\xff\xff\xff\xff\0\2\2\x44\1\0;");
   assert_over_limit(image_decode(gif, &(DecodeOptions){0}, &tensor, &error), "268435456 pixels");
 }
 
 static void constants_that_repeat_a_value(void **state) {
   Text text = {0};
   for (int i = 0; i < 3; i++) {
-    text_format(&text, CONSTANT("c%d", "DT_FLOAT", "tensor_shape { dim { size: 400000000 } } float_val: 1"), i);
+    text_format(
+        &text, CONSTANT("c%d", "DT_FLOAT", "tensor_shape { dim { size: 400000000 } } float_val: 1"),
+        i);
   }
   assert_over_limit(loads(kept(&text)), "limit of 2 GiB");
-  text_format(&text, CONSTANT("c", "DT_STRING", "tensor_shape { dim { size: 1000000 } } string_val: '%9999s'"), "");
+  text_format(
+      &text,
+      CONSTANT("c", "DT_STRING", "tensor_shape { dim { size: 1000000 } } string_val: '%9999s'"),
+      "");
   assert_over_limit(loads(kept(&text)), "limit of 2 GiB");
 }
 
@@ -121,7 +129,9 @@ static void nodes_with_many_outputs(void **state) {
   Text text = {0};
   text_format(&text, "node { name: 'x' op: 'Placeholder'" TYPE("dtype", "DT_FLOAT") " }");
   for (int i = 0; i < 1000; i++) {
-    text_format(&text, "node { name: 'u%d' op: 'Unpack' input: 'x' attr { key: 'num' value { i: 100000 } } }", i);
+    text_format(
+        &text,
+        "node { name: 'u%d' op: 'Unpack' input: 'x' attr { key: 'num' value { i: 100000 } } }", i);
   }
   assert_over_limit(loads(kept(&text)), "limit of 2 GiB");
 }
@@ -149,8 +159,11 @@ static Bytes chain_of_calls(int count, int calls, int last) {
                      "node { name: 'y' op: 'F0' input: 'x' } library {");
   for (int i = 0; i <= count; i++) {
     const int own_calls = i < count ? calls : 0;
-    text_format(&text, "function { signature { name: 'F%d' input_arg { name: 'a' type: DT_FLOAT } "
-                "output_arg { name: 'b' type: DT_FLOAT } } node_def { name: 'n0' op: 'Neg' input: 'a' }", i);
+    text_format(
+        &text,
+        "function { signature { name: 'F%d' input_arg { name: 'a' type: DT_FLOAT } "
+        "output_arg { name: 'b' type: DT_FLOAT } } node_def { name: 'n0' op: 'Neg' input: 'a' }",
+        i);
     for (int c = 0; c < own_calls; c++) {
       text_format(&text, "node_def { name: 'n%d' op: 'F%d' input: 'n%d:%s:0' }", c + 1,
                   i + 1 < count ? i + 1 : last, c, c ? "b" : "y");
@@ -173,7 +186,9 @@ static void messages_that_nest_and_shapes_too_large(void **state) {
   text_format(&text, "node { name: 'a' op: 'NoOp' ");
   for (int i = 0; i < 100000; i++) text_format(&text, "attr { key: 'f' value { func { ");
   assert_over_limit(loads(kept(&text)), "100");
-  text_format(&text, "node { name: 'c' op: 'Const' attr { key: 'value' value { tensor { dtype: DT_FLOAT tensor_shape {");
+  text_format(&text,
+              "node { name: 'c' op: 'Const' attr { key: 'value' value { tensor { dtype: DT_FLOAT "
+              "tensor_shape {");
   for (int i = 0; i <= MAX_RANK; i++) text_format(&text, "dim { size: 1 }");
   text_format(&text, "} } } }" TYPE("dtype", "DT_FLOAT") " }");
   assert_over_limit(loads(kept(&text)), "16");
@@ -188,10 +203,14 @@ static void keras_models_that_each_call_the_next_twice(void **state) {
   for (int depth = 0; depth < 30; depth++) {
     const int first = depth > 0;  // A model's own definition counts as its first call.
     inner = arena_format(test_arena(),
-        "'class_name': 'Functional', 'config': {'name': 'm', 'layers': [{'class_name': 'InputLayer', "
-        "'name': 'x', 'config': {'batch_input_shape': [null, 1]}, 'inbound_nodes': []}, {'name': 'm', "
-        "%s, 'inbound_nodes': [[['x', 0, 0, {}]], [['m', %d, 0, {}]]]}], 'input_layers': [['x', 0, 0]], "
-        "'output_layers': [['m', %d, 0]]}", inner, first, first + 1);
+                         "'class_name': 'Functional', 'config': {'name': 'm', 'layers': "
+                         "[{'class_name': 'InputLayer', "
+                         "'name': 'x', 'config': {'batch_input_shape': [null, 1]}, "
+                         "'inbound_nodes': []}, {'name': 'm', "
+                         "%s, 'inbound_nodes': [[['x', 0, 0, {}]], [['m', %d, 0, {}]]]}], "
+                         "'input_layers': [['x', 0, 0]], "
+                         "'output_layers': [['m', %d, 0]]}",
+                         inner, first, first + 1);
   }
   char *config = arena_format(test_arena(), "{%s}", inner);
   for (char *quote; (quote = strchr(config, '\''));) *quote = '"';
@@ -205,7 +224,8 @@ static void a_pattern_that_backtracks(void **state) {
   Regex *regex = regex_compile(bytes_of("(a|aa)+$"), false, &error);
   Matcher matcher;
   assert_ok(regex && matcher_open(&matcher, regex, &error), &error);
-  const Bytes text = bytes_of("aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!");
+  const Bytes text =
+      bytes_of("aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!");
   assert_over_limit(matcher_test(&matcher, text, &(bool){false}, &error), "limit");
   matcher_close(&matcher);
   object_release((Object *)regex);
@@ -217,13 +237,17 @@ static void a_name_stays_text_in_a_message(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      cmocka_unit_test(compressed_streams), cmocka_unit_test(a_zip_member),
-      cmocka_unit_test(keys_that_share_a_long_start), cmocka_unit_test(empty_strings_and_pixels),
-      cmocka_unit_test(constants_that_repeat_a_value), cmocka_unit_test(nodes_with_many_outputs),
-      cmocka_unit_test(loading_computes_nothing_large), cmocka_unit_test(calls_that_nest_recur_or_double),
-      cmocka_unit_test(messages_that_nest_and_shapes_too_large),
-      cmocka_unit_test(keras_models_that_each_call_the_next_twice),
-      cmocka_unit_test(a_pattern_that_backtracks), cmocka_unit_test(a_name_stays_text_in_a_message)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(compressed_streams),
+                                     cmocka_unit_test(a_zip_member),
+                                     cmocka_unit_test(keys_that_share_a_long_start),
+                                     cmocka_unit_test(empty_strings_and_pixels),
+                                     cmocka_unit_test(constants_that_repeat_a_value),
+                                     cmocka_unit_test(nodes_with_many_outputs),
+                                     cmocka_unit_test(loading_computes_nothing_large),
+                                     cmocka_unit_test(calls_that_nest_recur_or_double),
+                                     cmocka_unit_test(messages_that_nest_and_shapes_too_large),
+                                     cmocka_unit_test(keras_models_that_each_call_the_next_twice),
+                                     cmocka_unit_test(a_pattern_that_backtracks),
+                                     cmocka_unit_test(a_name_stays_text_in_a_message)};
   return cmocka_run_group_tests(tests, set_caps, NULL) != 0;
 }

@@ -133,7 +133,8 @@ static void record_gradients(Stage *stage, Trainable *network, Error *error) {
   Gradient gradients[2];
   assert_ok(graph_gradients(&stage->sheet, TERMS(loss), NULL, (Terms){sources, count}, gradients),
             error);
-  assert_ok(stage_finish(stage, TERMS(loss, gradients[0].values, gradients[count - 1].values), &(SessionOptions){.threads = 1}),
+  assert_ok(stage_finish(stage, TERMS(loss, gradients[0].values, gradients[count - 1].values),
+                         &(SessionOptions){.threads = 1}),
             error);
 }
 

@@ -132,10 +132,10 @@ void convolve_arrays(const Convolution *conv, const ConvArrays *arrays, void *sc
   } else {
     const FilterLayout layout = filter_layout(conv);
     pack_filter(scratch, &layout, arrays->filter, NULL, threads);
-    const ConvSource source = layout.is_transposed ? (ConvSource){arrays->output, conv->filters}
- : (ConvSource){arrays->input, conv->window.channels};
-    const ConvOperands operands = {layout.is_transposed ? arrays->input : arrays->output,
-                                   &source,
+    const ConvSource source = layout.is_transposed
+                                  ? (ConvSource){arrays->output, conv->filters}
+                                  : (ConvSource){arrays->input, conv->window.channels};
+    const ConvOperands operands = {layout.is_transposed ? arrays->input : arrays->output, &source,
                                    .packed_filter = scratch};
     convolve(conv, &operands, (char *)scratch + packed_filter_bytes(conv), threads);
   }

@@ -14,7 +14,8 @@ ALWAYS_INLINE void transform(Vec *to, const Vec *d) {
 }
 
 // Both take `count` floats, and give lanes that are not finite where one of those is not.
-static Vec transform_down(float *target, int64_t stride, const float *const *sources, int64_t count) {
+static Vec transform_down(float *target, int64_t stride, const float *const *sources,
+                          int64_t count) {
   const float *lines[POINTS];
   UNROLLED for (int y = 0; y < POINTS; y++) lines[y] = sources[y];
   Vec total = {0};
@@ -58,7 +59,8 @@ static Vec fill_lines(const Work *work, const Run *run) {
   for (int64_t y = 0; y < plan->down.points; y++) {
     float *line = work->lines + y * stride;
     if (inside.begin > 0) memset(line, 0, (size_t)inside.begin * pixel_size);
-    if (inside.end < pixels) memset(line + inside.end * channels, 0, (size_t)(pixels - inside.end) * pixel_size);
+    if (inside.end < pixels)
+      memset(line + inside.end * channels, 0, (size_t)(pixels - inside.end) * pixel_size);
   }
   Vec total = {0};
   const int64_t step = width->dilation == 1 ? inside.end - inside.begin : 1;
@@ -90,10 +92,14 @@ static void transform_across(const Winograd *plan, const Run *run, float *target
       FOR_EACH_VECTOR(count, {
         Vec from[POINTS], to[POINTS];
         int64_t at = i;
- UNROLLED for (int x = 0; x < POINTS; x++, at = step_by(at, channels)) {from[x] = vec_load_some(pixels + at, lanes);}
+        UNROLLED for (int x = 0; x < POINTS; x++, at = step_by(at, channels)) {
+          from[x] = vec_load_some(pixels + at, lanes);
+        }
         transform(to, from);
         at = i;
- UNROLLED for (int x = 0; x < POINTS; x++, at = step_by(at, point_stride)) {vec_store_some(row + at, to[x], lanes);}
+        UNROLLED for (int x = 0; x < POINTS; x++, at = step_by(at, point_stride)) {
+          vec_store_some(row + at, to[x], lanes);
+        }
       });
     }
   }
@@ -104,9 +110,11 @@ static void fill_chunks(const Work *work, const Run *run, int64_t tap, int64_t f
   const Winograd *plan = work->plan;
   const int64_t chunk_size = plan->down.points * POINTS * plan->input_stride;
   float *rows = work->inputs + tap * plan->chunks * chunk_size + run->first * plan->chunk_channels;
-  for (int64_t start = -first_channel; start < run->channels; start += plan->chunk_channels, rows += chunk_size) {
+  for (int64_t start = -first_channel; start < run->channels;
+       start += plan->chunk_channels, rows += chunk_size) {
     const int64_t begin = MAX(start, 0), end = MIN(start + plan->chunk_channels, run->channels);
-    if (begin < end) transform_across(plan, run, rows + begin - start, work->lines + begin, end - begin);
+    if (begin < end)
+      transform_across(plan, run, rows + begin - start, work->lines + begin, end - begin);
   }
 }
 
@@ -121,7 +129,8 @@ static Vec transform_run(const Work *work, Run run) {
     for (const ConvSource *part = work->operands->sources; channel < window->channels; part++) {
       const int64_t plane_size = window->height.input * window->width.input * part->channels;
       run.channels = part->channels;
-      run.plane = z >= 0 && z < depth->input ? part->data + (image * depth->input + z) * plane_size : NULL;
+      run.plane =
+          z >= 0 && z < depth->input ? part->data + (image * depth->input + z) * plane_size : NULL;
       total += fill_lines(work, &run);
       fill_chunks(work, &run, tap, channel);
       channel += part->channels;

@@ -86,7 +86,8 @@ static void finish_tile(const Panel *panel, const Tile *tile, float *values, int
   for (int64_t k = 0; panel->residual && k < count; k++) {
     float *row = values + k * padded;
     const float *residual = panel->residual + offsets[k];
-    FOR_EACH_VECTOR(width, vec_store(row + i, vec_load(row + i) + vec_load_some(residual + i, lanes)));
+    FOR_EACH_VECTOR(width,
+                    vec_store(row + i, vec_load(row + i) + vec_load_some(residual + i, lanes)));
   }
   activation_apply(values, count * padded, panel->activation);
   for (int64_t k = 0; k < count; k++) {
@@ -109,9 +110,11 @@ ALWAYS_INLINE void store_tile(const Panel *panel, const Tile *tile, const float 
   for (int64_t y = tile->down.outputs.begin; y < tile->down.outputs.end; y++) {
     for (int64_t i = 0; i < padded; i += LANES) {
       Vec to[MOST_OUTPUTS];
-      transform(to, points + y * POINTS * HALF_STRIDE + i, HALF_STRIDE, panel->bias[i / LANES], outputs);
+      transform(to, points + y * POINTS * HALF_STRIDE + i, HALF_STRIDE, panel->bias[i / LANES],
+                outputs);
       UNROLLED for (int x = 0; x < outputs; x++) {
-        if (x >= across.begin && x < across.end) vec_store(line + (x - across.begin) * padded + i, to[x]);
+        if (x >= across.begin && x < across.end)
+          vec_store(line + (x - across.begin) * padded + i, to[x]);
       }
     }
     line += (across.end - across.begin) * padded;
@@ -123,8 +126,12 @@ void SIMD_NAME(winograd_store_panel)(const Work *work, int64_t column, int64_t w
   const Winograd *plan = work->plan;
   const WindowAxis *down = &plan->window.height, *across = &plan->window.width;
   const Epilogue epilogue = epilogue_at(work->operands->epilogue, column, column);
-  Panel panel = {work->operands->target + column, epilogue.residual, epilogue.activation, width,
-                 down->dilation * across->output * plan->filters, .pixel_stride = across->dilation * plan->filters};
+  Panel panel = {work->operands->target + column,
+                 epilogue.residual,
+                 epilogue.activation,
+                 width,
+                 down->dilation * across->output * plan->filters,
+                 .pixel_stride = across->dilation * plan->filters};
   for (int64_t i = 0; epilogue.bias && i < width; i += LANES) {
     panel.bias[i / LANES] = vec_load_some(epilogue.bias + i, MIN(LANES, width - i));
   }
@@ -134,14 +141,16 @@ void SIMD_NAME(winograd_store_panel)(const Work *work, int64_t column, int64_t w
     const int64_t count = MIN(group, work->tile_count - begin);
     const float *sums = work->sums + begin * padded;
     UNROLLED for (int outputs = 1; outputs <= MOST_OUTPUTS; outputs++) {
-      if (plan->down.outputs == outputs) transform_down(halves, sums, plan->sum_stride, count * padded, outputs);
+      if (plan->down.outputs == outputs)
+        transform_down(halves, sums, plan->sum_stride, count * padded, outputs);
     }
     for (int64_t t = 0; t < count; t++) {
       const Tile *tile = &work->tiles[begin + t];
       const int64_t line = tile->plane * down->output + tile->down.position;
       const int64_t first = (line * across->output + tile->across.position) * plan->filters;
       UNROLLED for (int outputs = 2; outputs <= MOST_OUTPUTS; outputs++) {
-        if (plan->across.outputs == outputs) store_tile(&panel, tile, halves + t * padded, first, outputs);
+        if (plan->across.outputs == outputs)
+          store_tile(&panel, tile, halves + t * padded, first, outputs);
       }
     }
   }

@@ -79,7 +79,8 @@ typedef struct {
   int64_t upcoming_step;
 } Product;
 
-ALWAYS_INLINE void multiply_tiles(Product *product, const uint8_t *tiles, const uint8_t *end, int rows, int vectors) {
+ALWAYS_INLINE void multiply_tiles(Product *product, const uint8_t *tiles, const uint8_t *end,
+                                  int rows, int vectors) {
   const int size = rows * vectors, sets = sets_of_sums(size);
   const int64_t width = WIDE(vectors) * LANES, depth = product->depth;
   const char *upcoming = product->upcoming;
@@ -91,7 +92,8 @@ ALWAYS_INLINE void multiply_tiles(Product *product, const uint8_t *tiles, const 
     int64_t k = 0;
     for (; k < depth % UNROLL; k++, b += width) add_step(sums, a, k, b, 0, rows, vectors);
     for (; k < depth; k += UNROLL) {
-      UNROLLED for (int i = 0; i < PANEL_LINES; i++, upcoming += product->upcoming_step) __builtin_prefetch(upcoming, 0, 2);
+      UNROLLED for (int i = 0; i < PANEL_LINES; i++, upcoming += product->upcoming_step)
+          __builtin_prefetch(upcoming, 0, 2);
       UNROLLED for (int i = 0; i < UNROLL; i++, b += width) {
         add_step(sums + i % sets * WIDE(size), a, k + i, b, 0, rows, vectors);
       }
@@ -100,18 +102,21 @@ ALWAYS_INLINE void multiply_tiles(Product *product, const uint8_t *tiles, const 
     float *c[TILE_ROWS];
     UNROLLED for (int r = 0; r < rows; r++) c[r] = product->c + tiles[r] * width;
     if (product->adds) {
-      UNROLLED for (int i = 0; i < size; i++) sums[i] += vec_load(c[i / vectors] + i % vectors * WIDE(LANES));
+      UNROLLED for (int i = 0; i < size; i++) sums[i] +=
+          vec_load(c[i / vectors] + i % vectors * WIDE(LANES));
     }
-    UNROLLED for (int i = 0; i < size; i++) vec_store(c[i / vectors] + i % vectors * WIDE(LANES), sums[i]);
+    UNROLLED for (int i = 0; i < size; i++)
+        vec_store(c[i / vectors] + i % vectors * WIDE(LANES), sums[i]);
   }
   product->upcoming = upcoming;
 }
 
 typedef void TileKernel(Product *product, const uint8_t *tiles, const uint8_t *end);
 
-#define DEFINE_KERNEL(rows, vectors) \
-  static void multiply_##rows##x##vectors(Product *product, const uint8_t *tiles, const uint8_t *end) { \
-    multiply_tiles(product, tiles, end, rows, vectors); \
+#define DEFINE_KERNEL(rows, vectors)                                              \
+  static void multiply_##rows##x##vectors(Product *product, const uint8_t *tiles, \
+                                          const uint8_t *end) {                   \
+    multiply_tiles(product, tiles, end, rows, vectors);                           \
   }
 
 EACH_KERNEL(DEFINE_KERNEL)
@@ -132,9 +137,13 @@ static void multiply_point(const Work *work, const Chunk *chunk, const Selection
   const unsigned count = (unsigned)selection->count, passes = (count + TILE_ROWS - 1) / TILE_ROWS;
   Product product = {
       work->inputs + (chunk->index * plan->down.points * POINTS + point) * plan->input_stride,
-      weights, work->sums + point * plan->sum_stride, plan->chunk_channels, chunk->channels,
+      weights,
+      work->sums + point * plan->sum_stride,
+      plan->chunk_channels,
+      chunk->channels,
       chunk->index > 0,
-      (const char *)(chunk->upcoming + point / 4 * chunk->tap_stride + point % 4 * (chunk->channels * chunk->padded / 4)),
+      (const char *)(chunk->upcoming + point / 4 * chunk->tap_stride +
+                     point % 4 * (chunk->channels * chunk->padded / 4)),
       (int64_t)((unsigned)chunk->padded * sizeof(float) / PANEL_LINES / passes)};
   // The passes differ by one row at most, since a pass of few rows waits for its loads.
   const unsigned rows = count / passes, taller = count % passes * (rows + 1);
@@ -162,12 +171,15 @@ static void multiply_chunk(const Work *work, const Chunk *chunk, Selections sele
     for (int64_t x = 0; x < POINTS; x++) {
       multiply_point(work, chunk, &selections[need_of(&plan->down, y)][need_of(&plan->across, x)],
                      y * POINTS + x,
-                     x == 0 ? line : x == POINTS - 1 ? line + (width - 1) * step : points + (x - 1) * stride);
+                     x == 0            ? line
+                     : x == POINTS - 1 ? line + (width - 1) * step
+                                       : points + (x - 1) * stride);
     }
   }
 }
 
-static void multiply_panel(const Work *work, int64_t column, int64_t padded, Selections selections) {
+static void multiply_panel(const Work *work, int64_t column, int64_t padded,
+                           Selections selections) {
   const Winograd *plan = work->plan;
   const Window *window = &plan->window;
   const int64_t channels = window->channels, plane_taps = window->height.size * window->width.size;
@@ -192,9 +204,11 @@ static void multiply_panel(const Work *work, int64_t column, int64_t padded, Sel
   }
 }
 
-static TileExtent extent_at(const TileAxis *axis, const WindowAxis *window, int64_t series, int64_t index) {
+static TileExtent extent_at(const TileAxis *axis, const WindowAxis *window, int64_t series,
+                            int64_t index) {
   const int64_t position = series + (index * axis->outputs - axis->shift) * window->dilation;
-  return (TileExtent){position, span_inside(position, window->dilation, axis->outputs, window->output)};
+  return (TileExtent){position,
+                      span_inside(position, window->dilation, axis->outputs, window->output)};
 }
 
 // The digits of a tile's number: its index and series across, the same down, and its plane.
@@ -214,14 +228,20 @@ bool SIMD_NAME(winograd_block)(const Winograd *plan, const ConvOperands *operand
                                float *scratch) {
   Tile tiles[MAX_BLOCK_ROWS];
   find_tiles(plan, block.rows, tiles);
-  const Work work = {plan, operands, tiles, block.rows.end - block.rows.begin, scratch,
-                     scratch + plan->sums_offset, scratch + plan->filter_offset,
+  const Work work = {plan,
+                     operands,
+                     tiles,
+                     block.rows.end - block.rows.begin,
+                     scratch,
+                     scratch + plan->sums_offset,
+                     scratch + plan->filter_offset,
                      scratch + plan->lines_offset};
   if (!SIMD_NAME(winograd_transform_inputs)(&work)) return false;
   Selections selections;
   select_tiles(&work, selections);
   for (int64_t column = block.columns.begin; column < block.columns.end; column += PANEL_WIDTH) {
-    const int64_t width = MIN(PANEL_WIDTH, block.columns.end - column), padded = round_up(width, LANES);
+    const int64_t width = MIN(PANEL_WIDTH, block.columns.end - column),
+                  padded = round_up(width, LANES);
     multiply_panel(&work, column, padded, selections);
     SIMD_NAME(winograd_store_panel)(&work, column, width);
   }

@@ -1,5 +1,5 @@
-// One session of TensorFlow's. It is of the kind that takes GraphDefs and names, since Beck holds the
-// graph itself, and a TF_Graph would be a second copy with every shape inferred again.
+// One session of TensorFlow's. It is of the kind that takes GraphDefs and names, since Beck holds
+// the graph itself, and a TF_Graph would be a second copy with every shape inferred again.
 #include "runtime/libtensorflow/connection.h"
 
 #include "base/cpu.h"
@@ -26,11 +26,11 @@ bool engine_config(const Engine *engine, int threads, Arena *arena, Bytes *confi
   const EngineSettings *settings = &engine->settings;
   const Bytes given = settings->config;
   const bool is_local = !*settings->target;
-  const Pb__ConfigProto *own = MESSAGE_OF(
-      Pb__ConfigProto, config_proto,
-      .intra_op_parallelism_threads = is_local && threads != cpu_count() ? threads : 0,
-      .allow_soft_placement = is_local && (!given.size || *settings->device),
-      .operation_timeout_in_ms = limit_in_milliseconds(cluster_timeout(settings)));
+  const Pb__ConfigProto *own =
+      MESSAGE_OF(Pb__ConfigProto, config_proto,
+                 .intra_op_parallelism_threads = is_local && threads != cpu_count() ? threads : 0,
+                 .allow_soft_placement = is_local && (!given.size || *settings->device),
+                 .operation_timeout_in_ms = limit_in_milliseconds(cluster_timeout(settings)));
   Bytes added;
   if (!message_pack_in(own, arena, &added, error)) return false;
   char *both = arena_alloc_raw(arena, given.size + added.size + 1);
@@ -57,7 +57,8 @@ static bool check(Connection *connection, const TfStatus *status, int64_t timeou
     // The other tasks still serve this connection, whereas a new one would wait for them all.
     error_add_context(error, "a task of the cluster at '%s' is down", connection->target);
   } else if (error->code == CODE_ABORTED) {
-    error_add_context(error, "a task of the cluster at '%s' has restarted, so the next call connects anew",
+    error_add_context(error,
+                      "a task of the cluster at '%s' has restarted, so the next call connects anew",
                       connection->target);
     connection->is_lost = true;
   }
@@ -86,9 +87,9 @@ bool connection_open(Connection *connection, const Engine *engine, int threads, 
   connection->keeps_state_apart =
       !*connection->target || (proto && (proto->isolate_session_state || proto->cluster_def.len));
   // A cluster is first reached when it is asked something.
-  const bool ok =
-      proto && create_session(connection, config, error) &&
-      (!*connection->target || connection_list_devices(connection, &arena, &(DeviceNames){0}, error));
+  const bool ok = proto && create_session(connection, config, error) &&
+                  (!*connection->target ||
+                   connection_list_devices(connection, &arena, &(DeviceNames){0}, error));
   arena_free(&arena);
   return ok;
 }
@@ -126,12 +127,12 @@ bool connection_extend(Connection *connection, Bytes graph_def, Error *error) {
 static bool run_tensors(Connection *connection, const Request *request, TfTensor **feeds,
                         TfTensor **fetches, RunOptions options, Arena *arena, Error *error) {
   if (!options.timeout) options.timeout = connection->timeout;
-  const Pb__RunOptions *proto = MESSAGE_OF(
-      Pb__RunOptions, run_options,
-      .trace_level = options.trace ? PB__RUN_OPTIONS__TRACE_LEVEL__SOFTWARE_TRACE
-                                   : PB__RUN_OPTIONS__TRACE_LEVEL__NO_TRACE,
-      .timeout_in_ms = limit_in_milliseconds(options.timeout),
-      .inter_op_thread_pool = request->stays_on_thread ? -1 : 0);
+  const Pb__RunOptions *proto =
+      MESSAGE_OF(Pb__RunOptions, run_options,
+                 .trace_level = options.trace ? PB__RUN_OPTIONS__TRACE_LEVEL__SOFTWARE_TRACE
+                                              : PB__RUN_OPTIONS__TRACE_LEVEL__NO_TRACE,
+                 .timeout_in_ms = limit_in_milliseconds(options.timeout),
+                 .inter_op_thread_pool = request->stays_on_thread ? -1 : 0);
   Bytes packed;
   if (!message_pack_in(proto, arena, &packed, error)) return false;
   TF_STATUS;

@@ -23,7 +23,8 @@ bool connection_open(Connection *connection, const Engine *engine, int threads, 
 void connection_close(const Connection *connection);
 void connection_destroy(const Connection *connection);
 
-bool connection_list_devices(Connection *connection, Arena *arena, DeviceNames *names, Error *error);
+bool connection_list_devices(Connection *connection, Arena *arena, DeviceNames *names,
+                             Error *error);
 
 // Adds nodes and functions. After a failure the graph is as it was.
 bool connection_extend(Connection *connection, Bytes graph_def, Error *error);

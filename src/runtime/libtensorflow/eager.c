@@ -145,10 +145,11 @@ static bool take_variable(const Execution *execution, TfHandle *lent, Variable *
   Tensor before, after = {0};
   if (!variable_read(variable, &before, NULL, execution->error)) return false;
   TfHandle *read;
-  const bool ok = execute(execution, "ReadVariableOp", ATTRS(type_attr("dtype", before.type)), &lent,
-                          1, &read, 1) &&
-                  take(execution, read, (const Tensor *[]){&before}, 1, &after) &&
-                  (after.data == before.data || variable_assign(variable, &after, execution->error));
+  const bool ok =
+      execute(execution, "ReadVariableOp", ATTRS(type_attr("dtype", before.type)), &lent, 1, &read,
+              1) &&
+      take(execution, read, (const Tensor *[]){&before}, 1, &after) &&
+      (after.data == before.data || variable_assign(variable, &after, execution->error));
   tensor_release(&before);
   tensor_release(&after);
   return ok;

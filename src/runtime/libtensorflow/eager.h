@@ -1,8 +1,8 @@
 // The builder that runs each op at once on libtensorflow.
 //
-// Variables stay Beck's own, so the ops that make, read and change them run natively, and a function,
-// or an op that only TensorFlow has, is lent their values. Lists, tables and data sets that TensorFlow makes stay there,
-// and serve only the builder that made them.
+// Variables stay Beck's own, so the ops that make, read and change them run natively, and a
+// function, or an op that only TensorFlow has, is lent their values. Lists, tables and data sets
+// that TensorFlow makes stay there, and serve only the builder that made them.
 #pragma once
 
 #include "runtime/engine.h"

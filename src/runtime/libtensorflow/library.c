@@ -23,7 +23,8 @@ static bool check_version(const char *path, const char *version, Error *error) {
               MAJOR_VERSION, OLDEST_MINOR_VERSION, MAJOR_VERSION);
 }
 
-// The drop-in has TensorFlow's name and version, but not the op that carries tensors between devices.
+// The drop-in has TensorFlow's name and version, but not the op that carries tensors between
+// devices.
 static bool check_real(const char *path, Error *error) {
   if (!shared_library_find(path, "TF_GetAllOpList", (void *)&tf.TF_GetAllOpList, error) ||
       !shared_library_find(path, "TF_DeleteBuffer", (void *)&tf.TF_DeleteBuffer, error)) {

@@ -1,5 +1,5 @@
-// Variables that have one value in Beck and one in TensorFlow. Beck's goes over when its version has
-// moved on, and TensorFlow's comes back when it is asked for.
+// Variables that have one value in Beck and one in TensorFlow. Beck's goes over when its version
+// has moved on, and TensorFlow's comes back when it is asked for.
 #pragma once
 
 #include "ops/variable.h"

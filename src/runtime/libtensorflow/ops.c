@@ -29,7 +29,11 @@ static const char *add_input(NodeDefs *defs, OpCall *call, int index) {
   const bool is_ref = arg_at(call->def->inputs, call->attrs, index)->is_ref;
   const bool is_known = !is_ref && input->data && !dtype_in(input->type, DTYPES_OBJECT) &&
                         tensor_count(input) <= LARGEST_KNOWN_INPUT;
-  node_defs_add(defs, name, is_known ? "Const" : is_ref ? "VariableV2" : "Placeholder", "", NULL, 0,
+  node_defs_add(defs, name,
+                is_known ? "Const"
+                : is_ref ? "VariableV2"
+                         : "Placeholder",
+                "", NULL, 0,
                 ATTRS(type_attr("dtype", input->type),
                       is_known ? tensor_attr("value", input) : shape_attr("shape", &input->shape)));
   return name;

@@ -147,12 +147,13 @@ static bool name_node(Sender *sender, const Node *node, int serial) {
 }
 
 static bool is_mirrored(const Node *node) {
-  return node->def && is_variable_node(node) && !dtype_in(node_attr(node, "dtype")->type, DTYPES_OBJECT);
+  return node->def && is_variable_node(node) &&
+         !dtype_in(node_attr(node, "dtype")->type, DTYPES_OBJECT);
 }
 
-// Beck runs the nodes that touch state in the graph's order, and TensorFlow only where edges say so.
-// Graphs with TF1's branches, and nodes that wait for others, were written for TensorFlow's rule, and
-// further edges could stop them.
+// Beck runs the nodes that touch state in the graph's order, and TensorFlow only where edges say
+// so. Graphs with TF1's branches, and nodes that wait for others, were written for TensorFlow's
+// rule, and further edges could stop them.
 static bool name_nodes(Sender *sender, const NodeList *nodes) {
   Replica *replica = sender->replica;
   const bool is_ordered = !has_frames(nodes);
@@ -212,8 +213,8 @@ static bool write_node(Sender *sender, const Node *node) {
   if (!is_mirrored(node)) return true;
   Mirror *mirror = mirror_create(node, copy->name, device, session->context.host.resources,
                                  &sender->defs, &sender->replica->arena, sender->error);
-  return mirror &&
-         (ARRAY_PUSH(&sender->defs.arena, &sender->mirrors, mirror) || out_of_memory(sender->error));
+  return mirror && (ARRAY_PUSH(&sender->defs.arena, &sender->mirrors, mirror) ||
+                    out_of_memory(sender->error));
 }
 
 static void keep_name(Sender *sender, NameList *list, const char *name) {

@@ -25,8 +25,8 @@ typedef struct {
 Replica *replica_create(const SessionCore *session, Error *error);
 void replica_release(Replica *replica);  // Takes NULL.
 
-// Sends what the endpoints need. The request lives as long as the replica, and keeps its feeds if it
-// changes any state. The caller holds the graph's lock.
+// Sends what the endpoints need. The request lives as long as the replica, and keeps its feeds if
+// it changes any state. The caller holds the graph's lock.
 const Request *replica_add(Replica *replica, const SessionCore *session, const Endpoints *endpoints,
                            Error *error);
 

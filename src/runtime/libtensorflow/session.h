@@ -10,7 +10,8 @@ bool tf_session_list_devices(SessionCore *core, Arena *arena, DeviceNames *names
 bool tf_session_share_variables(SessionCore *core, bool begins, Error *error);
 
 // TensorFlow stops a run only by closing its session. So the variables are taken out, and the next
-// run starts a new one. A session with any other state is left open, and its runs fail at their end.
+// run starts a new one. A session with any other state is left open, and its runs fail at their
+// end.
 void tf_session_cancel(SessionCore *core);
 
 Program *tf_program_create(SessionCore *core, const Endpoints *endpoints, Error *error);

@@ -9,7 +9,7 @@
 TfTensor *tf_tensor_lend(const Tensor *tensor, bool may_be_kept, Error *error);
 
 // Takes over `given`. A result that comes with data is filled. Any other shares one of the `lent`
-// tensors if it is a piece of that, or else gets storage that nothing shares: TensorFlow's own, where
-// it has no further use for it.
+// tensors if it is a piece of that, or else gets storage that nothing shares: TensorFlow's own,
+// where it has no further use for it.
 bool tf_tensor_take(Tensor *result, TfTensor *given, const Tensor *const *lent, int lent_count,
                     Error *error);

@@ -8,7 +8,16 @@
 
 // The terms that formulas know: the variable, its slots, the gradient, a temporary, and the
 // coefficients in their order.
-enum { X, A, B, C, G, T, FIRST_COEFFICIENT, TERM_COUNT = FIRST_COEFFICIENT + COEFFICIENT_POWER + 1 };
+enum {
+  X,
+  A,
+  B,
+  C,
+  G,
+  T,
+  FIRST_COEFFICIENT,
+  TERM_COUNT = FIRST_COEFFICIENT + COEFFICIENT_POWER + 1
+};
 static const char term_names[] =
     "x, a, b, c, g, t, rate, direct_rate, shrinkage, momentum, gain, rho, rho_rest, epsilon, "
     "root_epsilon, l1, l2, l2_shrinkage, power";
@@ -29,9 +38,15 @@ static const Assignment rules[][MOST_ASSIGNMENTS] = {
     [RULE_DESCENT] = {{X, "x - rate * g"}},
     [RULE_MOMENTUM] = {{A, "momentum * a + gain * g"}, {X, "x - (rate * a + direct_rate * g)"}},
     [RULE_ADAM] = {{A, FIRST_MOMENT}, {B, SECOND_MOMENT}, {X, ADAM_STEP(b)}},
-    [RULE_AMSGRAD] = {{A, FIRST_MOMENT}, {B, SECOND_MOMENT}, {C, "Maximum(c, b)"}, {X, ADAM_STEP(c)}},
-    [RULE_ADAMAX] = {{A, FIRST_MOMENT}, {B, "Maximum(rho * b, Abs(g))"}, {X, "x - rate * a / (b + epsilon)"}},
-    [RULE_ADAGRAD] = {{A, "a + rho_rest * g * g"}, {X, "x - rate * g / (Sqrt(a + root_epsilon) + epsilon)"}},
+    [RULE_AMSGRAD] = {{A, FIRST_MOMENT},
+                      {B, SECOND_MOMENT},
+                      {C, "Maximum(c, b)"},
+                      {X, ADAM_STEP(c)}},
+    [RULE_ADAMAX] = {{A, FIRST_MOMENT},
+                     {B, "Maximum(rho * b, Abs(g))"},
+                     {X, "x - rate * a / (b + epsilon)"}},
+    [RULE_ADAGRAD] = {{A, "a + rho_rest * g * g"},
+                      {X, "x - rate * g / (Sqrt(a + root_epsilon) + epsilon)"}},
     [RULE_ADADELTA] = {{A, FOLLOW_SQUARE(a, g)},
                        {T, "Sqrt(b + root_epsilon) * g / Sqrt(a + root_epsilon)"},
                        {B, FOLLOW_SQUARE(b, t)},
@@ -44,10 +59,11 @@ static const Assignment rules[][MOST_ASSIGNMENTS] = {
                                {B, FOLLOW_SQUARE(b, g)},
                                {C, "momentum * c + rate * g / Sqrt(b - a * a + root_epsilon)"},
                                {X, "x - c"}},
-    [RULE_FTRL] = {{T, "Pow(a, power)"},
-                   {A, "a + g * g"},
-                   {B, "b + ((g + 2 * l2_shrinkage * x) * direct_rate - (Pow(a, power) - t) / rate * x)"},
-                   {X, "DivNoNan(Minimum(Maximum(b, -l1), l1) - b, Pow(a, power) / rate + 2 * l2)"}},
+    [RULE_FTRL] =
+        {{T, "Pow(a, power)"},
+         {A, "a + g * g"},
+         {B, "b + ((g + 2 * l2_shrinkage * x) * direct_rate - (Pow(a, power) - t) / rate * x)"},
+         {X, "DivNoNan(Minimum(Maximum(b, -l1), l1) - b, Pow(a, power) / rate + 2 * l2)"}},
 };
 
 static void assign(Term *terms, Assignment assignment) {

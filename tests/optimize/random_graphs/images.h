@@ -96,8 +96,9 @@ static Known excited_block(Known x) {
   x = as_image(activation(x));
   const int64_t *dims = x.tensor->shape.dims;
   const Known axes = dims_of(SHAPE(1, 2));
-  Known gate = one_in(2) ? reduced("Mean", x, axes)
-                         : OP("Reshape", OP("Mean", x, axes), dims_of(SHAPE(dims[0], 1, 1, dims[3])));
+  Known gate = one_in(2)
+                   ? reduced("Mean", x, axes)
+                   : OP("Reshape", OP("Mean", x, axes), dims_of(SHAPE(dims[0], 1, 1, dims[3])));
   gate = OP("Relu", pointwise(gate, 1));
   gate = slide("Conv2D", gate, SHAPE(1, 1, shape_of(gate).dims[3], dims[3]), 1, false);
   return tail(pointwise(either_way("Mul", x, OP("Sigmoid", gate)), 1));

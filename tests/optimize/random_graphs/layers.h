@@ -194,13 +194,15 @@ static Known attention_with_heads(Known x) {
   Known parts[3];
   for (int i = 0; i < 3; i++) {
     const Known flat = OP("BatchMatMulV2", x, modest_weights(SHAPE(dims[2], heads * width)));
-    parts[i] = OP("Transpose", OP("Reshape", flat, dims_of(SHAPE(dims[0], dims[1], heads, width))), swap);
+    parts[i] =
+        OP("Transpose", OP("Reshape", flat, dims_of(SHAPE(dims[0], dims[1], heads, width))), swap);
   }
   const Known scores = OP_WITH("BatchMatMulV2", ATTRS(bool_attr("adj_y", true)),
                                OP("Mul", parts[0], scalar(0.125)), parts[1]);
   const Known mixed = OP("Transpose", OP("BatchMatMulV2", OP("Softmax", scores), parts[2]), swap);
   const Known flat = OP("Reshape", mixed, dims_of(SHAPE(dims[0], dims[1], heads * width)));
-  const Known y = OP("AddV2", x, OP("BatchMatMulV2", flat, modest_weights(SHAPE(heads * width, dims[2]))));
+  const Known y =
+      OP("AddV2", x, OP("BatchMatMulV2", flat, modest_weights(SHAPE(heads * width, dims[2]))));
   return is_modest(y) ? normalization(y) : y;
 }
 

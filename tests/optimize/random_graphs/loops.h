@@ -23,7 +23,8 @@ static void apply_cell(int gates, Known row, Known *slots) {
     const Known keep = OP("Sigmoid", OP("AddV2", x, h));
     const Known reset = OP("Sigmoid", OP("AddV2", output_at(x, 1), output_at(h, 1)));
     const Known fresh = OP("Tanh", OP("AddV2", output_at(x, 2), OP("Mul", reset, output_at(h, 2))));
-    slots[HIDDEN] = OP("AddV2", OP("Mul", keep, slots[HIDDEN]), OP("Mul", OP("Sub", scalar(1), keep), fresh));
+    slots[HIDDEN] =
+        OP("AddV2", OP("Mul", keep, slots[HIDDEN]), OP("Mul", OP("Sub", scalar(1), keep), fresh));
   } else {
     const Known z = OP_WITH("Split", split, integer(1), OP("AddV2", given, recalled));
     slots[MEMORY] = OP("AddV2", OP("Mul", OP("Sigmoid", output_at(z, 1)), slots[MEMORY]),

@@ -106,7 +106,8 @@ static Known weights(Shape shape) {
 
 // A matrix that does not make its operand grow.
 static Known modest_weights(Shape shape) {
-  const Tensor *factor = TENSOR(sample.type, SCALAR, 1 / sqrt((double)shape.dims[shape.rank - 2] + 1));
+  const Tensor *factor =
+      TENSOR(sample.type, SCALAR, 1 / sqrt((double)shape.dims[shape.rank - 2] + 1));
   return constant(run_op("Mul", TENSORS(noise(sample.type, shape), factor), NO_ATTRS));
 }
 
