@@ -41,7 +41,9 @@ static Runs runs_of(const OpCall *call, const Port *port, int64_t first, int64_t
   const int64_t inner = shape_product(&whole->shape, (int)port->cut.axis + 1, whole->shape.rank);
   const size_t unit = (size_t)(inner * port->cut.step) * dtype_size(whole->type);
   const size_t stride = unit * (size_t)params->units;
-  return (Runs){size / stride, unit * (size_t)units, unit * (size_t)first, stride};
+  const int64_t outer = shape_product(&whole->shape, 0, (int)port->cut.axis + 1);
+  return (Runs){(size_t)(outer / port->cut.step / params->units), unit * (size_t)units,
+                unit * (size_t)first, stride};
 }
 
 // A body takes dense tensors, and its results must not overlap its arguments.

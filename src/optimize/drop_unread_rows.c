@@ -51,6 +51,12 @@ static void add_demand(Narrower *narrower, Value value, Demand demand) {
   if (!agrees) *known = known->kind == READS_NOTHING ? demand : (Demand){.kind = READS_ALL};
 }
 
+static bool gives_demand(const Node *node, const NodeCuts *cuts, const Demand *demand) {
+  bool fits = cuts->outputs && cut_equal(cuts->outputs[0], sliced_along(demand->axis, 1));
+  for (int i = 0; fits && i < node->input_count; i++) fits = cuts->inputs[i].step <= 1;
+  return fits;
+}
+
 // Gives the node the cuts that yield just what is read of it, if there are any. Integer
 // arithmetic stays whole, since it can fail in any row.
 static bool find_cuts(Narrower *narrower, const Node *node) {
@@ -60,7 +66,6 @@ static bool find_cuts(Narrower *narrower, const Node *node) {
     return false;
   }
   const Cutter cutter = {&narrower->rewriter, &narrower->arena, demand->units, false};
-  NodeCuts *own = &narrower->cuts[node->id];
   for (int lead = 0; lead < MIN(node->input_count, 2); lead++) {
     const Shape *shape = value_shape(node->inputs[lead]);
     for (int axis = 0; axis < shape->rank; axis++) {
@@ -68,10 +73,8 @@ static bool find_cuts(Narrower *narrower, const Node *node) {
           !cut_node(&cutter, narrower->cuts, node, lead, sliced_along(axis, 1))) {
         continue;
       }
-      bool fits = cut_equal(own->outputs[0], sliced_along(demand->axis, 1));
-      for (int i = 0; i < node->input_count; i++) fits &= own->inputs[i].step <= 1;
-      if (fits) return true;
-      *own = (NodeCuts){0};
+      if (gives_demand(node, &narrower->cuts[node->id], demand)) return true;
+      narrower->cuts[node->id] = (NodeCuts){0};
     }
   }
   return false;

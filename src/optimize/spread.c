@@ -187,7 +187,7 @@ static void spread_from(Spreader *spreader, Node *seed, bool in_stages) {
   }
   if (best < 0) return;
   try_axis(spreader, seed, lead, best, in_stages, &division);
-  if (best_gain > LEAST_GAIN) {
+  if (best_gain > LEAST_GAIN && !spreader->rewriter.failed) {
     replace_stretch(&spreader->rewriter, &spreader->stretch, spreader->cuts, spreader->last_users,
                     &division);
   }

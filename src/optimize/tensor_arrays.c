@@ -36,8 +36,8 @@ Value array_source(const Node *loop, const Node *read) {
   const Value handle = captured_value(loop, read->inputs[HANDLE]);
   const Value item = node_output((Node *)read, 0);
   const Node *scatter = sole_producer(captured_value(loop, flow_of(read)), "TensorArrayScatterV3");
-  if (!scatter || !value_equal(scatter->inputs[HANDLE], handle) || value_uses(handle) != 2 ||
-      !is_row_of(item, scatter->inputs[ITEM])) {
+  if (!scatter || !handle.node || !value_equal(scatter->inputs[HANDLE], handle) ||
+      value_uses(handle) != 2 || !is_row_of(item, scatter->inputs[ITEM])) {
     return (Value){0};
   }
   const int64_t length = value_shape(scatter->inputs[ITEM])->dims[0];
