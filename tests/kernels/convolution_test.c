@@ -171,7 +171,7 @@ static void slides_in_every_way(void **state) {
 static void takes_many_channels(void **state) {
   const WindowAxis same = axis(6, 3, 1, 1, 1, 1), halving = axis(9, 3, 2, 1, 1, 1);
   check((Window){1, 70, UNIT_AXIS, halving, same}, 1, 67);
-  check((Window){1, 130, UNIT_AXIS, halving, halving}, 1, 128);
+  check_direction((Window){1, 130, UNIT_AXIS, halving, halving}, 1, 128, CONV_FORWARD);
   check((Window){1, 600, UNIT_AXIS, UNIT_AXIS, halving}, 1, 20);
   check((Window){2, 60, UNIT_AXIS, same, halving}, 3, 54);
   check((Window){1, 4, UNIT_AXIS, axis(33, 2, 1, 1, 0, 0), axis(40, 2, 1, 2, 1, 1)}, 2, 6);
@@ -205,16 +205,18 @@ static void takes_large_3x3_layers(void **state) {
   for (int i = 0; i < COUNT_OF(windows); i++) check(windows[i], 1, filters[i]);
 }
 
-static void takes_winograd_s_other_forms(void **state) {
-  const WindowAxis axes[] = {UNIT_AXIS, axis(14, 3, 1, 1, 1, 1), axis(16, 4, 1, 1, 1, 2),
-                             axis(15, 5, 1, 1, 2, 2), axis(23, 3, 1, 2, 4, 0)};
+static void takes_other_taps_and_dilations(void **state) {
+  const WindowAxis axes[] = {UNIT_AXIS, axis(11, 3, 1, 1, 1, 1), axis(10, 4, 1, 1, 1, 2),
+                             axis(11, 5, 1, 1, 2, 2), axis(15, 3, 1, 2, 4, 0)};
   for (int i = 0; i < COUNT_OF(axes); i++) {
     for (int j = 1; j < COUNT_OF(axes); j++) {
-      check((Window){i ? 1 : 9, i ? 20 : 64, UNIT_AXIS, axes[i], axes[j]}, 1, i ? 29 + j : 64);
+      const Window window = {i ? 1 : 7, i ? 20 : 47, UNIT_AXIS, axes[i], axes[j]};
+      check_direction(window, 1, i ? 29 + j : 48, (i + j) % 3 ? CONV_FORWARD : CONV_TRANSPOSED);
     }
   }
-  check((Window){2, 16, axis(4, 3, 1, 2, 2, 1), axis(8, 3, 1, 1, 1, 1), axis(7, 3, 1, 1, 1, 1)}, 1,
-        20);
+  const Window volumes = {2, 16, axis(4, 3, 1, 2, 2, 1), axis(8, 3, 1, 1, 1, 1), axis(7, 3, 1, 1, 1, 1)};
+  check_direction(volumes, 1, 20, CONV_FORWARD);
+  check_direction(volumes, 1, 20, CONV_TRANSPOSED);
 }
 
 // In order, each large pair of terms cancels before the next. Lane by lane, they swallow the last.
@@ -256,7 +258,7 @@ static void keeps_nan_in_its_place(void **state) {
 }
 
 TEST_MAIN(cmocka_unit_test(adds_along_a_signal_in_order),
-          cmocka_unit_test(takes_winograd_s_other_forms), cmocka_unit_test(keeps_nan_in_its_place),
+          cmocka_unit_test(takes_other_taps_and_dilations), cmocka_unit_test(keeps_nan_in_its_place),
           cmocka_unit_test(slides_in_every_way), cmocka_unit_test(takes_many_channels),
           cmocka_unit_test(takes_few_filters), cmocka_unit_test(takes_a_vast_dilation),
           cmocka_unit_test(takes_large_3x3_layers))

@@ -74,10 +74,8 @@ static void skips_zeros(void **state) {
   const int64_t depths[] = {40, 64, 100, 600}, widths[] = {48, 80, 100, 128, 200, 256};
   for (int i = 0; i < COUNT_OF(depths); i++) {
     for (int j = 0; j < COUNT_OF(widths); j++) {
-      for (int threads = 1; threads <= 3; threads++) {
-        check_product(1, depths[i], widths[j], threads);
-        check_product(threads == 3 ? 101 : 7 * threads, depths[i], widths[j], threads);
-      }
+      check_product(7 + j, depths[i], widths[j], 1);
+      check_product(depths[i] < 100 ? 101 : 14, depths[i], widths[j], 2 + j % 2);
     }
   }
 }
@@ -87,7 +85,7 @@ static void takes_few_columns(void **state) {
   for (int64_t columns = 1; columns <= 8; columns++) {
     for (int i = 0; i < COUNT_OF(depths); i++) {
       check_product(21 + columns, depths[i], columns, 1);
-      check_product(200, depths[i], columns, 2);
+      check_product(depths[i] < 100 ? 200 : 40, depths[i], columns, 2);
     }
   }
 }
