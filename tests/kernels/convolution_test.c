@@ -214,7 +214,8 @@ static void takes_other_taps_and_dilations(void **state) {
       check_direction(window, 1, i ? 29 + j : 48, (i + j) % 3 ? CONV_FORWARD : CONV_TRANSPOSED);
     }
   }
-  const Window volumes = {2, 16, axis(4, 3, 1, 2, 2, 1), axis(8, 3, 1, 1, 1, 1), axis(7, 3, 1, 1, 1, 1)};
+  const Window volumes = {2, 16, axis(4, 3, 1, 2, 2, 1), axis(8, 3, 1, 1, 1, 1),
+                          axis(7, 3, 1, 1, 1, 1)};
   check_direction(volumes, 1, 20, CONV_FORWARD);
   check_direction(volumes, 1, 20, CONV_TRANSPOSED);
 }
@@ -258,7 +259,7 @@ static void keeps_nan_in_its_place(void **state) {
 }
 
 TEST_MAIN(cmocka_unit_test(adds_along_a_signal_in_order),
-          cmocka_unit_test(takes_other_taps_and_dilations), cmocka_unit_test(keeps_nan_in_its_place),
-          cmocka_unit_test(slides_in_every_way), cmocka_unit_test(takes_many_channels),
-          cmocka_unit_test(takes_few_filters), cmocka_unit_test(takes_a_vast_dilation),
-          cmocka_unit_test(takes_large_3x3_layers))
+          cmocka_unit_test(takes_other_taps_and_dilations),
+          cmocka_unit_test(keeps_nan_in_its_place), cmocka_unit_test(slides_in_every_way),
+          cmocka_unit_test(takes_many_channels), cmocka_unit_test(takes_few_filters),
+          cmocka_unit_test(takes_a_vast_dilation), cmocka_unit_test(takes_large_3x3_layers))

@@ -74,6 +74,7 @@ static void skips_zeros(void **state) {
   const int64_t depths[] = {40, 64, 100, 600}, widths[] = {48, 80, 100, 128, 200, 256};
   for (int i = 0; i < COUNT_OF(depths); i++) {
     for (int j = 0; j < COUNT_OF(widths); j++) {
+      check_product(1, depths[i], widths[j], 1 + j % 3);
       check_product(7 + j, depths[i], widths[j], 1);
       check_product(depths[i] < 100 ? 101 : 14, depths[i], widths[j], 2 + j % 2);
     }

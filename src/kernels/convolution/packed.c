@@ -161,7 +161,7 @@ static void convolve_directly(const Convolution *conv, const ConvOperands *opera
 static double share_of_nonzeros(const float *values, int64_t count) {
   enum { SAMPLES = 256 };
   int found = 0;
-  for (uint32_t i = 0; i < SAMPLES; i++) {
+  for (uint32_t i = 0; count > 0 && i < SAMPLES; i++) {
     found += values[(int64_t)(0x9E3779B9U * i * 0x1p-32 * (double)count)] != 0;
   }
   return (double)found / SAMPLES;
