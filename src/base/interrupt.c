@@ -17,8 +17,8 @@ void interrupt_cancel(_Atomic uint64_t *cancellations) {
 
 bool interrupt_check_and_note(Interrupt *interrupt, Error *error) {
   const uint64_t epoch = cancel_epoch;
-  bool is_calm = true;
-  for (const Interrupt *next = interrupt; next; next = next->outer) {
+  bool is_calm = !interrupt->deadline && !interrupt_is_cancelled(interrupt);
+  for (const Interrupt *next = interrupt->outer; next; next = next->outer) {
     is_calm &= !next->deadline && !interrupt_is_cancelled(next);
   }
   if (is_calm) interrupt->calm_epoch = epoch;

@@ -22,7 +22,7 @@ enum { IS_STARTED = 1, IS_COUNTED = 2 };
 static atomic_int usage;
 static Allocator host;
 static _Atomic size_t budget;
-static struct { alignas(CACHE_LINE) _Atomic int64_t in_use; } count;
+static struct { alignas(CACHE_LINE) _Atomic int64_t in_use; } meter;
 
 static bool is_direct(void) {
   return atomic_load_explicit(&usage, memory_order_relaxed) == IS_STARTED;
@@ -63,11 +63,11 @@ static size_t usable_size(void *block) {
 // The size is counted beforehand, so that threads cannot pass the budget together.
 static void *allocate_counted(size_t size, size_t alignment) {
   const size_t most = budget;
-  const int64_t total = atomic_fetch_add(&count.in_use, (int64_t)size) + (int64_t)size;
+  const int64_t total = atomic_fetch_add(&meter.in_use, (int64_t)size) + (int64_t)size;
   void *block = most && total > 0 && (size_t)total > most ? NULL
                 : host.allocate                           ? allocate_from_host(size, alignment)
                                                           : allocate_from_library(size, alignment);
-  count.in_use += (int64_t)(block ? usable_size(block) : 0) - (int64_t)size;
+  meter.in_use += (int64_t)(block ? usable_size(block) : 0) - (int64_t)size;
   return block;
 }
 
@@ -83,9 +83,9 @@ void *mem_alloc(size_t size) { return allocate(size, USUAL_ALIGNMENT); }
 
 void *mem_alloc_aligned(size_t size) { return allocate(size, CACHE_LINE); }
 
-void *mem_alloc_zeroed(size_t items, size_t size) {
+void *mem_alloc_zeroed(size_t count, size_t size) {
   size_t total;
-  if (__builtin_mul_overflow(items, size, &total) || total >= largest_block) return NULL;
+  if (__builtin_mul_overflow(count, size, &total) || total >= largest_block) return NULL;
   if (is_direct()) return calloc(total ? total : 1, 1);
   void *block = mem_alloc(total);
   return block ? memset(block, 0, total) : NULL;
@@ -103,7 +103,7 @@ void *mem_resize(void *block, size_t size) {
 
 void mem_free(void *block) {
   if (!is_direct() && block) {
-    count.in_use -= (int64_t)usable_size(block);
+    meter.in_use -= (int64_t)usable_size(block);
     if (host.allocate) {
       host.free(host.context, header_of(block)->start, header_of(block)->size);
       return;
@@ -125,4 +125,4 @@ void mem_set_budget(size_t bytes) {
 
 size_t mem_budget(void) { return budget; }
 
-int64_t mem_in_use(void) { return count.in_use; }
+int64_t mem_in_use(void) { return meter.in_use; }
