@@ -56,7 +56,7 @@ beck_tensor beck_tensor_create(beck_scope scope, beck_type type, beck_shape shap
 }
 
 static bool check_alignment(Call *call, DType type, const void *data) {
-  const size_t alignment = dtype_size(type) / (dtype_in(type, DTYPES_COMPLEX) ? 2 : 1);
+  const size_t alignment = dtype_part_size(type);
   return CHECK(call, !((uintptr_t)data & (alignment - 1)),
                "%s data must be aligned to %zu bytes: copy it with beck_tensor_create",
                dtype_name(type), alignment);

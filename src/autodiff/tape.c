@@ -180,8 +180,6 @@ Builder *tape_create(Builder *inner, Error *error) {
   return &tape->builder;
 }
 
-static void release_object(void *object) { object_release(object); }
-
 bool tape_record_custom(Builder *tape, const CustomRule *rule, Object *owner,
                         const Operand *const *inputs, int input_count, Operand *outputs,
                         int output_count, Error *error) {
@@ -194,7 +192,7 @@ bool tape_record_custom(Builder *tape, const CustomRule *rule, Object *owner,
   for (; is_recorded && tape_inner(tape); tape = tape_inner(tape)) {
     Tape *self = (Tape *)tape;
     mutex_lock(&self->lock);
-    is_recorded = arena_defer(&self->arena, release_object, object_retain(owner)) &&
+    is_recorded = object_give_to(object_retain(owner), &self->arena, error) &&
                   add_step(self, step, inputs, outputs);
     mutex_unlock(&self->lock);
   }

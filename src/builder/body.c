@@ -22,12 +22,9 @@ Operand *operands_create(int count, Arena *arena, Error *error) {
   return list->items;
 }
 
-static void release_object(void *object) { object_release(object); }
-
 // `object` is NULL after an error.
 static void *hold(Arena *arena, void *object, Error *error) {
-  return object && (arena_defer(arena, release_object, object) || out_of_memory(error)) ? object
-                                                                                        : NULL;
+  return object_give_to(object, arena, error) ? object : NULL;
 }
 
 static void release_library(void *library) { library_release(library); }

@@ -27,13 +27,8 @@ void *sheet_alloc(Sheet *sheet, size_t count, size_t size) {
   return memory;
 }
 
-static void release_object(void *object) { object_release(object); }
-
 void *sheet_hold(Sheet *sheet, void *object) {
-  return sheet_check(sheet, object && (arena_defer(&sheet->arena, release_object, object) ||
-                                       out_of_memory(sheet->error)))
-             ? object
-             : NULL;
+  return sheet_check(sheet, object_give_to(object, &sheet->arena, sheet->error)) ? object : NULL;
 }
 
 static void release_block(void *pointer) {

@@ -19,22 +19,6 @@ typedef struct {
 } Bench;
 
 // Takes "1,28,28", "1x28x28" and "[1, 28, 28]".
-static bool parse_shape(const char *text, Shape *shape, Error *error) {
-  static const char separators[] = "[](),x ";
-  *shape = (Shape){0};
-  for (const char *next = text + strspn(text, separators); *next;
-       next += strspn(next, separators)) {
-    char *end;
-    const int64_t dim = strtoll(next, &end, 10);
-    if (end == next || dim < 0) {
-      return FAIL(error, CODE_INVALID_ARGUMENT, "'%s' is not a shape such as 1,224,224,3", text);
-    }
-    if (!shape_append(shape, dim, error)) return false;
-    next = end;
-  }
-  return true;
-}
-
 // Floats are spread over [0, 1). All else is zero, which is in range as an index or a label.
 static bool make_up(Tensor *tensor, Error *error) {
   if (!tensor_allocate(tensor, NULL, error)) return false;
@@ -73,7 +57,10 @@ static bool make_up_missing(Command *command, const Inputs *given) {
       return FAIL(error, CODE_INVALID_ARGUMENT, "input '%s' has both a value and a --shape",
                   signature->inputs.items[place].name);
     }
-    if (!parse_shape(dims, &inputs[place].shape, error)) return false;
+    if (!shape_parse(dims, &inputs[place].shape, error)) return false;
+    if (!shape_is_known(&inputs[place].shape)) {
+      return FAIL(error, CODE_INVALID_ARGUMENT, "--shape needs every dimension, not '%s'", dims);
+    }
   }
   for (int i = 0; i < signature->inputs.count; i++) {
     const char *name = signature->inputs.items[i].name;

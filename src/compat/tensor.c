@@ -82,7 +82,7 @@ TF_Tensor *TF_AllocateTensor(DType type, const int64_t *dims, int rank, size_t l
 }
 
 static bool is_aligned(const void *data, DType type) {
-  const size_t size = dtype_size(type) / (dtype_in(type, DTYPES_COMPLEX) ? 2 : 1);
+  const size_t size = dtype_part_size(type);
   return (uintptr_t)data % MIN(size, sizeof(void *)) == 0;
 }
 

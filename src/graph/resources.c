@@ -44,12 +44,10 @@ bool resources_visit(Resources *resources, const ObjectKind *kind,
   return ok;
 }
 
-static void release_object(void *object) { object_release(object); }
-
 static Object *add(Resources *resources, Entry *namesakes, const char *container, const char *name,
                    Object *object) {
   Arena *arena = &resources->arena;
-  if (!object || !arena_defer(arena, release_object, object)) return NULL;
+  if (!object_give_to(object, arena, &(Error){0})) return NULL;
   Entry *entry = ARENA_NEW(arena, Entry, 1);
   const char *key = arena_text(arena, bytes_of(name));
   if (!entry || !key) return NULL;

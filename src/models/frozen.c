@@ -3,6 +3,7 @@
 
 #include "graph/function_export.h"
 #include "graph/names.h"
+#include "models/signature_set.h"
 #include "optimize/bodies.h"
 #include "optimize/inline.h"
 #include "optimize/specialize.h"
@@ -166,16 +167,6 @@ static void write_signature(Writer *writer, const Signature *signature, const Gr
   }
 }
 
-static bool find_values(const Graph *graph, Ports ports, Arena *arena, Values *found,
-                        Error *error) {
-  Value *values = ARENA_NEW(arena, Value, ports.count);
-  *found = (Values){values, ports.count};
-  for (int i = 0; values && i < ports.count; i++) {
-    if (!graph_find_value(graph, ports.items[i].tensor_name, &values[i], error)) return false;
-  }
-  return values || out_of_memory(error);
-}
-
 static Graph *hold(Graph *graph, Arena *arena, Error *error) {
   return graph && (graph_give_to(graph, arena) || out_of_memory(error)) ? graph : NULL;
 }
@@ -186,8 +177,7 @@ static Graph *specialize_signature(const Model *model, const Signature *signatur
   const Graph *graph = model_graph(model);
   const int count = signature->inputs.count;
   Endpoints endpoints = {0};
-  if (!find_values(graph, signature->inputs, arena, &endpoints.feeds, error) ||
-      !find_values(graph, signature->outputs, arena, &endpoints.fetches, error)) {
+  if (!signature_endpoints(signature, NULL, signature->outputs.count, arena, &endpoints, error)) {
     return NULL;
   }
   Tensor *inputs = ARENA_NEW(arena, Tensor, count);

@@ -45,16 +45,23 @@ static bool find_values(Graph *graph, Ports ports, const int *places, int count,
   return ok;
 }
 
+bool signature_endpoints(const Signature *signature, const int *outputs, int output_count,
+                         Arena *arena, Endpoints *endpoints, Error *error) {
+  Graph *graph = ((const BoundSignature *)signature)->graph;
+  const Ports inputs = signature->inputs;
+  *endpoints = (Endpoints){0};
+  return find_values(graph, inputs, NULL, inputs.count, arena, &endpoints->feeds, error) &&
+         find_values(graph, signature->outputs, outputs, output_count, arena, &endpoints->fetches,
+                     error);
+}
+
 Program *signature_program_for(const Signature *signature, const int *outputs, int output_count,
                                Error *error) {
   const BoundSignature *bound = (const BoundSignature *)signature;
   Value buffer[32];
   Arena arena = arena_over(buffer, sizeof buffer);
-  Endpoints endpoints = {0};
-  const bool ok = find_values(bound->graph, signature->inputs, NULL, signature->inputs.count,
-                              &arena, &endpoints.feeds, error) &&
-                  find_values(bound->graph, signature->outputs, outputs, output_count, &arena,
-                              &endpoints.fetches, error);
+  Endpoints endpoints;
+  const bool ok = signature_endpoints(signature, outputs, output_count, &arena, &endpoints, error);
   Program *program = ok ? session_program(bound->session, &endpoints, error) : NULL;
   arena_free(&arena);
   return program;

@@ -5,11 +5,6 @@
 
 enum { UNVISITED = -1, ON_PATH = -2, MOST_COPIED_NODES = 32 };
 
-static Value resolve(Value value) {
-  while (value_facts(value)->replacement.node) value = value_facts(value)->replacement;
-  return value;
-}
-
 typedef struct {
   Node *node;
   int next_input;
@@ -29,7 +24,7 @@ static bool visit(Node *root, Visit *path, NodeList *sorted, Error *error) {
       continue;
     }
     Value *input = &node->inputs[path[depth].next_input++];
-    *input = resolve(*input);
+    *input = value_successor(*input);
     if (input->node->id == ON_PATH) {
       return FAIL(error, CODE_INTERNAL, "a pass made '%s' depend on itself", node->name);
     }
@@ -64,7 +59,7 @@ bool graph_tidy(Graph *graph, Error *error) {
     ok = visit(graph->effects.items[i], path, nodes, error);
   }
   for (int i = 0; ok && i < graph->results.count; i++) {
-    graph->results.items[i] = resolve(graph->results.items[i]);
+    graph->results.items[i] = value_successor(graph->results.items[i]);
     ok = visit(graph->results.items[i].node, path, nodes, error);
   }
   arena_free(&temporary);
@@ -108,7 +103,7 @@ bool rewrite_graph(Graph *graph, RewriteRule rule, Error *error) {
   const int count = graph->nodes.count;
   for (int n = 0; n < count && !rewriter.failed; n++) {
     Node *node = graph->nodes.items[n];
-    for (int i = 0; i < node->input_count; i++) node->inputs[i] = resolve(node->inputs[i]);
+    for (int i = 0; i < node->input_count; i++) node->inputs[i] = value_successor(node->inputs[i]);
     rewriter.current = node;
     rule(&rewriter, node);
   }
@@ -174,7 +169,7 @@ static Value copy_constant(Rewriter *rewriter, Value constant, int *nodes_left) 
   *nodes_left -= node->input_count;
   if (*nodes_left < 0 || !value_is_constant(constant)) return (Value){0};
   for (int i = 0; i < node->input_count; i++) {
-    inputs[i] = copy_constant(rewriter, resolve(node->inputs[i]), nodes_left);
+    inputs[i] = copy_constant(rewriter, value_successor(node->inputs[i]), nodes_left);
     if (!inputs[i].node) return (Value){0};
   }
   return node_output(emit_like(rewriter, node, (Values){inputs, node->input_count}).node,
@@ -195,7 +190,7 @@ Value emit_reshape(Rewriter *rewriter, Value value, const Shape *shape) {
 
 void replace(Rewriter *rewriter, Value old, Value replacement) {
   if (!can_emit(rewriter, VALUES(replacement))) return;
-  replacement = resolve(replacement);
+  replacement = value_successor(replacement);
   if (value_equal(old, replacement)) return;
   ValueFacts *facts = value_facts(replacement);
   facts->uses =

@@ -53,6 +53,12 @@ void replace(Rewriter *rewriter, Value old, Value replacement);
 // How many inputs and results use the value. During a pass this may count too many, never too few.
 static inline int value_uses(Value value) { return value_facts(value)->uses; }
 
+// What has taken the value's place, or the value itself.
+static inline Value value_successor(Value value) {
+  while (value_facts(value)->replacement.node) value = value_facts(value)->replacement;
+  return value;
+}
+
 // The node that gives the value if it has this type, or else NULL.
 static inline Node *producer(Value value, const char *type) {
   return value.node && node_is(value.node, type) ? value.node : NULL;

@@ -125,7 +125,7 @@ bool dlpack_import(Tensor *tensor, DLManagedTensor *source, Error *error) {
     data = (char *)foreign->data + foreign->byte_offset;
     plan_copy(&copy, tensor, foreign->strides);
   }
-  const size_t part = dtype_size(tensor->type) / (dtype_in(tensor->type, DTYPES_COMPLEX) ? 2 : 1);
+  const size_t part = dtype_part_size(tensor->type);
   if (data && strided_is_contiguous(&copy) && !((uintptr_t)data & (part - 1))) {
     tensor->storage = storage_wrap(data, tensor_size(tensor), release_import, source);
     tensor->data = tensor->storage ? data : NULL;

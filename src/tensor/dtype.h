@@ -79,6 +79,11 @@ static inline bool dtype_in(DType type, DTypeSet set) {
   return (unsigned)type < DT_COUNT && (set & DTYPE_BIT(type));
 }
 
+// The size of one real number of an element, which is also the alignment that it needs.
+static inline size_t dtype_part_size(DType type) {
+  return dtype_size(type) / (dtype_in(type, DTYPES_COMPLEX) ? 2 : 1);
+}
+
 // Whether elements are just their bytes, and own nothing.
 static inline bool dtype_is_plain(DType type) {
   return !dtype_in(type, DTYPES_OBJECT | DTYPE_BIT(DT_STRING));

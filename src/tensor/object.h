@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#include "base/arena.h"
+#include "base/error.h"
 #include "base/sync.h"
 
 typedef struct Object Object;
@@ -32,3 +34,7 @@ static inline Object *object_retain(Object *object) {
 static inline void object_release(Object *object) {
   if (object && ref_drop(&object->references)) object->kind->destroy(object);
 }
+
+// Has the arena hold the caller's reference, and drops it on failure. The object may be NULL after
+// an error.
+bool object_give_to(Object *object, Arena *arena, Error *error);

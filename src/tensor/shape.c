@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/macros.h"
 
@@ -103,4 +105,19 @@ ShapeText shape_text(const Shape *shape) {
   }
   *end = ']';
   return shown;
+}
+
+bool shape_parse(const char *text, Shape *shape, Error *error) {
+  static const char separators[] = "[](),x ";
+  *shape = (Shape){0};
+  for (const char *next = text; *(next += strspn(next, separators));) {
+    char *end;
+    const int64_t dim = strtoll(next, &end, 10);
+    if (end == next || dim < UNKNOWN) {
+      return FAIL(error, CODE_INVALID_ARGUMENT, "'%s' is not a shape such as 1,224,224,3", text);
+    }
+    if (!shape_append(shape, dim, error)) return false;
+    next = end;
+  }
+  return shape_check_size(shape, error);
 }

@@ -78,3 +78,6 @@ typedef struct {
   char text[MAX_RANK * 21 + 3];
 } ShapeText;
 ShapeText shape_text(const Shape *shape);
+
+// Reads a shape as people type it: "1,28,28", "[1, 28, 28]" or "1x28x28". -1 stands for UNKNOWN.
+bool shape_parse(const char *text, Shape *shape, Error *error);

@@ -67,12 +67,6 @@ bool weight_assign(Weight *weight, const Tensor *value, Error *error) {
   return weight_check_fits(weight, value, error) && variable_assign(weight->variable, value, error);
 }
 
-static void release_object(void *object) { object_release(object); }
-
-bool object_give_to(Object *object, Arena *arena, Error *error) {
-  return object && (arena_defer(arena, release_object, object) || out_of_memory(error));
-}
-
 // With one reference.
 static Weight *renamed(Weight *weight, const char *name, Error *error) {
   if (same_text(name, weight->name)) return (Weight *)object_retain(&weight->object);

@@ -51,8 +51,5 @@ bool weights_add(WeightList *list, Weight *weight, Arena *arena, Error *error);
 // The same under another name.
 bool weights_add_as(WeightList *list, Weight *weight, const char *name, Arena *arena, Error *error);
 
-// Has the arena hold the caller's reference to the object, which may be NULL after an error.
-bool object_give_to(Object *object, Arena *arena, Error *error);
-
 // NULL when absent.
 Weight *weights_find(const WeightList *list, const char *name);

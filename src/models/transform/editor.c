@@ -84,11 +84,6 @@ Value editor_add(Editor *editor, const char *type, Values inputs, Attrs attrs) {
   return node_output(node, 0);
 }
 
-Value editor_resolve(Value value) {
-  while (value_facts(value)->replacement.node) value = value_facts(value)->replacement;
-  return value;
-}
-
 void editor_swap(Editor *editor, Node *old, Value replacement) {
   if (editor->rewriter.failed) return;
   replacement.node->name = old->name;
@@ -131,7 +126,7 @@ static bool is_removed(const Editor *editor, const Node *node) {
 }
 
 static void reconnect(const Editor *editor, Node *node) {
-  for (int i = 0; i < node->input_count; i++) node->inputs[i] = editor_resolve(node->inputs[i]);
+  for (int i = 0; i < node->input_count; i++) node->inputs[i] = value_successor(node->inputs[i]);
   for (int i = 0; i < node->control_count; i++) {
     Node **control = &node->controls[i];
     while ((*control)->id < editor->count && notes_of(editor, *control)->heir) {

@@ -49,9 +49,6 @@ void editor_close(Editor *editor);
 // Adds a node that is named after the rewriter's current one, and on its device.
 Value editor_add(Editor *editor, const char *type, Values inputs, Attrs attrs);
 
-// What has taken the value's place, or the value itself.
-Value editor_resolve(Value value);
-
 // Gives a new node the name and the users of an old one that has one used output.
 void editor_swap(Editor *editor, Node *old, Value replacement);
 

@@ -21,19 +21,6 @@ static const char *setting_for(const Editor *editor, const Node *node, const cha
   return value ? value : setting(editor->settings, general, 0);
 }
 
-static bool parse_dims(const char *text, Shape *shape, Error *error) {
-  *shape = (Shape){0};
-  for (const char *next = text; *(next += strspn(next, ", "));) {
-    char *end;
-    const int64_t dim = strtoll(next, &end, 10);
-    if (end == next)
-      return FAIL(error, CODE_INVALID_ARGUMENT, "'%s' is not a shape such as \"1,28,28\"", text);
-    if (!shape_append(shape, dim, error)) return false;
-    next = end;
-  }
-  return shape_check_size(shape, error);
-}
-
 // Without settings, the placeholder takes the type and shape of what it stands for, or float.
 static void make_placeholder(Editor *editor, Node *node) {
   Rewriter *rewriter = &editor->rewriter;
@@ -46,7 +33,7 @@ static void make_placeholder(Editor *editor, Node *node) {
   rewriter_check(rewriter, like.type || FAIL(rewriter->error, CODE_INVALID_ARGUMENT,
                                              "there is no type '%s'", type_name));
   rewriter_check(rewriter,
-                 rewriter->failed || !dims || parse_dims(dims, &like.shape, rewriter->error));
+                 rewriter->failed || !dims || shape_parse(dims, &like.shape, rewriter->error));
   rewriter->current = node;
   editor_swap(editor, node,
               editor_add(editor, "Placeholder", NO_VALUES,
@@ -135,7 +122,7 @@ static Hash hash_with_edges(const Editor *editor, const Node *node) {
   }
   hash_add_bytes(&hash, node->device, strlen(node->device));
   for (int i = 0; i < node->input_count; i++) {
-    hash_add_word(&hash, (uintptr_t)value_tensor(editor_resolve(node->inputs[i])));
+    hash_add_word(&hash, (uintptr_t)value_tensor(value_successor(node->inputs[i])));
   }
   for (int i = 0; i < node->control_count; i++) {
     const Node *heir = notes_of(editor, node->controls[i])->heir;

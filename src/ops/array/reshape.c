@@ -101,17 +101,13 @@ static bool infer_ensure_shape(OpCall *call) {
   return true;
 }
 
-static int64_t alignment_of(DType type) {
-  return (int64_t)dtype_size(type) / (dtype_in(type, DTYPES_COMPLEX) ? 2 : 1);
-}
-
 static bool infer_bitcast(OpCall *call) {
   const DType from = call->inputs[0]->type, to = call->outputs[0].type;
   const int64_t from_size = (int64_t)dtype_size(from), to_size = (int64_t)dtype_size(to);
   REQUIRE(call, from_size > 0 && to_size > 0, "both types must be set");
   Shape *shape = &call->outputs[0].shape;
   *shape = *input_shape(call, 0);
-  if (alignment_of(to) <= alignment_of(from)) outputs_view_input(call, 0);
+  if (dtype_part_size(to) <= dtype_part_size(from)) outputs_view_input(call, 0);
   if (to_size < from_size) return shape_append(shape, from_size / to_size, call->error);
   if (to_size == from_size) return true;
   REQUIRE(call,

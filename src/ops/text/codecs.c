@@ -84,7 +84,7 @@ static bool run_raw(OpCall *call) {
     bytes[i] = (char)(bytes[i] != 0);
   if (!*(const bool *)call->params) {
     swap_bytes(bytes, tensor_size(output),
-               dtype_size(output->type) / (dtype_in(output->type, DTYPES_COMPLEX) ? 2 : 1));
+               dtype_part_size(output->type));
   }
   return true;
 }
