@@ -83,8 +83,7 @@ static bool run_raw(OpCall *call) {
   for (size_t i = 0; output->type == DT_BOOL && i < tensor_size(output); i++)
     bytes[i] = (char)(bytes[i] != 0);
   if (!*(const bool *)call->params) {
-    swap_bytes(bytes, tensor_size(output),
-               dtype_part_size(output->type));
+    swap_bytes(bytes, tensor_size(output), dtype_part_size(output->type));
   }
   return true;
 }
