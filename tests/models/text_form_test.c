@@ -52,7 +52,7 @@ static void a_mistake_is_given_with_its_line(void **state) {
   assert_refused("versions { producer: 3000000000 }", "a value of the field's type");
   Text deep = {0};
   for (int i = 0; i < 200; i++) text_append(&deep, bytes_of("node {"));
-  assert_refused(deep.data, "less nesting");
+  assert_refused(deep.data, "100 levels of nesting");
   text_free(&deep);
 }
 
