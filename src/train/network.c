@@ -234,9 +234,6 @@ bool network_finish(Network *network, const Link *outputs, const char *const *na
   return true;
 }
 
-int network_layer_count(const Network *network) { return network->layers.count; }
-Layer *network_layer(const Network *network, int index) { return network->layers.items[index]; }
-
 static Term call_trainable(LayerCall *call) {
   Layer *layer = call->layer;
   Sheet *sheet = call->sheet;

@@ -36,10 +36,6 @@ const Tensor *network_link_tensor(const Network *network, Link link);
 bool network_finish(Network *network, const Link *outputs, const char *const *names, int count,
                     Error *error);
 
-// In the order of their first use.
-int network_layer_count(const Network *network);
-Layer *network_layer(const Network *network, int index);
-
 // A layer, with one reference, that applies a finished network or any other trainable. `given` is
 // as for layer_create.
 Layer *layer_of_trainable(Trainable *trainable, Attrs given, Error *error);
