@@ -216,7 +216,7 @@ static void networks(void **state) {
        "is_training=false).1",
        "1,2,1,2 1,2,1,2 2 2 2", .flags = SINGLE | POSITIVE},
       {"LRN(a, depth_radius=1)", "1,2,1,4", .flags = SINGLE},
-      {"CTCLoss(a, [[0, 0], [0, 1], [1, 0]], [0, 1, 1], [4, 3])", "4,2,3", .flags = FIRST_ORDER},
+      {"CTCLoss(a, Where([[1, 1], [1, 0]]), [0, 1, 1], [4, 3])", "4,2,3", .flags = FIRST_ORDER},
       {"SoftmaxCrossEntropyWithLogits(a, Softmax(b))", .shapes = "2,3 2,3"},
       {"SparseSoftmaxCrossEntropyWithLogits(a, [2, 0])", .shapes = "2,3"},
   };
