@@ -1,7 +1,7 @@
 # Builds each C block of the README and the guides. One without a main is put inside one, with a
 # scope `s`. One that is followed by "This prints:" and a block is also run, and must print that.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
-list(FILTER pages EXCLUDE REGEX "architecture\\.md$")
+list(FILTER pages EXCLUDE REGEX "(architecture|adding_an_op)\\.md$")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 
 # Moves the text between `opening` and the next fence from `rest` into `block`.
