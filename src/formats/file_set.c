@@ -1,5 +1,6 @@
 // Reads files from a set in memory or from the disk alike.
 #include "formats/file_set.h"
+#include "base/path_resolve.h"
 
 static const NamedFile *find_file(const FileSet *files, const char *path) {
   for (int i = 0; i < files->count; i++) {
@@ -39,7 +40,8 @@ bool file_set_read_all(const FileSet *files, const char *path, Arena *arena, Byt
 bool set_file_open(SetFile *file, const FileSet *files, const char *path, Error *error) {
   *file = (SetFile){.file = {.path = path, .descriptor = -1}};
   if (!is_in_memory(files))
-    return may_read(files, path, error) && file_open(&file->file, path, error);
+    return may_read(files, path, error) && path_check_regular(path, error) &&
+           file_open(&file->file, path, error);
   Bytes contents;
   if (!find_contents(files, path, &contents, error)) return false;
   file->memory = contents.data;

@@ -117,7 +117,7 @@ const Function *function_vouch(const Function *function, bool is_callers) {
 
 bool graph_is_callers(const Graph *graph) {
   for (int i = 0; i < graph->nodes.count; i++) {
-    if (graph->nodes.items[i]->def && graph->nodes.items[i]->def->is_confined) return false;
+    if (!graph->nodes.items[i]->def || graph->nodes.items[i]->def->is_confined) return false;
   }
   return true;
 }

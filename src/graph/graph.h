@@ -144,8 +144,9 @@ static inline Value node_output(Node *node, int index) { return (Value){node, in
 static inline Values node_inputs(const Node *node) {
   return (Values){node->inputs, node->input_count};
 }
+// Never so for a node without a def, whose inputs and attributes nothing has checked.
 static inline bool node_is(const Node *node, const char *type) {
-  return same_text(node->type, type);
+  return node->def && same_text(node->type, type);
 }
 static inline bool node_has(const Node *node, OpFlags flags) {
   return node->def && op_has(node->def, flags);

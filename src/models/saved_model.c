@@ -352,7 +352,7 @@ Session *saved_model_load(const char *folder, Names tags, const SessionOptions *
     return load_keras(folder, options, graph, meta_graph_def, error);
   }
   Arena arena = {0};
-  Bytes contents;
+  Bytes contents = {0};
   MetaGraph picked;
   Session *session = NULL;
   const FileSet on_disk = {

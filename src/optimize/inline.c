@@ -33,7 +33,7 @@ static bool passes_inputs_on(const Node *node) {
                                       "GuaranteeConst",
                                       "RefIdentity",
                                       "DisableCopyOnRead"};
-  return node->def && is_one_of(node, types, COUNT_OF(types));
+  return is_one_of(node, types, COUNT_OF(types));
 }
 
 // A reference is a handle that is marked as one. It is read where it is used, and not at an

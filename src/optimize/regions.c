@@ -13,7 +13,7 @@ typedef struct {
 
 bool is_frame_op(const Node *node, const char *type) {
   const bool is_ref = node->type[0] == 'R' && node->type[1] == 'e' && node->type[2] == 'f';
-  return same_text(node->type + (is_ref ? 3 : 0), type);
+  return node->def && same_text(node->type + (is_ref ? 3 : 0), type);
 }
 
 static bool is_fed(const Regions *regions, Value value) {

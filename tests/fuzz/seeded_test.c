@@ -29,13 +29,13 @@ static void check_target(const FuzzTarget *target, int trials, int least_percent
   arena_free(&seeds.arena);
 }
 
-static void graphs_survive_damage(void **state) { check_target(&graphs_target, 300, 80); }
+static void graphs_survive_damage(void **state) { check_target(&graphs_target, 1000, 80); }
 static void saved_models_survive_damage(void **state) {
-  check_target(&saved_models_target, 300, 100);
+  check_target(&saved_models_target, 600, 100);
 }
-static void keras_files_survive_damage(void **state) { check_target(&keras_target, 200, 60); }
-static void inputs_survive_damage(void **state) { check_target(&inputs_target, 3000, 80); }
-static void ops_survive_any_shape(void **state) { check_target(&ops_target, 3000, 20); }
+static void keras_files_survive_damage(void **state) { check_target(&keras_target, 600, 60); }
+static void inputs_survive_damage(void **state) { check_target(&inputs_target, 8000, 80); }
+static void ops_survive_any_shape(void **state) { check_target(&ops_target, 10000, 20); }
 
 TEST_MAIN(cmocka_unit_test(graphs_survive_damage), cmocka_unit_test(saved_models_survive_damage),
           cmocka_unit_test(keras_files_survive_damage), cmocka_unit_test(inputs_survive_damage),

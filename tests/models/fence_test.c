@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/macros.h"
+#include "formats/checkpoint.h"
 #include "formats/message_text.h"
 #include "graph/function_export.h"
 #include "graph/import.h"
@@ -198,6 +199,12 @@ static void pipes_and_devices_are_not_opened(void **state) {
     assert_fails(loads(folder, NULL), &error, CODE_FAILED_PRECONDITION, "a pipe or a device");
     assert_fails(loads(path, NULL), &error, CODE_FAILED_PRECONDITION, "a pipe or a device");
     assert_false(saved_model_load(path, (Names){0}, NULL, test_graph(), NULL, &error));
+  }
+  for (int piped = 1; piped < COUNT_OF(model_files); piped++) {
+    const char *prefix = scratch_path(FORMAT("piped%d/variables/variables", piped));
+    const CheckpointKey key = {bytes_of("_CHECKPOINTABLE_OBJECT_GRAPH"), bytes_of("")};
+    assert_fails(checkpoint_read(NULL, prefix, &key, &(Tensor){0}, 1, 1, &error), &error,
+                 CODE_FAILED_PRECONDITION, "a pipe or a device");
   }
   link_at(scratch_path("zeros.pb"), "/dev/zero");
   assert_fails(loads(scratch_path("zeros.pb"), NULL), &error, CODE_FAILED_PRECONDITION, "device");

@@ -2,6 +2,7 @@
 #include "formats/checkpoint/index.h"
 
 #include "base/memory.h"
+#include "base/path_resolve.h"
 #include "formats/table.h"
 #include "formats/tensor_proto.h"
 
@@ -85,6 +86,7 @@ bool index_read(CheckpointIndex *index, const FileSet *files, const char *prefix
   const char *path = index_path(&index->arena, prefix);
   if (!path) return out_of_memory(error);
   Bytes contents;
+  if (!files && !path_check_regular(path, error)) return false;
   if (!file_set_read_all(files, path, &index->arena, &contents, error)) {
     if (error->code == CODE_NOT_FOUND && file_set_has(files, prefix)) {
       error_append(error,

@@ -41,7 +41,9 @@ static void add_link(Listing *listing, Bytes name, bool is_hard, uint64_t addres
   const char *path = hdf5_keep_text(file, name);
   if (!same_text(listing->group, ".") && hdf5_spend(file, strlen(listing->group) + name.size))
     path = arena_format(file->arena, "%s/%s", listing->group, path);
-  if (!hdf5_allocated(file, path && ARRAY_PUSH(file->arena, &file->paths, path))) return;
+  const bool is_listed = path && ARRAY_PUSH(file->arena, &file->paths, path);
+  hdf5_allocated(file, is_listed);
+  if (!is_listed) return;
   if (is_hard) {
     add_path(listing, path, address);
   } else {

@@ -92,7 +92,8 @@ void remove_attribute(Editor *editor) {
   for (int n = 0; name && n < editor->count; n++) {
     Node *node = editor->rewriter.graph->nodes.items[n];
     Attr *attr = (Attr *)node_attr(node, name);
-    if (attr && (!type || node_is(node, type))) *attr = node->attrs.items[--node->attrs.count];
+    if (attr && (!type || same_text(node->type, type)))
+      *attr = node->attrs.items[--node->attrs.count];
   }
 }
 
@@ -101,7 +102,7 @@ void rename_op(Editor *editor) {
   const char *new = required_setting(editor, "new_op_name");
   for (int n = 0; old && new &&n < editor->count; n++) {
     Node *node = editor->rewriter.graph->nodes.items[n];
-    if (node_is(node, old)) node->type = new;
+    if (same_text(node->type, old)) node->type = new;
   }
 }
 
