@@ -137,7 +137,8 @@ void beck_model_run_named(beck_scope scope, beck_model model, const beck_named_t
   Program *program =
       places ? signature_program_for(signature, places, output_count, call->error) : NULL;
   Tensor *results = CALL_NEW(call, Tensor, output_count);
-  const bool has_run = results && program_run(program, feeds, results, NULL, call->error);
+  const bool has_run =
+      program && results && program_run(program, feeds, results, NULL, call->error);
   for (int i = 0; outputs && i < output_count; i++) {
     outputs[i].tensor = has_run ? give_tensor(call, &results[i]) : (beck_tensor){0};
   }
