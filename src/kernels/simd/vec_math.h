@@ -37,11 +37,6 @@ ALWAYS_INLINE Vec vec_round(Vec x) {
   return vec_select(size < 0x1p23F, vec_copysign(size + 0x1p23F - 0x1p23F, x), x);
 }
 
-ALWAYS_INLINE Vec vec_floor(Vec x) {
-  const Vec nearest = vec_round(x);
-  return vec_select(nearest > x, nearest - 1, nearest);
-}
-
 // Splits x in [-87.5, 89] into n ln 2 + r. Gives r, and sets `half_scale` to 2^(n - 1), which stays
 // finite at the top of the range and is 0 at the bottom.
 ALWAYS_INLINE Vec vec_reduce_exponent(Vec x, Vec *half_scale) {
