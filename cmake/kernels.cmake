@@ -26,7 +26,8 @@ foreach(isa IN LISTS BECK_ISAS)
     target_include_directories(beck_${isa} PRIVATE ${PROJECT_SOURCE_DIR}/src)
     target_compile_definitions(beck_${isa} PRIVATE SIMD_${upper_isa})
     # The first two let the compiler vectorize loops marked `omp simd`. Neither changes a result.
-    target_compile_options(beck_${isa} PRIVATE -fopenmp-simd -fno-trapping-math ${isa_flags_${isa}})
+    target_compile_options(beck_${isa} PRIVATE -fopenmp-simd -fno-trapping-math ${isa_flags_${isa}}
+                           $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
     list(APPEND simd_objects $<TARGET_OBJECTS:beck_${isa}>)
   endif()
 endforeach()
