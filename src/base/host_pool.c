@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/float_mode.h"
+#include "base/interrupt.h"
 #include "base/macros.h"
 
 HostPool host_pool;
@@ -15,6 +16,7 @@ static _Thread_local bool is_in_share;
 typedef struct {
   Task task;
   void *context;
+  const Interrupt *interrupt;  // The caller's.
   int64_t count;
   _Atomic int64_t next;
 } Job;
@@ -23,14 +25,17 @@ static void run_share(void *pointer, int worker) {
   Job *job = pointer;
   const bool was_in_share = is_in_share;
   const FloatMode mode = flush_subnormals();
+  const Interrupt *earlier_interrupt = current_interrupt;
+  current_interrupt = job->interrupt;
   is_in_share = true;
   for (int64_t index; (index = job->next++) < job->count;) job->task(job->context, index, worker);
   is_in_share = was_in_share;
+  current_interrupt = earlier_interrupt;
   restore_float_mode(mode);
 }
 
 void host_pool_for(int threads, int64_t count, Task task, void *context) {
-  Job job = {task, context, count, 0};
+  Job job = {task, context, current_interrupt, count, 0};
   threads = MIN(threads, host_pool.threads);
   if (threads <= 1 || is_in_share) {
     run_share(&job, 0);

@@ -28,6 +28,7 @@ enum {
 typedef struct {
   Task task;
   void *context;
+  const Interrupt *interrupt;  // The caller's.
   int threads;
   bool has_spare_tasks;
 } Job;
@@ -111,6 +112,7 @@ static void *work(void *argument) {
     if (state == STOPPING) return NULL;
     if (state == OFFERED) {
       if (!atomic_compare_exchange_weak(&worker->state, &state, WORKING)) continue;
+      current_interrupt = worker->job.interrupt;
       take_part(worker->job, (int)(worker - pool.workers));
       atomic_store_explicit(&worker->state, IDLE, memory_order_release);
       turn = 0;
@@ -191,7 +193,7 @@ static void run_on_pool(int threads, int64_t count, Task task, void *context) {
     atomic_store_explicit(&pool.workers[i].next_task, count * i / threads, memory_order_relaxed);
     pool.workers[i].end_task = count * (i + 1) / threads;
   }
-  take_part((Job){task, context, threads, count > threads}, 0);
+  take_part((Job){task, context, current_interrupt, threads, count > threads}, 0);
   atomic_store_explicit(&pool.is_taken, false, memory_order_release);
 }
 

@@ -156,7 +156,10 @@ static bool run_with_scratch(OpCall *call) {
     call->scratch = scratch->data;
   }
   const FloatMode mode = flush_subnormals();
-  const bool ok = op_is_long(call) ? op_run_long(call) : call->def->op.run(call);
+  const uint64_t epoch = cancel_epoch;
+  bool ok = op_is_long(call) ? op_run_long(call) : call->def->op.run(call);
+  // A loop of the op may have stopped early, by base/pace.h.
+  if (cancel_epoch != epoch && !op_has(call->def, OP_HAS_EFFECT)) ok = may_go_on(call->error) && ok;
   restore_float_mode(mode);
   storage_release(scratch);
   return op_has(call->def, OP_MOVES_ELEMENTS) ? adopt_moved_elements(call, ok) : ok;

@@ -1,0 +1,35 @@
+// Lets a long loop inside an op stop when the thread's interrupt comes due.
+//
+//   Pace pace = {0};
+//   for (int64_t i = 0; i < count && keeps_going(&pace, width); i++) ...
+//
+// The engine then fails the op and frees its outputs, so they may be left half written. Nothing
+// later in the op may rely on what was skipped, and an op that changes state must not stop.
+#pragma once
+
+#include "base/error.h"
+#include "base/sync.h"
+
+// For one thread. A parallel task makes its own.
+typedef struct {
+  int64_t cycles;  // Since the last look at the interrupt.
+} Pace;
+
+enum { CYCLES_BETWEEN_LOOKS = 1 << 20 };
+
+// Looks at the interrupt, in some tens of nanoseconds. It is for loops whose turns are all long.
+bool must_stop(void);
+
+// Counts the rough cost of the next turn. Once false, it stays so.
+static inline bool keeps_going(Pace *pace, int64_t cycles) {
+  if (__builtin_expect(cycles < CYCLES_BETWEEN_LOOKS - pace->cycles, 1)) {
+    pace->cycles += cycles;
+    return true;
+  }
+  const bool stops = must_stop();
+  pace->cycles = stops ? CYCLES_BETWEEN_LOOKS : 0;
+  return !stops;
+}
+
+// For a lock that others may hold for long. Fails, without it, when the interrupt comes due.
+bool mutex_lock_unless_stopped(Mutex *mutex, Error *error);
