@@ -7,6 +7,8 @@
 // later in the op may rely on what was skipped, and an op that changes state must not stop.
 #pragma once
 
+#include <stdint.h>
+
 #include "base/error.h"
 #include "base/sync.h"
 
