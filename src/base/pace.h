@@ -9,7 +9,7 @@
 
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/interrupt.h"
 #include "base/sync.h"
 
 // For one thread. A parallel task makes its own.
@@ -31,6 +31,11 @@ static inline bool keeps_going(Pace *pace, int64_t cycles) {
   const bool stops = must_stop();
   pace->cycles = stops ? CYCLES_BETWEEN_LOOKS : 0;
   return !stops;
+}
+
+// The same for work that fails by itself, such as reading a file.
+static inline bool may_go_on_after(Pace *pace, int64_t cycles, Error *error) {
+  return keeps_going(pace, cycles) || may_go_on(error);
 }
 
 // For a lock that others may hold for long. Fails, without it, when the interrupt comes due.

@@ -15,6 +15,13 @@ bool operand_of_rank(OpCall *call, int index, int rank, int64_t *length) {
   return true;
 }
 
+bool scalar_operands(OpCall *call, int begin, int end) {
+  for (int i = begin; i < end; i++) {
+    if (!operand_of_rank(call, i, 0, NULL)) return false;
+  }
+  return true;
+}
+
 bool operand_scalar(OpCall *call, int index, int64_t *value) {
   const Shape *shape = input_shape(call, index);
   REQUIRE(call, shape->rank <= 1 && dims_compatible(shape_count(shape), 1),

@@ -9,6 +9,9 @@
 // `length` may be NULL.
 bool operand_of_rank(OpCall *call, int index, int rank, int64_t *length);
 
+// Checks that inputs [begin, end) are scalars.
+bool scalar_operands(OpCall *call, int begin, int end);
+
 // An integer that a scalar holds, or a vector of one. `value` stays as it is while that is unknown.
 bool operand_scalar(OpCall *call, int index, int64_t *value);
 

@@ -15,13 +15,6 @@ typedef struct {
   bool pads;
 } Single;
 
-static bool check_scalars(OpCall *call) {
-  for (int i = 2; i < call->input_count; i++) {
-    if (!operand_of_rank(call, i, 0, NULL)) return false;
-  }
-  return true;
-}
-
 static bool check_overlap_limit(OpCall *call, float limit) {
   REQUIRE(call, limit >= 0 && limit <= 1, "iou_threshold must be in [0, 1], but is %g", limit);
   return true;
@@ -30,7 +23,7 @@ static bool check_overlap_limit(OpCall *call, float limit) {
 static bool infer_single(OpCall *call) {
   Shape boxes, scores;
   if (!input_of_rank(call, 0, 2, &boxes) || !input_of_rank(call, 1, 1, &scores) ||
-      !check_scalars(call)) {
+      !scalar_operands(call, 2, call->input_count)) {
     return false;
   }
   REQUIRE(call, shapes_compatible(&boxes, &SHAPE(scores.dims[0], 4)),
@@ -94,7 +87,7 @@ static bool infer_combined(OpCall *call) {
   Shape boxes, scores;
   int64_t per_class, total;
   if (!input_of_rank(call, 0, 4, &boxes) || !input_of_rank(call, 1, 3, &scores) ||
-      !check_scalars(call) || !input_as_count(call, 2, &per_class) ||
+      !scalar_operands(call, 2, call->input_count) || !input_as_count(call, 2, &per_class) ||
       !input_as_count(call, 3, &total)) {
     return false;
   }
