@@ -2,7 +2,7 @@
 #include <beck/buffer.h>
 
 #include "api/call.h"
-#include "base/file.h"
+#include "base/file_writer.h"
 
 static void free_bytes(void *data, size_t size, void *context) {
   (void)size;

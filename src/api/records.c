@@ -4,7 +4,7 @@
 #include <beck/records.h>
 
 #include "api/terms.h"
-#include "base/file.h"
+#include "base/file_writer.h"
 #include "tensor/string_element.h"
 #include "train/events.h"
 

@@ -1,17 +1,19 @@
-// The thread's floating-point mode. Ops run with subnormal numbers taken as zero, as they do in
-// TensorFlow: on many processors, one such number slows an instruction a hundredfold.
+// The thread's floating-point mode. Whatever the host has set, ops round to nearest and trap on
+// nothing. They take subnormal numbers as zero, as they do in TensorFlow: on many processors, one
+// such number slows an instruction a hundredfold.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef uint64_t FloatMode;
 
 #if defined(__x86_64__)
-enum { FLUSHES_SUBNORMALS = 0x8040 };  // Results, and operands.
+enum { USUAL_FLOAT_MODE = 0x1f80, FLUSHES_SUBNORMALS = 0x8040, FLOAT_FLAGS = 0x3f };
 static inline FloatMode float_mode(void) { return __builtin_ia32_stmxcsr(); }
 static inline void set_float_mode(FloatMode mode) { __builtin_ia32_ldmxcsr((unsigned)mode); }
 #elif defined(__aarch64__)
-enum { FLUSHES_SUBNORMALS = 1 << 24 };
+enum { USUAL_FLOAT_MODE = 0, FLUSHES_SUBNORMALS = 1 << 24, FLOAT_FLAGS = 0 };
 static inline FloatMode float_mode(void) {
   FloatMode mode;
   __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
@@ -21,18 +23,24 @@ static inline void set_float_mode(FloatMode mode) {
   __asm__ volatile("msr fpcr, %0" : : "r"(mode));
 }
 #else
-enum { FLUSHES_SUBNORMALS = 0 };
+enum { USUAL_FLOAT_MODE = 0, FLUSHES_SUBNORMALS = 0, FLOAT_FLAGS = 0 };
 static inline FloatMode float_mode(void) { return 0; }
 static inline void set_float_mode(FloatMode mode) { (void)mode; }
 #endif
 
+static inline bool is_op_float_mode(FloatMode mode) {
+  return (mode & ~(FloatMode)FLOAT_FLAGS) == (USUAL_FLOAT_MODE | FLUSHES_SUBNORMALS);
+}
+
 // Gives the mode to restore.
-static inline FloatMode flush_subnormals(void) {
+static inline FloatMode enter_op_float_mode(void) {
   const FloatMode mode = float_mode();
-  if (~mode & FLUSHES_SUBNORMALS) set_float_mode(mode | FLUSHES_SUBNORMALS);
+  if (!is_op_float_mode(mode)) {
+    set_float_mode(USUAL_FLOAT_MODE | FLUSHES_SUBNORMALS | (mode & FLOAT_FLAGS));
+  }
   return mode;
 }
 
 static inline void restore_float_mode(FloatMode mode) {
-  if (~mode & FLUSHES_SUBNORMALS) set_float_mode(mode);
+  if (!is_op_float_mode(mode)) set_float_mode(mode);
 }

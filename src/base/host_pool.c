@@ -24,7 +24,7 @@ typedef struct {
 static void run_share(void *pointer, int worker) {
   Job *job = pointer;
   const bool was_in_share = is_in_share;
-  const FloatMode mode = flush_subnormals();
+  const FloatMode mode = enter_op_float_mode();
   const Interrupt *earlier_interrupt = current_interrupt;
   current_interrupt = job->interrupt;
   is_in_share = true;

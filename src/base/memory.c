@@ -113,7 +113,10 @@ void mem_free(void *block) {
 }
 
 bool mem_set_allocator(const Allocator *allocator) {
-  if (atomic_fetch_or(&usage, IS_COUNTED) & IS_STARTED) return false;
+  int seen = usage;
+  do {
+    if (seen & IS_STARTED) return false;
+  } while (!atomic_compare_exchange_weak(&usage, &seen, seen | IS_COUNTED));
   host = *allocator;
   return true;
 }

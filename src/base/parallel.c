@@ -52,7 +52,7 @@ static struct {
   int started;
   atomic_int callers, crowd;  // See join_callers.
   _Atomic int64_t crowd_end;
-  Mutex sleep_lock;
+  pthread_mutex_t sleep_lock;   // No Mutex, since a fork must not wait for sleepers.
   Worker workers[MAX_THREADS];  // The first is the caller.
 } pool;
 
@@ -71,18 +71,18 @@ static void run_tasks(Job job, int self) {
 }
 
 static void sleep_until_woken(Worker *worker) {
-  mutex_lock(&pool.sleep_lock);
+  pthread_mutex_lock(&pool.sleep_lock);
   worker->is_asleep = true;
   if (worker->state == IDLE) pthread_cond_wait(&worker->wake, &pool.sleep_lock);
   worker->is_asleep = false;
-  mutex_unlock(&pool.sleep_lock);
+  pthread_mutex_unlock(&pool.sleep_lock);
 }
 
 static void wake(Worker *worker) {
   if (!worker->is_asleep) return;
-  mutex_lock(&pool.sleep_lock);
+  pthread_mutex_lock(&pool.sleep_lock);
   worker->is_asleep = false;
-  mutex_unlock(&pool.sleep_lock);
+  pthread_mutex_unlock(&pool.sleep_lock);
   pthread_cond_signal(&worker->wake);
 }
 
@@ -106,7 +106,7 @@ static void take_part(Job job, int self) {
 static void *work(void *argument) {
   Worker *worker = argument;
   int64_t idle_since = 0;
-  flush_subnormals();
+  enter_op_float_mode();
   for (unsigned turn = 1;; turn++) {
     State state = atomic_load_explicit(&worker->state, memory_order_relaxed);
     if (state == STOPPING) return NULL;
@@ -134,7 +134,9 @@ static void forget_workers(void) {
   pool.callers = 0;
 }
 
-static void watch_for_forks(void) { pthread_atfork(NULL, NULL, forget_workers); }
+__attribute__((constructor)) static void watch_for_forks(void) {
+  pthread_atfork(NULL, NULL, forget_workers);
+}
 
 // Linux often queues a new thread behind the one that made it, and takes 10 to 30 ms to move it.
 static void move_off_this_processor(pthread_t thread) {
@@ -150,9 +152,7 @@ static void move_off_this_processor(pthread_t thread) {
 // Gives how many of the threads there are now. Workers leave all signals to the host's threads.
 static int start_workers(int threads) {
   if (pool.started + 1 >= threads) return threads;
-  static Once once = ONCE_INITIALIZER;
-  run_once(&once, watch_for_forks);
-  if (!pool.started) mutex_init(&pool.sleep_lock);
+  if (!pool.started) pthread_mutex_init(&pool.sleep_lock, NULL);
   sigset_t all, blocked;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &blocked);

@@ -1,17 +1,24 @@
-// Locks, one-time set-up and reference counts.
+// Locks, one-time set-up and reference counts. A fork waits for a moment at which no Mutex is held,
+// so the child finds all that they guard whole. Hence nothing may sleep for long while it holds
+// one.
 #pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "base/error.h"
+
 typedef pthread_mutex_t Mutex;
 #define MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
 
 static inline void mutex_init(Mutex *mutex) { pthread_mutex_init(mutex, NULL); }
 static inline void mutex_destroy(Mutex *mutex) { pthread_mutex_destroy(mutex); }
-static inline void mutex_lock(Mutex *mutex) { pthread_mutex_lock(mutex); }
-static inline void mutex_unlock(Mutex *mutex) { pthread_mutex_unlock(mutex); }
+void mutex_lock(Mutex *mutex);
+void mutex_unlock(Mutex *mutex);
+
+// For a lock that may be held for long: fails if the current interrupt falls due while it waits.
+bool mutex_lock_or_stop(Mutex *mutex, Error *error);
 
 typedef pthread_once_t Once;
 #define ONCE_INITIALIZER PTHREAD_ONCE_INIT
@@ -22,16 +29,23 @@ static inline void run_once(Once *once, void (*function)(void)) { pthread_once(o
 void spin_wait(unsigned turn);
 
 // For sections of a few instructions. A zeroed one is unlocked.
-typedef atomic_bool SpinLock;
+typedef atomic_uint SpinLock;
 
-static inline void spin_lock(SpinLock *lock) {
-  for (unsigned turn = 0; atomic_exchange_explicit(lock, true, memory_order_acquire); turn++) {
+// 1 in the first process, and one more in each child than in its parent.
+extern unsigned fork_depth;
+
+// A fork does not wait for these. So this gives false, with the lock taken, if its holder stayed
+// behind in the parent, and what it guards may be half changed.
+static inline bool spin_lock(SpinLock *lock) {
+  for (unsigned turn = 0;; turn++) {
+    const unsigned holder = atomic_exchange_explicit(lock, fork_depth, memory_order_acquire);
+    if (holder != fork_depth) return holder == 0;
     spin_wait(turn);
   }
 }
 
 static inline void spin_unlock(SpinLock *lock) {
-  atomic_store_explicit(lock, false, memory_order_release);
+  atomic_store_explicit(lock, 0, memory_order_release);
 }
 
 typedef atomic_long RefCount;

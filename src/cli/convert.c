@@ -1,5 +1,5 @@
 // beck convert, beck freeze and beck transform: write a model in another form.
-#include "base/file.h"
+#include "base/file_writer.h"
 #include "base/memory.h"
 #include "base/process.h"
 #include "cli/command.h"

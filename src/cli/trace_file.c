@@ -1,5 +1,5 @@
 // beck bench --trace: one run's steps in the Trace Event format, which Perfetto opens.
-#include "base/file.h"
+#include "base/file_writer.h"
 #include "cli/json.h"
 #include "cli/profile.h"
 

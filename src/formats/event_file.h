@@ -1,6 +1,7 @@
 // Event files, which TensorBoard reads. An event is in the file when its call returns.
 #pragma once
 
+#include "base/file_writer.h"
 #include "formats/message.h"
 #include "proto/event.pb-c.h"
 

@@ -2,7 +2,7 @@
 // elements.
 #include "formats/npy.h"
 
-#include "base/file.h"
+#include "base/file_writer.h"
 #include "base/macros.h"
 #include "formats/expansion.h"
 #include "formats/varint.h"

@@ -155,7 +155,7 @@ static bool run_with_scratch(OpCall *call) {
     if (!scratch) return out_of_memory(call->error);
     call->scratch = scratch->data;
   }
-  const FloatMode mode = flush_subnormals();
+  const FloatMode mode = enter_op_float_mode();
   const uint64_t epoch = cancel_epoch;
   bool ok = op_is_long(call) ? op_run_long(call) : call->def->op.run(call);
   // A loop of the op may have stopped early, by base/pace.h.

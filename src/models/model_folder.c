@@ -1,6 +1,7 @@
 // Writes a SavedModel's folder.
 #include "models/model_folder.h"
 
+#include "base/file_writer.h"
 #include "base/macros.h"
 #include "formats/message.h"
 #include "proto/saved_model.pb-c.h"

@@ -1,4 +1,5 @@
 // The ops that read and write whole files.
+#include "base/file_writer.h"
 #include "ops/file_access.h"
 #include "ops/sparse/entries.h"
 

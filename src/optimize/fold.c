@@ -223,8 +223,8 @@ bool fold_constants(Graph *graph, ConstantCache *cache, int threads, Error *erro
                    .threads = threads,
                    .recycling.pool = storage_pool_create()};
   const bool has_memory = folder.recycling.pool && find_constants(&folder, graph);
-  if (rewriter_check(&folder.rewriter, has_memory || out_of_memory(error))) {
-    mutex_lock(&cache->lock);
+  if (rewriter_check(&folder.rewriter, has_memory || out_of_memory(error)) &&
+      rewriter_check(&folder.rewriter, mutex_lock_or_stop(&cache->lock, error))) {
     find_sources(&folder, graph);
     fold_nodes(&folder, graph, graph->nodes.count);
     mutex_unlock(&cache->lock);

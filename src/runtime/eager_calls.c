@@ -88,7 +88,7 @@ static EagerCall *find_or_make(EagerCalls *calls, Library *library, const OpCall
 
 bool eager_call(EagerCalls *calls, Library *library, const OpCall *call,
                 const RunOptions *options) {
-  mutex_lock(&calls->lock);
+  if (!mutex_lock_or_stop(&calls->lock, call->error)) return false;
   EagerCall *cached = find_or_make(calls, library, call);
   if (cached) ref_add(&cached->references);
   mutex_unlock(&calls->lock);

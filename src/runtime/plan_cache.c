@@ -131,9 +131,9 @@ static CachedPlan *find_or_make(PlanCache *cache, const Tensor *const *feeds, Er
   const bool has_dropped = cache->count < count;
   CachedPlan *made =
       check_feeds(cache->graph, feeds, error) ? make_plan(cache, feeds, error) : NULL;
-  if (has_dropped || !made) {
-    ConstantCache *constants = &cache->context->constants;
-    mutex_lock(&constants->lock);
+  ConstantCache *constants = &cache->context->constants;
+  Error ignored;  // A later sweep will do.
+  if ((has_dropped || !made) && mutex_lock_or_stop(&constants->lock, &ignored)) {
     constant_cache_sweep(constants);
     mutex_unlock(&constants->lock);
   }
@@ -141,7 +141,7 @@ static CachedPlan *find_or_make(PlanCache *cache, const Tensor *const *feeds, Er
 }
 
 CachedPlan *plan_cache_get(PlanCache *cache, const Tensor *const *feeds, Error *error) {
-  mutex_lock(&cache->lock);
+  if (!mutex_lock_or_stop(&cache->lock, error)) return NULL;
   CachedPlan *plan = find_or_make(cache, feeds, error);
   mutex_unlock(&cache->lock);
   return plan;

@@ -12,8 +12,8 @@ typedef struct {
   Arena arena;
   Freezer freezer;
   _Atomic uint64_t checked_epoch;  // The last variables_epoch at which it was up to date.
-  atomic_int
-      runs;  // Counted only up to a few. If its variables are not frozen: since they changed.
+  // Counted only up to a few. For a thawed plan, those since its variables last changed.
+  atomic_int runs;
   atomic_bool is_outdated;
   bool is_thawed;  // Made while the variables changed too often to freeze.
 } CachedPlan;

@@ -1,7 +1,6 @@
 // Runs a program: finds a plan for the feeds, and a workspace for the caller.
 #include "runtime/program.h"
 
-#include "base/clock.h"
 #include "base/float_mode.h"
 #include "base/memory.h"
 #include "graph/execute.h"
@@ -183,7 +182,7 @@ static bool run_program(Program *program, const Tensor *const *feeds, Tensor *fe
   run->host.feed_count = options && options->distrusts_feeds ? 0 : program->graph->parameters.count;
   void *room[48];
   Arena copies = arena_over(room, sizeof room);
-  const FloatMode mode = flush_subnormals();
+  const FloatMode mode = enter_op_float_mode();
   const bool ok = fit_workspace(program, workspace, feeds) &&
                   feed_frame(workspace, feeds, fetches, &copies) && run_frame(workspace, fetches);
   restore_float_mode(mode);
@@ -197,7 +196,9 @@ static bool prepare_program(Program *program, const Tensor *const *feeds, Tensor
   const unsigned shelf = own_shelf();
   Workspace *workspace = take_workspace(program, shelf);
   if (!workspace) return out_of_memory(error);
+  const FloatMode mode = enter_op_float_mode();
   const bool ok = fit_workspace(program, workspace, feeds);
+  restore_float_mode(mode);
   const Plan *plan = ok ? workspace->plan->plan : NULL;
   for (int i = 0; plan && i < plan->result_count; i++) {
     const Tensor *planned = plan->slots.items[plan->results[i].slot].planned;

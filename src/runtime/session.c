@@ -131,7 +131,7 @@ Program *session_program(Session *session, const Endpoints *endpoints, Error *er
   _Atomic(const Entry *) *bucket = bucket_of(session, endpoints);
   Program *program = find_program(*bucket, endpoints);
   if (program) return program;
-  mutex_lock(&session->core.graph->lock);
+  if (!mutex_lock_or_stop(&session->core.graph->lock, error)) return NULL;
   program = find_program(*bucket, endpoints);
   if (!program) program = add_program(session, endpoints, error);
   mutex_unlock(&session->core.graph->lock);
@@ -140,7 +140,7 @@ Program *session_program(Session *session, const Endpoints *endpoints, Error *er
 
 static bool run_once_with(Session *session, const Endpoints *endpoints, const Tensor *const *feeds,
                           Tensor *fetches, const RunOptions *options, Error *error) {
-  mutex_lock(&session->core.graph->lock);
+  if (!mutex_lock_or_stop(&session->core.graph->lock, error)) return false;
   Program *program = session->kind->create_program(&session->core, endpoints, error);
   mutex_unlock(&session->core.graph->lock);
   const bool ok = program && program_run(program, feeds, fetches, options, error);

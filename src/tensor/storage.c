@@ -48,6 +48,13 @@ static void free_blocks(Storage *first) {
   }
 }
 
+static void lock_pool(StoragePool *pool) {
+  if (spin_lock(&pool->lock)) return;
+  // A fork fell while the lists were being changed.
+  for (int i = 0; i < CLASS_COUNT; i++) pool->unused[i] = NULL;
+  pool->kept = 0;
+}
+
 // Empties the locked pool into one list.
 static Storage *take_unused(StoragePool *pool) {
   Storage *all = NULL;
@@ -74,7 +81,7 @@ static bool may_keep(const StoragePool *pool, size_t bytes) {
 static void pool_return(StoragePool *pool, Storage *block, size_t size) {
   size_t capacity;
   Storage **unused = &pool->unused[size_class(size, &capacity)];
-  spin_lock(&pool->lock);
+  lock_pool(pool);
   pool->in_use -= capacity;
   if (!block) pool->most_in_use = pool->in_use;
   // A pool that is full holds sizes that are no longer asked for.
@@ -96,7 +103,7 @@ static void pool_return(StoragePool *pool, Storage *block, size_t size) {
 static Storage *pool_borrow(StoragePool *pool, size_t size) {
   size_t capacity;
   Storage **unused = &pool->unused[size_class(size, &capacity)];
-  spin_lock(&pool->lock);
+  lock_pool(pool);
   Storage *block = *unused;
   if (block) {
     *unused = block->next_free;
@@ -114,7 +121,7 @@ StoragePool *storage_pool_create(void) { return MEM_NEW(StoragePool, 1); }
 
 void storage_pool_close(StoragePool *pool) {
   if (!pool) return;
-  spin_lock(&pool->lock);
+  lock_pool(pool);
   Storage *unused = take_unused(pool);
   pool->is_closed = true;
   const bool is_last = !pool->in_use;

@@ -2,7 +2,7 @@
 #include "train/events.h"
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/file_writer.h"
 #include "formats/event_file.h"
 
 static int64_t first_use;

@@ -51,7 +51,7 @@ static void record(Predictor *predictor, Error *error) {
 }
 
 static Program *program_of(Predictor *predictor, Error *error) {
-  mutex_lock(&predictor->lock);
+  if (!mutex_lock_or_stop(&predictor->lock, error)) return NULL;
   if (!predictor->stage.program) record(predictor, error);
   Program *program = predictor->stage.program;
   mutex_unlock(&predictor->lock);

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file_writer.h"
 #include "base/shared_library.h"
 #include "support/files.h"
 

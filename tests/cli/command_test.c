@@ -1,6 +1,7 @@
 // The beck command, run as a user runs it.
 #define FOLDER BUILD_DIR "/cli_command_test"
 
+#include "base/file_writer.h"
 #include "formats/npy.h"
 #include "formats/tensor_file.h"
 #include "run_beck.h"

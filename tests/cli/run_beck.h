@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "base/file.h"
+#include "base/file_writer.h"
 #include "base/memory.h"
 #include "graph/export.h"
 #include "support/graphs.h"

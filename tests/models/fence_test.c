@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file_writer.h"
 #include "base/macros.h"
 #include "formats/checkpoint.h"
 #include "formats/message_text.h"

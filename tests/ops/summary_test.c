@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/file.h"
+#include "base/file_writer.h"
 #include "formats/event_file.h"
 #include "formats/records.h"
 #include "tensor/string_element.h"

@@ -1,5 +1,6 @@
 // Files for tests.
 #include "support/files.h"
+#include "base/file_writer.h"
 
 #include <dirent.h>
 #include <ftw.h>

@@ -1,6 +1,7 @@
 // Where the results of beck run go, a batch at a time.
 #pragma once
 
+#include "base/file_writer.h"
 #include "cli/output/results.h"
 
 typedef struct {

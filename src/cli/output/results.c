@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/file_writer.h"
 #include "base/printable.h"
 #include "cli/json.h"
 #include "formats/npy.h"

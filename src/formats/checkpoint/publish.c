@@ -1,6 +1,8 @@
 // Replaces a checkpoint's files.
 #include "formats/checkpoint/publish.h"
 
+#include "base/file_writer.h"
+
 // NULL when out of memory.
 static const char **name_shards(const Publication *publication, int claimed_count) {
   Arena *arena = &publication->index->arena;

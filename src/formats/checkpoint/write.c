@@ -1,4 +1,5 @@
 // Writes and merges checkpoints.
+#include "base/file_writer.h"
 #include "formats/checkpoint.h"
 #include "formats/checkpoint/index.h"
 #include "formats/checkpoint/part.h"

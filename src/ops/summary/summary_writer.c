@@ -1,6 +1,6 @@
 // The ops that write event files. Nothing is buffered, so a program that dies loses no event.
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/file_writer.h"
 #include "base/memory.h"
 #include "formats/event_file.h"
 #include "ops/family.h"
