@@ -36,6 +36,7 @@ Call *call_begin(Call *call, beck_scope scope) {
   call->arena.end = call->arena.next + sizeof call->memory;
   call->arena.blocks = NULL;
   call->arena.cleanups = NULL;
+  hold_host_float_mode(&call->host_float_mode);
   if (slot) heed_interrupt(call, slot->scope.family);
   return call;
 }
@@ -43,6 +44,7 @@ Call *call_begin(Call *call, beck_scope scope) {
 void call_end(Call *call) {
   for (int i = 0; i < call->pins.count; i++) unpin(call->pins.items[i]);
   if (call->arena.blocks || call->arena.cleanups) arena_free(&call->arena);
+  release_host_float_mode(&call->host_float_mode);
   if (!call->slot) return;
   *call->thread_interrupt = call->earlier_interrupt;
   unpin(call->slot);

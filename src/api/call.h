@@ -7,12 +7,14 @@
 #include <beck/scope.h>
 
 #include "api/ownership.h"
+#include "base/float_mode.h"
 
 typedef struct {
   Slot *slot;  // The scope's, or NULL if it is stale.
   Error *error;
   const Interrupt **thread_interrupt;  // Saves finding the thread's variable twice.
   const Interrupt *earlier_interrupt;
+  HostFloatMode host_float_mode;
   Array(Slot *) pins;
   Arena arena;  // Freed when the call ends.
   Slot *few_pins[8];

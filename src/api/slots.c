@@ -1,6 +1,8 @@
 // The process's table of handles.
 #include "api/slots.h"
 
+#include "base/process.h"
+
 // Most programs never need a second chunk, and so leave nothing on the heap.
 Slot first_slots[CHUNK_SIZE];
 Slot *_Atomic later_slots[CHUNK_COUNT];
@@ -11,7 +13,14 @@ static struct { alignas(CACHE_LINE) _Atomic uint64_t head; } free_lists[SHARD_CO
 
 uint32_t slots_end(void) { return used; }
 
+// At exit they stay, since other threads may still look up handles.
+__attribute__((destructor)) static void free_chunks(void) {
+  if (used <= CHUNK_SIZE || is_exiting()) return;
+  for (uint32_t i = 1; i <= used / CHUNK_SIZE && i < CHUNK_COUNT; i++) mem_free(later_slots[i]);
+}
+
 static bool add_chunk(uint32_t number) {
+  watch_for_exit();
   const size_t size = CHUNK_SIZE * sizeof(Slot);
   Slot *chunk = number < CHUNK_COUNT ? mem_alloc_aligned(size) : NULL, *none = NULL;
   if (!chunk) return false;

@@ -3,6 +3,7 @@
 // such number slows an instruction a hundredfold.
 #pragma once
 
+#include <fenv.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -43,4 +44,23 @@ static inline FloatMode enter_op_float_mode(void) {
 
 static inline void restore_float_mode(FloatMode mode) {
   if (!is_op_float_mode(mode)) set_float_mode(mode);
+}
+
+// Keeps a host's traps and rounding from the arithmetic around ops, and from the C library's
+// reading and writing of numbers. Few hosts set either, and the others pay one comparison.
+typedef struct {
+  bool is_held;
+  fenv_t environment;
+} HostFloatMode;
+
+static inline void hold_host_float_mode(HostFloatMode *host) {
+  host->is_held =
+      (float_mode() & ~(FloatMode)(FLOAT_FLAGS | FLUSHES_SUBNORMALS)) != USUAL_FLOAT_MODE;
+  if (!host->is_held) return;
+  feholdexcept(&host->environment);
+  fesetround(FE_TONEAREST);
+}
+
+static inline void release_host_float_mode(const HostFloatMode *host) {
+  if (host->is_held) fesetenv(&host->environment);
 }

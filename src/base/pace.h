@@ -10,7 +10,6 @@
 #include <stdint.h>
 
 #include "base/interrupt.h"
-#include "base/sync.h"
 
 // For one thread. A parallel task makes its own.
 typedef struct {
@@ -37,6 +36,3 @@ static inline bool keeps_going(Pace *pace, int64_t cycles) {
 static inline bool may_go_on_after(Pace *pace, int64_t cycles, Error *error) {
   return keeps_going(pace, cycles) || may_go_on(error);
 }
-
-// For a lock that others may hold for long. Fails, without it, when the interrupt comes due.
-bool mutex_lock_unless_stopped(Mutex *mutex, Error *error);

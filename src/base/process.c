@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/macros.h"
+#include "base/sync.h"
 
 // getrusage will not do: its peak includes that of the program which started this one.
 static int64_t status_bytes(const char *label) {
@@ -24,6 +25,20 @@ static int64_t status_bytes(const char *label) {
 int64_t process_memory(void) { return status_bytes("\nVmRSS:"); }
 
 int64_t process_peak_memory(void) { return status_bytes("\nVmHWM:"); }
+
+// exit runs a library's handlers before its destructors, and dlclose runs them after.
+static atomic_bool may_be_exiting;
+
+static void note_exit(void) { may_be_exiting = true; }
+
+static void register_for_exit(void) { may_be_exiting = atexit(note_exit) != 0; }
+
+void watch_for_exit(void) {
+  static Once once = ONCE_INITIALIZER;
+  run_once(&once, register_for_exit);
+}
+
+bool is_exiting(void) { return may_be_exiting; }
 
 bool is_terminal(FILE *stream) { return isatty(fileno(stream)); }
 

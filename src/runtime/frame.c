@@ -1,7 +1,6 @@
 // Runs a plan's steps.
 #include "runtime/frame.h"
 
-#include "base/clock.h"
 #include "base/macros.h"
 #include "base/memory.h"
 #include "graph/execute.h"
@@ -142,45 +141,12 @@ ALWAYS_INLINE void release_slots(const Frame *frame, const SlotList *slots) {
   for (int i = 0; i < slots->count; i++) tensor_release(&frame->slots[slots->items[i]]);
 }
 
-// An op that only moves elements may read no more of them than it writes.
-static int64_t bytes_touched(const FrameStep *step) {
-  const Node *node = step->step->node;
-  const OpCall *call = &step->call;
-  if (node->body_count || call->is_view || node_has(node, OP_READS_SHAPES)) return 0;
-  size_t read = 0, written = 0;
-  for (int i = 0; i < call->input_count; i++) read += tensor_size(call->inputs[i]);
-  for (int i = 0; i < call->output_count; i++) written += tensor_size(&call->outputs[i]);
-  return (int64_t)(written +
-                   (node_has(node, OP_MOVES_ELEMENTS) && read > written ? written : read));
-}
-
-static bool run_traced(Run *run, FrameStep *step) {
-  Trace *trace = run->trace;
-  const Node *node = step->step->node;
-  const int index = trace->steps.count;
-  const TracedStep record = {.name = arena_text(&trace->arena, bytes_of(node->name)),
-                             .type = node->type,
-                             .depth = run->depth,
-                             .workers = 1};
-  if (!record.name || !ARRAY_PUSH(&trace->arena, &trace->steps, record)) {
-    return out_of_memory(&run->error);
-  }
-  const int64_t start = clock_now();
-  const bool ok = step->run(&step->call);
-  TracedStep *done = &trace->steps.items[index];
-  done->end = clock_now();
-  done->start = start;
-  done->flops = step->call.flops;
-  done->bytes = ok ? bytes_touched(step) : 0;
-  if (node->output_count) done->shape = step->call.outputs[0].shape;
-  return ok;
-}
-
 static bool run_steps(const Frame *frame) {
   Run *run = frame->run;
   if (!interrupt_check_often(&run->interrupt, &run->error)) return false;
   for (FrameStep *step = frame->steps; step < frame->steps + frame->plan->steps.count; step++) {
-    if (!(run->trace ? run_traced(run, step) : step->run(&step->call))) {
+    if (!(run->trace ? trace_step(run->trace, step->step->node, run->depth, step->run, &step->call)
+                     : step->run(&step->call))) {
       if (!step->step->node->body_count) op_blame(&step->call);
       return false;
     }

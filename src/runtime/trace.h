@@ -1,8 +1,8 @@
 // A record of the steps that runs took. A zeroed Trace is empty. One run at a time adds to it.
 #pragma once
 
-#include "base/array.h"
-#include "tensor/shape.h"
+#include "graph/graph.h"
+#include "graph/op_call.h"
 
 typedef struct {
   const char *name, *type;  // Of the node, after fusion.
@@ -18,3 +18,9 @@ typedef struct {
   Arena arena;              // Holds it all: free this.
   Array(TracedStep) steps;  // Each is followed by those inside it, one worker's after another's.
 } Trace;
+
+// Gives what `run(call)` gives, and records it as the node's step.
+bool trace_step(Trace *trace, const Node *node, int depth, bool (*run)(OpCall *call), OpCall *call);
+
+// Empties `source`, whose steps one of `count` workers ran. False when out of memory.
+bool trace_move_steps(Trace *target, Trace *source, int worker, int count);

@@ -1,7 +1,10 @@
 // What Beck does to the process that it is in. Each check has a fresh process to itself.
 #include <dlfcn.h>
+#include <fenv.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -82,6 +85,82 @@ static bool forks_after_running(beck_scope s) {
 
 static void children_of_a_fork_run_the_model(void **state) {
   assert_true(child_succeeds(start_child(forks_after_running)));
+}
+
+static beck_variable counter;
+static atomic_bool is_over;
+
+// Each size is planned anew, under locks.
+static bool plans_and_counts(beck_scope s, int rows) {
+  const beck_scope step = beck_scope_nest(s);
+  beck_variable_add(step, counter, beck_int(step, 1));
+  beck_scope_close(step);
+  return dense_is_right(s, inherited, rows, 2);
+}
+
+static void *stay_busy(void *is_right) {
+  const beck_scope s = beck_scope_open(NULL);
+  for (int i = 0; !is_over; i++) *(bool *)is_right &= plans_and_counts(s, 1 + i % 300);
+  beck_scope_close(s);
+  return NULL;
+}
+
+static bool plans_and_leaves(beck_scope s) { _exit(!plans_and_counts(s, 301)); }
+
+static bool forks_amid_calls(beck_scope s) {
+  enum { THREADS = 3 };
+  inherited = dense_model(s, 64, 64, 2);
+  counter = beck_variable_create(s, "counter", beck_int(s, 0));
+  pthread_t threads[THREADS];
+  bool is_right = true, are_right[THREADS];
+  for (int i = 0; i < THREADS; i++) {
+    are_right[i] = true;
+    if (pthread_create(&threads[i], NULL, stay_busy, &are_right[i])) return false;
+  }
+  for (int i = 0; is_right && i < 40; i++) is_right = child_succeeds(start_child(plans_and_leaves));
+  is_over = true;
+  for (int i = 0; i < THREADS; i++) is_right &= !pthread_join(threads[i], NULL) && are_right[i];
+  return is_right;
+}
+
+static void a_fork_may_fall_amid_the_calls_of_other_threads(void **state) {
+#ifdef __SANITIZE_ADDRESS__
+  skip();  // Its own allocator can hang in such a child.
+#endif
+  assert_true(child_succeeds(start_child(forks_amid_calls)));
+}
+
+// The probabilities of the digits, a few odd values, and the weights of a trained line, as text.
+static const char *compute_much(beck_scope s) {
+  const beck_model digits = beck_model_load(s, DIGITS "/model", NULL);
+  const beck_tensor scores = beck_model_call(s, digits, beck_tensor_load(s, DIGITS "/four.npy"));
+  const beck_tensor odd =
+      beck_div(s, BECK_FLOATS(s, 0, 1, 1e30f, 1), BECK_FLOATS(s, 0, 0, 1e-30f, 3));
+  const beck_layer dense = beck_layer_dense(s, 1, NULL);
+  const beck_network line = beck_sequential(s, BECK_SHAPE(-1, 10), &dense, 1, 1);
+  const beck_trainer trainer =
+      beck_trainer_create(s, line, beck_optimizer_create(s, "Adam"), "mse", NULL);
+  const beck_samples samples = {.x = scores, .y = beck_ones(s, BECK_FLOAT32, BECK_SHAPE(1, 1))};
+  beck_fit(s, trainer, samples, &(beck_fit_options){.epochs = 3});
+  beck_model_load(s, FIXTURES "/keras_files/convnet_3.keras", NULL);
+  return arena_format(test_arena(), "%s %s %s %s", text_of(s, scores), text_of(s, odd),
+                      text_of(s, beck_cast(s, odd, BECK_INT32)),
+                      text_of(s, beck_predict(s, line, scores)));
+}
+
+// As a simulation may be built, by gfortran's -ffpe-trap.
+static bool ignores_traps_and_rounding(beck_scope s) {
+  const char *usual = compute_much(s);
+  feclearexcept(FE_ALL_EXCEPT);
+  feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+  fesetround(FE_DOWNWARD);
+  const int traps = fegetexcept();
+  const char *odd = compute_much(s);
+  return same_text(usual, odd) && fegetexcept() == traps && fegetround() == FE_DOWNWARD;
+}
+
+static void the_hosts_traps_and_rounding_change_no_result(void **state) {
+  assert_true(child_succeeds(start_child(ignores_traps_and_rounding)));
 }
 
 static bool runs_silently(beck_scope s) {
@@ -175,15 +254,30 @@ static bool is_soon_alone(void) {
 
 static bool does_nothing(beck_scope s) { _exit(0); }
 
+static atomic_int live_blocks;
+
+static void *allocate_block(void *context, size_t size) {
+  live_blocks++;
+  return malloc(size);
+}
+
+static void free_block(void *context, void *block, size_t size) {
+  live_blocks--;
+  free(block);
+}
+
 static bool unloads_the_library(beck_scope own) {
   for (int round = 0; round < 3; round++) {
     void *library = dlopen(BUILD_DIR "/libbeck.so", RTLD_NOW);
-    if (!library) return false;
+    const beck_allocator counting = {allocate_block, free_block, NULL};
+    if (!library || !LOADED(beck_set_allocator)(&counting)) return false;
     const beck_scope s = LOADED(beck_scope_open)(&(beck_scope_options){.threads = 3});
     const beck_tensor ones = LOADED(beck_ones)(s, BECK_FLOAT32, BECK_SHAPE(256, 256));
     const int64_t sum = LOADED(beck_tensor_int)(s, LOADED(beck_matmul)(s, ones, ones), 999);
+    for (int i = 0; i < 3000; i++) LOADED(beck_int)(s, i);  // The table of handles grows.
+    LOADED(beck_model_load)(s, FIXTURES "/keras_files/convnet_3.keras", NULL);
     LOADED(beck_scope_close)(s);
-    if (sum != 256 || count_threads() == 1 || dlclose(library) || !is_soon_alone() ||
+    if (sum != 256 || count_threads() == 1 || dlclose(library) || !is_soon_alone() || live_blocks ||
         strstr(read_whole("/proc/self/maps").data, "libbeck.so")) {
       return false;
     }
@@ -200,5 +294,7 @@ TEST_MAIN(cmocka_unit_test(signals_and_the_float_mode_stay_the_hosts),
           cmocka_unit_test(asking_for_one_thread_starts_none),
           cmocka_unit_test(the_default_keeps_to_the_processors_allowed),
           cmocka_unit_test(children_of_a_fork_run_the_model),
+          cmocka_unit_test(a_fork_may_fall_amid_the_calls_of_other_threads),
+          cmocka_unit_test(the_hosts_traps_and_rounding_change_no_result),
           cmocka_unit_test(nothing_is_printed_unasked),
           cmocka_unit_test(things_are_used_and_closed_during_exit))

@@ -65,6 +65,12 @@ static void replacing_a_file_keeps_links_and_privacy(void **state) {
   struct stat status;
   assert_int_equal(stat(path, &status), 0);
   assert_int_equal(status.st_mode & 0777, 0600);
+  assert_int_equal(chmod(path, 0664), 0);
+  const mode_t earlier = umask(077);
+  write_whole(path, bytes_of("shared"));
+  umask(earlier);
+  assert_int_equal(stat(path, &status), 0);
+  assert_int_equal(status.st_mode & 0777, 0664);
 }
 
 static void a_missing_library_is_named(void **state) {
