@@ -189,7 +189,7 @@ static Graph *specialize_signature(const Model *model, const Signature *signatur
   }
   if (!session_share_variables(model_session(model), error)) return NULL;
   const OpHost host = {.resources = session_resources(model_session(model))};
-  Freezer freezer = {.host = &host, .arena = arena};
+  Freezer freezer = {.host = &host, .arena = arena, .needs_values = true};
   const Graph *inlined = hold(inline_graph(graph, &endpoints, error), arena, error);
   if (!inlined || !freezer_exempt_written(&freezer, inlined, error)) return NULL;
   return hold(specialize_graph(inlined, feeds, &freezer, error), arena, error);

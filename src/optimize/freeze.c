@@ -109,15 +109,18 @@ static bool hold_snapshot(Freezer *freezer, Snapshot *snapshot, Tensor *handle, 
 static bool freeze(Freezer *freezer, WatchedVariable *entry, Error *error) {
   uint64_t version;
   Snapshot *snapshot = variable_peek(entry->variable, &entry->value, &version);
-  if (!freezer->has_snapshots && suits_snapshot(&entry->value)) {
+  if (!freezer->needs_values && !freezer->has_snapshots && suits_snapshot(&entry->value)) {
     tensor_release(&entry->value);
     freezer->has_snapshots = true;
     if (!variables_take_snapshots(freezer->host->resources, error)) return false;
     snapshot = variable_peek(entry->variable, &entry->value, &version);
   }
   entry->version = version;
-  if (snapshot) return hold_snapshot(freezer, snapshot, &entry->snapshot, error);
-  return tensor_give_to(&entry->value, freezer->arena) || out_of_memory(error);
+  if (snapshot && !freezer->needs_values)
+    return hold_snapshot(freezer, snapshot, &entry->snapshot, error);
+  const bool has_value = !snapshot || snapshot_read(snapshot, &entry->value, error);
+  object_release((Object *)snapshot);
+  return has_value && (tensor_give_to(&entry->value, freezer->arena) || out_of_memory(error));
 }
 
 static WatchedVariable *watch(Freezer *freezer, Variable *variable, Error *error) {

@@ -15,6 +15,7 @@ typedef struct {
   const OpHost *host;
   Arena *arena;       // Holds all below.
   bool only_watches;  // Leaves every read in place.
+  bool needs_values;  // Gives plain constants, and no `_Recall` of a snapshot.
   bool has_snapshots;
   Array(WatchedVariable *) watched;  // Those that were read. A change outdates what was frozen.
   Map by_variable;

@@ -4,6 +4,9 @@
 
 #include "api/checks.h"
 #include "base/file.h"
+#include "base/memory.h"
+#include "graph/export.h"
+#include "models/frozen.h"
 
 static const char *const digit_files[] = {"saved_model.pb", "variables/variables.index",
                                           "variables/variables.data-00000-of-00001"};
@@ -187,7 +190,36 @@ static void results_go_into_the_callers_memory(void **state) {
   assert_true(memory[5] == -1);
 }
 
-TEST_MAIN(SCOPED(a_wrong_input_is_named_and_the_next_call_works),
+static beck_model freeze(beck_scope s, const Model *model) {
+  Error error;
+  Bytes graph_def;
+  Graph *graph = signature_freeze(model, model_signature_at(model, 0), &error);
+  assert_ok(graph && graph_export(graph, false, &graph_def, &error), &error);
+  const beck_model frozen = beck_model_load_bytes(s, graph_def.data, graph_def.size, NULL);
+  graph_release(graph);
+  mem_free((void *)graph_def.data);
+  return frozen;
+}
+
+// Planning packs weights of this size, and keeps only the packed form.
+static void large_weights_are_frozen_before_and_after_planning(void **state) {
+  const beck_scope s = scope_of(state);
+  const beck_layer sum = beck_layer_create(s, "Dense(128, kernel_initializer=constant(2))");
+  beck_network_save(s, beck_sequential(s, BECK_SHAPE(-1, 128), &sum, 1, 1),
+                    BUILD_DIR "/wide_model");
+  Error error;
+  Model *model = model_load(BUILD_DIR "/wide_model", NULL, &error);
+  assert_ok(model, &error);
+  const beck_tensor ones = beck_ones(s, BECK_FLOAT32, BECK_SHAPE(1, 128));
+  for (int turn = 0; turn < 2; turn++) {
+    assert_true(beck_tensor_real(s, beck_model_call(s, freeze(s, model), ones), 127) == 256);
+    assert_ok(signature_prepare(model_signature_at(model, 0), NULL, &error), &error);
+  }
+  model_destroy(model);
+}
+
+TEST_MAIN(SCOPED(large_weights_are_frozen_before_and_after_planning),
+          SCOPED(a_wrong_input_is_named_and_the_next_call_works),
           SCOPED(shapes_and_values_change_between_calls), SCOPED(an_empty_tensor_is_no_failure),
           SCOPED(ports_are_listed_and_called_by_name),
           SCOPED(a_handle_calls_the_signature_it_was_made_for),
