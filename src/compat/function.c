@@ -4,9 +4,12 @@
 #include "graph/function_export.h"
 #include "ops/registry.h"
 
+// The caller knows nothing of the functions that TF_FinishWhile makes. So a FunctionDef carries
+// those that it needs, as a FunctionDefLibrary in a field that TensorFlow's schema does not use.
+enum { LOOP_PARTS_FIELD = 10000, LIBRARY_FUNCTION_FIELD = 1 };
+
 struct TF_Function {
   Bytes definition;
-  Library *origin;  // Of the graph that it was made from, or NULL. Has the parts of its loops.
   bool is_callers;  // See function_vouch.
   char name[];
 };
@@ -21,7 +24,6 @@ static TF_Function *function_create(Bytes definition, bool is_callers, Error *er
   if (function) {
     function->definition = definition;
     function->is_callers = is_callers;
-    function->origin = NULL;
     memcpy(function->name, name.data, name.size + 1);
   } else {
     if (proto) out_of_memory(error);
@@ -37,6 +39,33 @@ TF_Function *TF_FunctionImportFunctionDef(const void *proto, size_t length, TF_S
   return buffer_fill_copy(&copy, (Bytes){proto, length}, status)
              ? function_create(buffer_bytes(&copy), false, status)
              : NULL;
+}
+
+static bool mentions(Bytes message, const char *name) {
+  return message.size && memmem(message.data, message.size, name, strlen(name));
+}
+
+// Frees `definition` on failure. A part's name ends in a hash, so finding that name is exact
+// enough.
+static bool attach_loop_parts(Bytes *definition, Library *library, Error *error) {
+  Text parts = {0}, whole = {0};
+  for (int i = library_count(library) - 1; i >= 0; i--) {  // An inner loop's were added first.
+    const Function *part = library_at(library, i);
+    const char *name = function_signature(part)->name;
+    if (strncmp(name, LOOP_PART, strlen(LOOP_PART)) == 0 &&
+        (mentions(*definition, name) || mentions((Bytes){parts.data, parts.size}, name))) {
+      message_append_field(&parts, LIBRARY_FUNCTION_FIELD, function_definition(part));
+    }
+  }
+  if (!parts.size && !parts.failed) return true;
+  text_append(&whole, *definition);
+  message_append_field(&whole, LOOP_PARTS_FIELD, (Bytes){parts.data, parts.size});
+  const bool has_failed = parts.failed || whole.failed;
+  text_free(&parts);
+  mem_free((void *)definition->data);
+  if (has_failed) text_free(&whole);
+  *definition = (Bytes){whole.data, whole.size};
+  return !has_failed || out_of_memory(error);
 }
 
 TF_Function *TF_GraphToFunctionWithControlOutputs(
@@ -67,10 +96,10 @@ TF_Function *TF_GraphToFunctionWithControlOutputs(
                              .effect_names = effect_names};
   Bytes definition;
   mutex_lock(&graph->lock);
-  TF_Function *function = function_export(graph, &spec, &definition, status)
+  TF_Function *function = function_export(graph, &spec, &definition, status) &&
+                                  attach_loop_parts(&definition, graph->library, status)
                               ? function_create(definition, graph_is_callers(graph), status)
                               : NULL;
-  if (function && graph->library) function->origin = library_retain(graph->library);
   mutex_unlock(&graph->lock);
   return function;
 }
@@ -88,7 +117,6 @@ TF_Function *TF_GraphToFunction(TF_Graph *graph, const char *name, unsigned char
 void TF_DeleteFunction(TF_Function *function) {
   if (!function) return;
   mem_free((void *)function->definition.data);
-  library_release(function->origin);
   mem_free(function);
 }
 
@@ -149,15 +177,24 @@ void TF_FunctionGetAttrValueProto(TF_Function *function, const char *name, TF_Bu
   arena_free(&arena);
 }
 
-// The caller knows nothing of the functions that TF_FinishWhile makes, so those come along.
-static bool add_function(Library *library, const TF_Function *function, Error *error) {
-  const Function *part;
-  for (int i = 0; (part = library_at(function->origin, i)); i++) {
-    if (strncmp(function_signature(part)->name, LOOP_PART, strlen(LOOP_PART)) == 0 &&
-        !library_add(library, function_definition(part), NULL, error)) {
-      return false;
-    }
+static bool add_loop_parts(Library *library, Bytes definition, Error *error) {
+  Bytes field;
+  if (!message_peek(definition, LOOP_PARTS_FIELD, &field) || !field.size) return true;
+  Arena arena = {0};
+  const Pb__FunctionDefLibrary *parts =
+      message_unpack(&pb__function_def_library__descriptor, field, &arena, error);
+  bool ok = parts != NULL;
+  // In their first order, for attach_loop_parts.
+  for (size_t i = ok ? parts->n_function : 0; ok && i > 0; i--) {
+    ok = library_add(library, field_bytes(parts->function[i - 1]), NULL, error);
   }
+  arena_free(&arena);
+  return ok;
+}
+
+// Gives the function as the library has it.
+static const Function *add_function(Library *library, const TF_Function *function, Error *error) {
+  if (!add_loop_parts(library, function->definition, error)) return NULL;
   return function_vouch(library_add(library, function->definition, NULL, error),
                         function->is_callers);
 }
@@ -219,7 +256,7 @@ void TF_GraphRemoveFunction(TF_Graph *graph, const char *name, TF_Status *status
 char *TF_FunctionDebugString(TF_Function *function, size_t *length) {
   Error error;
   Library *library = library_create(op_find, &error);
-  const Function *added = library ? library_add(library, function->definition, NULL, &error) : NULL;
+  const Function *added = library ? add_function(library, function, &error) : NULL;
   const Graph *body = added ? function_body(added, NO_ATTRS, &error) : NULL;
   char *text = graph_describe(body, function->name, length);
   library_release(library);
@@ -242,7 +279,8 @@ void TFE_ContextAddFunction(TFE_Context *context, TF_Function *function, TF_Stat
   REQUIRE_ARGUMENTS(status, context && function, );
   mutex_lock(&context->lock);
   int *count = count_of(context, function->name);
-  if (count ? add_function(context->library, function, status) : out_of_memory(status)) ++*count;
+  if (!count) out_of_memory(status);
+  if (count && add_function(context->library, function, status)) ++*count;
   mutex_unlock(&context->lock);
 }
 

@@ -199,6 +199,19 @@ static void functions_travel_as_bytes(void **state) {
   TF_DeleteGraph(graph);
 }
 
+static TF_Output double_up_to(TF_Graph *graph, TF_Output x, float limit, bool nests) {
+  TF_WhileParams loop = TF_NewWhile(graph, &x, 1, status);
+  loop.name = "doubling";
+  loop.cond_output = binary(loop.cond_graph, "Less", "less", loop.cond_inputs[0],
+                            constant(loop.cond_graph, "limit", limit));
+  const TF_Output start =
+      nests ? double_up_to(loop.body_graph, loop.body_inputs[0], 200, false) : loop.body_inputs[0];
+  loop.body_outputs[0] = binary(loop.body_graph, "AddV2", "twice", start, start);
+  TF_FinishWhile(&loop, status, &x);
+  assert_code(CODE_OK);
+  return x;
+}
+
 static void a_loop_doubles_until_it_passes_100(void **state) {
   TF_Graph *graph = TF_NewGraph();
   TF_Output x = placeholder(graph, "x"), y;
@@ -206,15 +219,29 @@ static void a_loop_doubles_until_it_passes_100(void **state) {
   TF_WhileParams loop = TF_NewWhile(graph, &x, 1, status);
   TF_FinishWhile(&loop, status, &y);
   assert_code(CODE_INVALID_ARGUMENT);
-  loop = TF_NewWhile(graph, &x, 1, status);
-  loop.name = "doubling";
-  loop.cond_output = binary(loop.cond_graph, "Less", "less", loop.cond_inputs[0],
-                            constant(loop.cond_graph, "limit", 100));
-  loop.body_outputs[0] =
-      binary(loop.body_graph, "AddV2", "twice", loop.body_inputs[0], loop.body_inputs[0]);
-  TF_FinishWhile(&loop, status, &y);
-  assert_code(CODE_OK);
-  assert_float(evaluate(graph, x, 3, y), 192);
+  assert_float(evaluate(graph, x, 3, double_up_to(graph, x, 100, false)), 192);
+  TF_DeleteGraph(graph);
+}
+
+static void a_function_keeps_its_loops_as_bytes(void **state) {
+  TF_Graph *body = TF_NewGraph(), *graph = TF_NewGraph();
+  const TF_Output input = placeholder(body, "x"), output = double_up_to(body, input, 100, true);
+  double_up_to(body, input, 7, false);  // No part of the function.
+  TF_Function *made = TF_GraphToFunction(body, "Grow", false, 1, &output.node, 1, &input, 1,
+                                         &output, NULL, NULL, NULL, status);
+  TF_Buffer *bytes = TF_NewBuffer();
+  TF_FunctionToFunctionDef(made, bytes, status);
+  TF_DeleteFunction(made);
+  TF_DeleteGraph(body);
+  TF_Function *read = TF_FunctionImportFunctionDef(bytes->data, bytes->length, status);
+  TF_GraphCopyFunction(graph, read, NULL, status);
+  assert_int_equal(TF_GraphNumFunctions(graph), 5);
+  const TF_Output x = placeholder(graph, "x");
+  TF_OperationDescription *call = TF_NewOperation(graph, "Grow", "call");
+  TF_AddInput(call, x);
+  assert_float(evaluate(graph, x, 3, finish(call)), 768);
+  TF_DeleteFunction(read);
+  TF_DeleteBuffer(bytes);
   TF_DeleteGraph(graph);
 }
 
@@ -238,4 +265,5 @@ TEST_MAIN(cmocka_unit_test(operations_know_their_neighbours),
           cmocka_unit_test(static_shapes_merge_and_flow),
           cmocka_unit_test(a_graph_is_imported_into_itself),
           cmocka_unit_test(functions_travel_as_bytes),
-          cmocka_unit_test(a_loop_doubles_until_it_passes_100), cmocka_unit_test(ops_are_listed))
+          cmocka_unit_test(a_loop_doubles_until_it_passes_100),
+          cmocka_unit_test(a_function_keeps_its_loops_as_bytes), cmocka_unit_test(ops_are_listed))
