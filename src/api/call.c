@@ -71,6 +71,7 @@ bool check_threads(Call *call, int threads) {
 
 bool read_timeout(Call *call, double seconds, int64_t *timeout) {
   if (!CHECK(call, seconds >= 0, "the time-out is %g seconds", seconds)) return false;
+  // Thirty years are as good as for ever, and do not overflow.
   *timeout = seconds > 0 ? 1 + (int64_t)(1e9 * MIN(seconds, 1e9)) : 0;
   return true;
 }
@@ -193,6 +194,11 @@ beck_tensor give_tensor(Call *call, const Tensor *tensor) {
   slot->operand.tensor = *tensor;
   operand_hold_tensor(&slot->operand);
   return (beck_tensor){give_slot(call, slot)};
+}
+
+beck_tensor give_share(Call *call, const Operand *operand) {
+  Operand share = operand_share(operand);
+  return (beck_tensor){give_operand(call, KIND_TENSOR, &share)};
 }
 
 static uint64_t give_graph_part(Call *call, Kind kind, Value value) {

@@ -117,6 +117,9 @@ uint64_t give_operand(Call *call, Kind kind, Operand *operand);
 uint64_t give_object(Call *call, Kind kind, Object *object, const void *part);
 beck_tensor give_tensor(Call *call, const Tensor *tensor);
 
+// Adds a reference to what the operand holds.
+beck_tensor give_share(Call *call, const Operand *operand);
+
 // These two add a reference to the graph, and give a zeroed handle for no node.
 beck_tensor give_value(Call *call, Value value);
 beck_node give_node(Call *call, Node *node);

@@ -4,10 +4,7 @@
 static void lend_inputs(beck_scope scope, const Operand *const *inputs, beck_tensor *handles,
                         int count) {
   CALL(scope);
-  for (int i = 0; i < count; i++) {
-    Operand share = operand_share(inputs[i]);
-    handles[i].id = give_operand(call, KIND_TENSOR, &share);
-  }
+  for (int i = 0; i < count; i++) handles[i] = give_share(call, inputs[i]);
 }
 
 static bool run_callback(void *context, Builder *builder, const Operand *const *inputs,
@@ -42,8 +39,7 @@ Operand *new_outputs(Call *call, const beck_tensor *handles, int count) {
 
 void give_outputs(Call *call, const Operand *outputs, beck_tensor *handles, int count) {
   for (int i = 0; outputs && call_ok(call) && i < count; i++) {
-    Operand share = operand_share(&outputs[i]);
-    handles[i].id = give_operand(call, KIND_TENSOR, &share);
+    handles[i] = give_share(call, &outputs[i]);
   }
   zero_on_failure(call, handles, count);
 }

@@ -2,10 +2,9 @@
 #include "api/engine.h"
 
 #include <beck/engine.h>
+#include <beck/tensor.h>
 
 #include "api/session.h"
-#include "tensor/string_element.h"
-#include "train/weight.h"
 
 Engine *choose_engine(Call *call, EngineChoice *choice) {
   const Bytes config = borrow_bytes(choice->config.data, choice->config.size);
@@ -32,22 +31,15 @@ void beck_op_library_load(beck_scope scope, const char *path) {
     engine_kind(call_engine(call))->load_ops(path, call->error);
 }
 
-static beck_tensor give_names(Call *call, const DeviceNames *names) {
-  Tensor tensor;
-  if (!call_ok(call) || !tensor_create(&tensor, DT_STRING, &SHAPE(names->count), call->error))
-    return (beck_tensor){0};
-  for (int i = 0; i < names->count; i++) {
-    if (!string_set((String *)tensor.data + i, bytes_of(names->items[i])))
-      out_of_memory(call->error);
-  }
-  return give_tensor(call, &tensor);
+static beck_tensor give_names(beck_scope scope, const DeviceNames *names) {
+  return beck_tensor_from_texts(scope, BECK_SHAPE(names->count), names->items, names->count);
 }
 
 beck_tensor beck_devices(beck_scope scope) {
   CALL(scope);
   DeviceNames names = {0};
   if (call_ok(call)) engine_list_devices(call_engine(call), &call->arena, &names, call->error);
-  return give_names(call, &names);
+  return give_names(scope, &names);
 }
 
 beck_tensor beck_session_devices(beck_scope scope, beck_session session) {
@@ -55,5 +47,5 @@ beck_tensor beck_session_devices(beck_scope scope, beck_session session) {
   const SharedSession *shared = pin_session(call, session);
   DeviceNames names = {0};
   if (shared) session_list_devices(shared->session, &call->arena, &names, call->error);
-  return give_names(call, &names);
+  return give_names(scope, &names);
 }

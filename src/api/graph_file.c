@@ -91,7 +91,7 @@ static void import_bytes(beck_scope scope, beck_graph graph, const void *data, s
 static void import_file(beck_scope scope, beck_graph graph, const char *path,
                         const beck_import_options *options, Importer importer) {
   CALL(scope);
-  if (!check_given(call, path, "the path") || !path_check_regular(path, call->error)) return;
+  if (check_given(call, path, "the path")) path_check_regular(path, call->error);
   const beck_buffer file = beck_buffer_load(scope, path);
   const beck_bytes bytes = beck_buffer_view(scope, file);
   const bool was_read = call_ok(call);

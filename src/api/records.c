@@ -2,6 +2,7 @@
 #include "formats/records.h"
 
 #include <beck/records.h>
+#include <beck/tensor.h>
 
 #include "api/terms.h"
 #include "base/file_writer.h"
@@ -14,15 +15,8 @@ beck_tensor beck_records_load(beck_scope scope, const char *const *paths, int co
   check_texts(call, paths, count, "paths");
   for (int i = 0; call_ok(call) && i < count; i++)
     records_load(paths[i], &call->arena, &records, call->error);
-  Tensor strings;
-  if (!call_ok(call) || !tensor_create(&strings, DT_STRING, &SHAPE(records.count), call->error))
-    return (beck_tensor){0};
-  for (int i = 0; i < records.count; i++) {
-    if (string_set((String *)strings.data + i, records.items[i])) continue;
-    tensor_release(&strings);
-    return out_of_memory(call->error), (beck_tensor){0};
-  }
-  return give_tensor(call, &strings);
+  return beck_tensor_from_strings(scope, BECK_SHAPE(records.count),
+                                  (const beck_bytes *)records.items, records.count);
 }
 
 void beck_records_save(beck_scope scope, beck_tensor records, const char *path) {

@@ -145,7 +145,6 @@ void beck_runner_set_options(beck_scope scope, beck_runner runner,
                          call->error)) {
     return;
   }
-  // Thirty years are as good as for ever, and do not overflow.
   if (timeout) config.timeout = timeout;
   config.traces |= given.trace;
   self->config = config;

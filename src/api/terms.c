@@ -20,7 +20,5 @@ Terms pin_terms(Call *call, Sheet *sheet, const beck_tensor *tensors, int count)
 }
 
 beck_tensor give_term(Call *call, Term term) {
-  if (!term || !call_ok(call)) return (beck_tensor){0};
-  Operand share = operand_share(&term->operand);
-  return (beck_tensor){give_operand(call, KIND_TENSOR, &share)};
+  return term && call_ok(call) ? give_share(call, &term->operand) : (beck_tensor){0};
 }

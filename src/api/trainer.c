@@ -51,6 +51,8 @@ beck_trainer beck_trainer_create(beck_scope scope, beck_network network, beck_op
 }
 
 static Samples pin_samples(Call *call, const beck_samples *given) {
+  CHECK(call, given->xs || given->x.id, "the samples have no inputs: set x or xs");
+  CHECK(call, given->ys || given->y.id, "the samples have no targets: set y or ys");
   Samples samples = {.input_count = given->xs ? given->x_count : 1,
                      .target_count = given->ys ? given->y_count : 1};
   samples.inputs = pin_tensors(call, given->xs ? given->xs : &given->x, samples.input_count);

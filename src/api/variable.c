@@ -185,7 +185,5 @@ beck_node beck_variable_sub(beck_scope scope, beck_variable variable, beck_tenso
 beck_tensor beck_variable_resource(beck_scope scope, beck_variable variable) {
   CALL(scope);
   const Slot *slot = pin(call, variable.id, KIND_VARIABLE);
-  if (!slot) return (beck_tensor){0};
-  Operand share = operand_share(&slot->operand);
-  return (beck_tensor){give_operand(call, KIND_TENSOR, &share)};
+  return slot ? give_share(call, &slot->operand) : (beck_tensor){0};
 }

@@ -169,6 +169,9 @@ static void imports_are_prefixed_mapped_and_undone(void **state) {
                 "int32 [] = 20");
 
   const int count = beck_graph_node_count(s, graph);
+  beck_graph_import_file(s, graph, "/dev/null", &options);
+  assert_true(beck_failed(s) && !output.tensor.id && !node.node.id);
+  beck_error_clear(s);
   input.name = "z";
   beck_graph_import_file(s, graph, path, &options);
   assert_error(s, BECK_INVALID_ARGUMENT, "the input 'z' is not in the GraphDef");

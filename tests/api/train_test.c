@@ -148,6 +148,8 @@ static void mistakes_are_named(void **state) {
   assert_error(s, BECK_INVALID_ARGUMENT, "has 11 samples");
   beck_fit(s, trainer, samples_of(s, 0, 5), NULL);
   assert_error(s, BECK_INVALID_ARGUMENT, "no samples");
+  beck_fit(s, trainer, (beck_samples){.x = samples_of(s, 12, 5).x}, NULL);
+  assert_error(s, BECK_INVALID_ARGUMENT, "no targets: set y");
 
   const beck_network apart = beck_network_create(s, 0);
   const beck_link x = beck_network_input(s, apart, "x", BECK_FLOAT32, BECK_SHAPE(-1, 10));
