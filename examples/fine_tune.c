@@ -1,4 +1,4 @@
-// Fine-tunes a SavedModel that classifies images, and saves the result.
+// Fine-tunes a SavedModel or a Keras file that classifies images, and writes a SavedModel.
 //
 //   fine_tune MODEL IMAGES LABELS OUTPUT [FROZEN_PREFIX]
 //

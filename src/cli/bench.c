@@ -18,7 +18,6 @@ typedef struct {
   Tensor *outputs;
 } Bench;
 
-// Takes "1,28,28", "1x28x28" and "[1, 28, 28]".
 // Floats are spread over [0, 1). All else is zero, which is in range as an index or a label.
 static bool make_up(Tensor *tensor, Error *error) {
   if (!tensor_allocate(tensor, NULL, error)) return false;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/log.h"
 #include "base/memory_control.h"
@@ -59,6 +60,28 @@ bool print_text(Command *command, Text *text) {
   if (is_whole && text->size) fwrite(text->data, 1, text->size, stdout);
   text_free(text);
   return is_whole || out_of_memory(&command->error);
+}
+
+static bool check_differs(Command *command, const char *path, const char *source) {
+  return !source || !is_same_file(path, same_text(source, "-") ? "/dev/stdin" : source) ||
+         FAIL(&command->error, CODE_INVALID_ARGUMENT,
+              "writing '%s' would replace the input '%s': choose another name", path, source);
+}
+
+bool command_may_write(Command *command, const char *path) {
+  if (!path) return true;
+  const Arguments *arguments = &command->arguments;
+  const char *main_file = path_join(&command->arena, arguments->model, "saved_model.pb");
+  if (!main_file) return out_of_memory(&command->error);
+  bool ok = check_differs(command, path, arguments->model) &&
+            check_differs(command, path, main_file) &&
+            check_differs(command, path, arguments->labels);
+  for (int i = 0; ok && i < arguments->inputs.count; i++) {
+    const char *word = arguments->inputs.items[i], *equals = strchr(word, '=');
+    ok =
+        check_differs(command, path, word) && (!equals || check_differs(command, path, equals + 1));
+  }
+  return ok;
 }
 
 static Quantity quantity_text(double amount, const char *const units[4]) {

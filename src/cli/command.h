@@ -24,7 +24,7 @@ typedef struct {
   Format format;
   HeaderChoice header;
   char decimal_mark;
-  bool wants_json, wants_csv, wants_resize, wants_all, wants_dot;
+  bool wants_json, wants_csv, wants_resize, wants_all, wants_dot, wants_help;
 } Arguments;
 
 typedef struct {
@@ -39,6 +39,9 @@ typedef struct {
 
 // Applies --memory and --timeout, and sends what models print to standard error.
 void command_set_up(const Command *command);
+
+// Fails if `path`, which may be NULL, is the model's file or an input that the command line names.
+bool command_may_write(Command *command, const char *path);
 
 bool show_model(Command *command);
 bool run_model(Command *command);

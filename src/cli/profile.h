@@ -23,7 +23,7 @@ typedef struct {
   int64_t runs, time;
 } Profile;
 
-// Adds one run. Reorders the trace's steps.
+// Adds one run. Takes scratch memory from the trace's arena.
 bool profile_add(Command *command, Profile *profile, Trace *trace);
 
 // Sets the floors, once all runs are added, and gives that of one run.

@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "cli/command.h"
 #include "graph/function.h"
+#include "graph/reach.h"
 
 enum { LARGEST_WEIGHTS = 10, LINE_WIDTH = 100 };
 
@@ -19,34 +20,28 @@ typedef struct {
 typedef struct {
   Arena *arena;
   Library *library;
-  Map seen;  // By the node's address.
   NodeList nodes;
+  Map bodies;  // Those whose nodes are listed, by their addresses.
   Map tally_by_type;
   Array(OpTally *) tallies;
 } Census;
-
-static bool add_node(Census *census, Node *node) {
-  if (!node || map_get(&census->seen, (Bytes){(const char *)&node, sizeof node})) return true;
-  const char *key = arena_copy(census->arena, &node, sizeof node);
-  return key && map_put(&census->seen, census->arena, (Bytes){key, sizeof node}, node) &&
-         ARRAY_PUSH(census->arena, &census->nodes, node);
-}
 
 // A function that cannot be built is left out here: its signature says what is wrong.
 static bool add_function(Census *census, const char *name, Attrs attrs) {
   Error ignored;
   const Function *function = library_find(census->library, name);
   const Graph *body = function ? function_body(function, attrs, &ignored) : NULL;
-  for (int i = 0; body && i < body->nodes.count; i++) {
-    if (!add_node(census, body->nodes.items[i])) return false;
+  if (!body || map_get(&census->bodies, (Bytes){(const char *)&body, sizeof body})) return true;
+  const char *key = arena_copy(census->arena, &body, sizeof body);
+  bool is_added = key && map_put(&census->bodies, census->arena, (Bytes){key, sizeof body}, census);
+  for (int i = 0; is_added && i < body->nodes.count; i++) {
+    is_added = ARRAY_PUSH(census->arena, &census->nodes, body->nodes.items[i]);
   }
-  return true;
+  return is_added;
 }
 
-static bool add_needs(Census *census, const Node *node) {
+static bool add_callees(Census *census, const Node *node) {
   bool is_added = !node_has(node, OP_IS_FUNCTION) || add_function(census, node->type, node->attrs);
-  for (int i = 0; i < node->input_count; i++) is_added &= add_node(census, node->inputs[i].node);
-  for (int i = 0; i < node->control_count; i++) is_added &= add_node(census, node->controls[i]);
   for (int i = 0; i < node->attrs.count; i++) {
     const Attr *attr = &node->attrs.items[i];
     if (attr->kind != ATTR_FUNCTION) continue;
@@ -73,13 +68,14 @@ static bool tally(Census *census, const Node *node) {
   return true;
 }
 
-static bool add_signature(Census *census, const Graph *graph, const Signature *signature) {
+static bool add_outputs(Command *command, const Signature *signature, ValueList *outputs) {
   for (int i = 0; i < signature->outputs.count; i++) {
     Error ignored;
     Value value;
-    if (graph_find_value(graph, signature->outputs.items[i].tensor_name, &value, &ignored) &&
-        !add_node(census, value.node)) {
-      return false;
+    if (graph_find_value(model_graph(command->model), signature->outputs.items[i].tensor_name,
+                         &value, &ignored) &&
+        !ARRAY_PUSH(&command->arena, outputs, value)) {
+      return out_of_memory(&command->error);
     }
   }
   return true;
@@ -105,15 +101,21 @@ static void print_tallies(Command *command, const Census *census, bool lacking, 
   if (column) putchar('\n');
 }
 
-static bool print_ops(Command *command, Census *census) {
-  for (int i = 0; i < census->nodes.count; i++) {
-    const Node *node = census->nodes.items[i];
-    if (!tally(census, node) || !add_needs(census, node)) return out_of_memory(&command->error);
+static bool print_ops(Command *command, Values outputs) {
+  const Graph *graph = model_graph(command->model);
+  Census census = {.arena = &command->arena, .library = graph->library};
+  if (!graph_reach(graph, &(Endpoints){.fetches = outputs}, census.arena, &census.nodes,
+                   &command->error)) {
+    return false;
   }
-  if (!census->tallies.count) return true;
-  qsort(census->tallies.items, (size_t)census->tallies.count, sizeof(OpTally *), compare_tallies);
-  print_tallies(command, census, false, "Ops");
-  print_tallies(command, census, true, "Ops that Beck lacks");
+  for (int i = 0; i < census.nodes.count; i++) {
+    const Node *node = census.nodes.items[i];
+    if (!tally(&census, node) || !add_callees(&census, node)) return out_of_memory(&command->error);
+  }
+  if (!census.tallies.count) return true;
+  qsort(census.tallies.items, (size_t)census.tallies.count, sizeof(OpTally *), compare_tallies);
+  print_tallies(command, &census, false, "Ops");
+  print_tallies(command, &census, true, "Ops that Beck lacks");
   return true;
 }
 
@@ -206,14 +208,13 @@ bool show_model(Command *command) {
   if (!model_signature_count(model)) {
     puts("\nIt has no signatures: name the tensors to compute with --output-node.");
   }
-  Census census = {.arena = &command->arena, .library = model_graph(model)->library};
+  ValueList outputs = {0};
   for (int i = 0; i < model_signature_count(model); i++) {
     const Signature *signature = model_signature_at(model, i);
     if (only && signature != only) continue;
     print_signature(command, signature);
-    if (!add_signature(&census, model_graph(model), signature)) {
-      return out_of_memory(&command->error);
-    }
+    if (!add_outputs(command, signature, &outputs)) return false;
   }
-  return print_ops(command, &census) && print_weights(command) && print_devices(command);
+  return print_ops(command, (Values){outputs.items, outputs.count}) && print_weights(command) &&
+         print_devices(command);
 }

@@ -96,6 +96,13 @@ static bool write_folder(Writer *writer, const char *folder) {
 
 bool model_folder_write(const char *folder, const ModelContents *contents, Error *error) {
   if (!*folder) return FAIL(error, CODE_INVALID_ARGUMENT, "the folder's name is empty");
+  const char *ending = strrchr(path_name(folder), '.');
+  if (ending && (same_text(ending, ".keras") || same_text(ending, ".h5"))) {
+    return FAIL(error, CODE_INVALID_ARGUMENT,
+                "Beck saves a model as a SavedModel's folder, not as a Keras file: name '%s' "
+                "without %s",
+                folder, ending);
+  }
   Writer writer = {.contents = contents, .main_file.path = parts_of_a_model[0], .error = error};
   const bool ok = write_folder(&writer, folder);
   arena_free(&writer.arena);

@@ -6,6 +6,8 @@
 #include "formats/tensor_file.h"
 #include "run_beck.h"
 
+#define CONVNET SOURCE_DIR "/tests/fixtures/keras_files/convnet_3.h5"
+
 // sums.pb gives a + b and -a. odd.pb also has an op that no one knows.
 static int save_models(void **state) {
   Graph *graph = test_graph();
@@ -28,6 +30,9 @@ static void help_version_and_usage(void **state) {
   assert_contains(output, "Examples:");
   assert_succeeds("bench --help");
   assert_contains(output, "--batch N");
+  assert_succeeds("help freeze");
+  assert_contains(output, "Usage: beck freeze");
+  assert_refused("sums.pb", 2, "try 'beck show sums.pb'");
   assert_refused("", 2, "Usage:");
   assert_refused("walk", 2, "no command 'walk'");
   assert_refused("run", 2, "name a SavedModel");
@@ -75,6 +80,7 @@ static void run_names_what_is_wrong(void **state) {
   assert_refused("run sums.pb a=whole.npy 'b=[[1]]'", 1, "int32");
   assert_refused("run sums.pb 'a=[1]' 'b=[[1]]'", 1, "[?,?]");
   assert_refused("run sums.pb a=missing.npy", 1, "missing.npy");
+  assert_refused("run sums.pb a=1,2", 1, "as JSON: '[1,2]'");
   assert_refused("run odd.pb 'a=[[1]]' 'b=[[1]]'", 1, "Odd\\x1b[2J");
   assert_refused("run sums.pb -o both.npy", 1, "--fetch");
 }
@@ -123,16 +129,35 @@ static void graphs_are_frozen_transformed_and_drawn(void **state) {
 }
 
 static void convert_saves_a_keras_file(void **state) {
-  assert_succeeds("convert " SOURCE_DIR "/tests/fixtures/keras_files/convnet_3.h5 -o converted");
+  assert_succeeds("convert " CONVNET " -o converted");
   assert_succeeds("show converted");
   assert_contains(output, "SavedModel");
   assert_contains(output, "head");
   assert_refused("convert converted -o again", 1, "only Keras files");
+  assert_refused("convert " CONVNET " -o again.keras", 1, "name 'again.keras' without .keras");
+}
+
+static void nothing_that_is_read_is_overwritten(void **state) {
+  Error error;
+  assert_ok(npy_save(FOLDER "/sum.npy", FLOATS(SHAPE(1, 1), 1), &error) &&
+                file_write_all(FOLDER "/names.csv", bytes_of("a\nb\n"), &error),
+            &error);
+  assert_succeeds("convert " CONVNET " -o kept");
+  assert_refused("freeze kept -o kept/saved_model.pb", 1, "would replace");
+  assert_refused("freeze sums.pb -o ./sums.pb", 1, "would replace");
+  assert_refused("transform sums.pb --output-node sum -o sums.pb remove_device", 1,
+                 "would replace");
+  assert_refused("bench sums.pb --trace sums.pb", 1, "would replace");
+  assert_refused("bench sums.pb a=sum.npy b=sum.npy --trace sum.npy", 1, "would replace");
+  assert_refused("run sums.pb a=sum.npy b=sum.npy -o .", 1, "would replace");
+  assert_refused("run sums.pb a=- 'b=[[1]]' -f sum -o sum.npy <sum.npy", 1, "would replace");
+  assert_refused("run sums.pb --labels names.csv -o names.csv", 1, "would replace");
 }
 
 #define WITH_MODELS(test) cmocka_unit_test_setup(test, save_models)
 
 TEST_MAIN(WITH_MODELS(convert_saves_a_keras_file), WITH_MODELS(help_version_and_usage),
+          WITH_MODELS(nothing_that_is_read_is_overwritten),
           WITH_MODELS(show_lists_ports_ops_and_weights),
           WITH_MODELS(run_takes_inputs_in_every_form), WITH_MODELS(run_names_what_is_wrong),
           WITH_MODELS(run_saves_results_inside_their_folder),

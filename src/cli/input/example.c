@@ -12,6 +12,7 @@ typedef struct {
   Library *library;
   Arena *arena;
   Features *features;
+  Map *followed;  // The values, by their tensors' addresses: many calls may lead to one.
   Error *error;
 } Search;
 
@@ -93,8 +94,14 @@ static bool follow_use(const Search *search, Node *user, int input, int steps) {
 }
 
 static bool follow(const Search *search, Value value, int steps) {
+  Tensor *tensor = value_tensor(value);
+  if (map_get(search->followed, (Bytes){(const char *)&tensor, sizeof tensor})) return true;
+  const char *key = arena_copy(search->arena, &tensor, sizeof tensor);
   Uses uses;
-  if (!node_uses(value.node, &uses)) return out_of_memory(search->error);
+  if (!key || !map_put(search->followed, search->arena, (Bytes){key, sizeof tensor}, tensor) ||
+      !node_uses(value.node, &uses)) {
+    return out_of_memory(search->error);
+  }
   for (int i = 0; i < uses.count && steps < MOST_STEPS; i++) {
     const Use *use = &uses.items[i];
     if (use->output == value.index && !follow_use(search, use->user, use->input, steps + 1)) {
@@ -110,7 +117,7 @@ bool find_features(const Model *model, const Port *port, Arena *arena, Features 
   Value value;
   return port->type != DT_STRING ||
          (graph_find_value(graph, port->tensor_name, &value, error) &&
-          follow(&(Search){graph->library, arena, features, error}, value, 0));
+          follow(&(Search){graph->library, arena, features, &(Map){0}, error}, value, 0));
 }
 
 // Each level of a record is one length-delimited field, so the sizes are known from the inside out,

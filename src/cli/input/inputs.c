@@ -71,11 +71,6 @@ static bool parse_operand(const Inputs *inputs, const char *word, Operand *opera
     place = find_named_input(inputs->command, signature, word, &word);
     if (place < 0) return false;
   }
-  const char *output = inputs->command->arguments.output;
-  if (output && is_same_file(word, output)) {
-    return FAIL(&inputs->command->error, CODE_INVALID_ARGUMENT,
-                "the results would replace the input %s: name another --output", word);
-  }
   if (same_text(word, "-")) word = "/dev/stdin";
   Format format = is_literal(word) ? FORMAT_TENSORS : format_of(word);
   if (inputs->command->arguments.format && !is_literal(word) && !strstr(path_name(word), ".np")) {
@@ -90,6 +85,17 @@ static bool parse_operand(const Inputs *inputs, const char *word, Operand *opera
   return true;
 }
 
+// For a word that names no file, and may have been meant as a value.
+static void suggest_json(const Signature *signature, const Operand *operand, Error *error) {
+  const char *word = operand->value;
+  const int place = operand->place < 0 && signature->inputs.count == 1 ? 0 : operand->place;
+  if (place >= 0 && signature->inputs.items[place].type == DT_STRING) {
+    error_append(error, "; to give text, write it as JSON: '[\"%s\"]'", word);
+  } else if (!word[strspn(word, "+-.0123456789eE, ")]) {
+    error_append(error, "; to give numbers, write them as JSON: '[%s]'", word);
+  }
+}
+
 static bool read_tensors(const Inputs *inputs, const Operand *operand) {
   Error *error = &inputs->command->error;
   const char *word = operand->value;
@@ -101,10 +107,7 @@ static bool read_tensors(const Inputs *inputs, const Operand *operand) {
   if (is_read && !is_set) error_add_context(error, "%s", word);
   if (is_read && !is_set && is_media(contents)) error_append(error, "; give --format file");
   arena_free(&arena);
-  if (operand->place >= 0 && inputs->signature->inputs.items[operand->place].type == DT_STRING &&
-      path_kind(word) == PATH_MISSING) {
-    error_append(error, "; to give text, write it as JSON: '[\"%s\"]'", word);
-  }
+  if (path_kind(word) == PATH_MISSING) suggest_json(inputs->signature, operand, error);
   return is_set;
 }
 

@@ -22,8 +22,8 @@ typedef struct {
 // The file is closed when the arena is freed.
 Lines *lines_open(const char *path, Arena *arena, Error *error);
 
-// Gives the next line, without its LF, CRLF or CR and with a NUL after it. It
-// lasts until the next call. At the end, its data is NULL.
+// Gives the next line, without its LF, CRLF or CR and with a NUL after it. It lasts until the
+// next call. At the end, its data is NULL.
 bool lines_next(Lines *lines, Bytes *line, Error *error);
 
 // The same, without blank lines and the spaces around a line, and refusing what is not UTF-8.

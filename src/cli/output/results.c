@@ -98,12 +98,17 @@ static const char *result_path(Command *command, const char *folder, const char 
 }
 
 bool results_write_folder(Command *command, const Results *results, const char *folder) {
+  const char **paths = ARENA_NEW(&command->arena, const char *, results->count);
+  if (!paths) return out_of_memory(&command->error);
+  for (int i = 0; i < results->count; i++) {
+    paths[i] = result_path(command, folder, results->items[i].name);
+    if (!paths[i]) return out_of_memory(&command->error);
+    if (!command_may_write(command, paths[i])) return false;
+  }
   if (!folder_create(folder, &command->error)) return false;
   for (int i = 0; i < results->count; i++) {
-    const char *path = result_path(command, folder, results->items[i].name);
-    if (!path) return out_of_memory(&command->error);
-    if (!npy_save(path, &results->items[i].tensor, &command->error)) return false;
-    puts(printable(command, path));
+    if (!npy_save(paths[i], &results->items[i].tensor, &command->error)) return false;
+    puts(printable(command, paths[i]));
   }
   return true;
 }
