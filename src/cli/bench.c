@@ -162,8 +162,7 @@ static void print_setting(const Bench *bench) {
 
 bool bench_model(Command *command) {
   const Arguments *arguments = &command->arguments;
-  const Signature *signature =
-      model_find_signature(command->model, arguments->signature, &command->error);
+  const Signature *signature = command_signature(command);
   Inputs given;
   if (!signature || !inputs_open(command, signature, &given) ||
       (given.sources.count && !inputs_next_batch(&given)) || !make_up_missing(command, &given)) {

@@ -62,6 +62,16 @@ bool print_text(Command *command, Text *text) {
   return is_whole || out_of_memory(&command->error);
 }
 
+const Signature *command_signature(Command *command) {
+  const Signature *signature =
+      model_find_signature(command->model, command->arguments.signature, &command->error);
+  if (!signature || signature->outputs.count) return signature;
+  error_set(&command->error, CODE_INVALID_ARGUMENT,
+            "signature '%s' has no outputs: name the tensors to compute with --output-node",
+            signature->name);
+  return NULL;
+}
+
 static bool check_differs(Command *command, const char *path, const char *source) {
   return !source || !is_same_file(path, same_text(source, "-") ? "/dev/stdin" : source) ||
          FAIL(&command->error, CODE_INVALID_ARGUMENT,

@@ -40,6 +40,9 @@ typedef struct {
 // Applies --memory and --timeout, and sends what models print to standard error.
 void command_set_up(const Command *command);
 
+// The one that --signature names, or the default. NULL after an error, as for one with no outputs.
+const Signature *command_signature(Command *command);
+
 // Fails if `path`, which may be NULL, is the model's file or an input that the command line names.
 bool command_may_write(Command *command, const char *path);
 

@@ -39,10 +39,7 @@ static bool write_graph_def(Command *command, Bytes graph_def) {
 
 bool freeze_model(Command *command) {
   Error *error = &command->error;
-  const Signature *signature =
-      check_output(command)
-          ? model_find_signature(command->model, command->arguments.signature, error)
-          : NULL;
+  const Signature *signature = check_output(command) ? command_signature(command) : NULL;
   Graph *graph = signature ? signature_freeze(command->model, signature, error) : NULL;
   Bytes graph_def;
   const bool ok =

@@ -123,9 +123,7 @@ static bool name_captions(Run *run) {
 
 bool run_model(Command *command) {
   Error *error = &command->error;
-  Run run = {
-      .command = command,
-      .signature = model_find_signature(command->model, command->arguments.signature, error)};
+  Run run = {.command = command, .signature = command_signature(command)};
   if (!run.signature || !choose_outputs(command, &run) ||
       !inputs_open(command, run.signature, &run.inputs) || !name_captions(&run)) {
     return false;

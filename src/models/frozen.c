@@ -98,8 +98,8 @@ static bool check_stands_alone(const Node *node, Error *error) {
   for (int i = 0; i < node->input_count && !node->body_count; i++) {
     if (value_type(node->inputs[i]) != DT_RESOURCE || !value_is_constant(node->inputs[i])) continue;
     return FAIL(error, CODE_FAILED_PRECONDITION,
-                "the signature cannot be frozen: %s '%s' uses '%s', which is changed, has no value "
-                "or is no variable",
+                "the signature cannot be frozen: %s '%s' uses '%s', which is a variable that "
+                "changes or has no value, or other state such as a lookup table",
                 node->type, node->name, node->inputs[i].node->name);
   }
   return true;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "formats/tensor_proto.h"
+#include "graph/uses.h"
 #include "models/meta_graph.h"
 #include "models/signature.h"
 
@@ -118,11 +119,6 @@ bool signatures_add_declared(SignatureSet *set, const Pb__MetaGraphDef *def, Err
   return true;
 }
 
-static Node *source_of(const Node *node, int index) {
-  return index < node->input_count ? node->inputs[index].node
-                                   : node->controls[index - node->input_count];
-}
-
 // One side of the signature that is being made.
 typedef struct {
   PortList ports;
@@ -161,27 +157,39 @@ static bool is_leftover(const Node *node) {
          is_placeholder(node) || is_variable_node(node);
 }
 
+// Adds all that depends on `found`, whose nodes are marked. One pass in the graph's order would
+// miss a TF1 loop's state, which may depend on an input only through a back edge.
+static bool mark_dependents(NodeList *found, bool *is_marked) {
+  for (int n = 0; n < found->count; n++) {
+    Uses uses;
+    if (!node_uses(found->items[n], &uses)) return false;
+    for (int i = 0; i < uses.count; i++) {
+      Node *user = uses.items[i].user;
+      if (!is_marked[user->id]) found->items[found->count++] = user;
+      is_marked[user->id] = true;
+    }
+  }
+  return true;
+}
+
 // Where the graph has inputs, what does not depend on them is no result: an initializer, a saver.
 static bool add_terminals(SignatureSet *set, Side *side, const ValueList *inputs, Arena *temporary,
                           Error *error) {
   const NodeList *nodes = &set->graph->nodes;
-  bool *is_used = ARENA_NEW(temporary, bool, nodes->count);
-  bool *follows_input = ARENA_NEW(temporary, bool, nodes->count), has_inputs = false;
-  if (!is_used || !follows_input) return out_of_memory(error);
+  bool *follows_input = ARENA_NEW(temporary, bool, nodes->count);
+  NodeList followers = {ARENA_NEW(temporary, Node *, nodes->count), 0, nodes->count};
+  if (!follows_input || !followers.items) return out_of_memory(error);
   for (int i = 0; i < inputs->count; i++) follows_input[inputs->items[i].node->id] = true;
   for (int id = 0; id < nodes->count; id++) {
-    const Node *node = nodes->items[id];
-    follows_input[id] |= !inputs->count && is_placeholder(node);
-    has_inputs |= follows_input[id];
-    for (int i = 0; i < node->input_count + node->control_count; i++) {
-      const Node *source = source_of(node, i);
-      is_used[source->id] = true;
-      follows_input[id] |= follows_input[source->id];
-    }
+    follows_input[id] |= !inputs->count && is_placeholder(nodes->items[id]);
+    if (follows_input[id]) followers.items[followers.count++] = nodes->items[id];
   }
+  if (!mark_dependents(&followers, follows_input)) return out_of_memory(error);
   for (int id = 0; id < nodes->count; id++) {
     Node *node = nodes->items[id];
-    if (is_used[id] || is_leftover(node) || (has_inputs && !follows_input[id])) continue;
+    Uses uses;
+    if (!node_uses(node, &uses)) return out_of_memory(error);
+    if (uses.count || is_leftover(node) || (followers.count && !follows_input[id])) continue;
     for (int i = 0; i < (node_is(node, "Merge") ? 1 : node->output_count); i++) {
       if (!add_value(set, side, node_output(node, i), NULL, error)) return false;
     }

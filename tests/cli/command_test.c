@@ -128,6 +128,43 @@ static void graphs_are_frozen_transformed_and_drawn(void **state) {
   assert_contains(output, "n1 -> n2 [label=\" [?,?]\"]");
 }
 
+#define NODE(name, op, rest) "node { name: '" name "' op: '" op "' " rest " }\n"
+#define FLOAT "attr { key: 'dtype' value { type: DT_FLOAT } } "
+#define NUMBER(value) \
+  FLOAT "attr { key: 'value' value { tensor { dtype: DT_FLOAT float_val: " value " } } }"
+#define ENTER(input) "input: '" input "' attr { key: 'frame_name' value { s: 'loop' } } "
+#define IS_CONSTANT "attr { key: 'is_constant' value { b: true } }"
+
+// The loop adds x to 0 until the sum reaches 10. Only its back edge leads from x to the result.
+static void a_result_is_found_beyond_a_loop(void **state) {
+  static const char graph[] =
+      // clang-format off
+      NODE("x", "Placeholder", FLOAT)
+      NODE("zero", "Const", NUMBER("0"))
+      NODE("ten", "Const", NUMBER("10"))
+      NODE("start", "Enter", ENTER("zero"))
+      NODE("limit", "Enter", ENTER("ten") IS_CONSTANT)
+      NODE("step", "Enter", ENTER("x") IS_CONSTANT)
+      NODE("sum", "Merge", "input: 'start' input: 'next' attr { key: 'T' value { type: DT_FLOAT } }")
+      NODE("less", "Less", "input: 'sum' input: 'limit'")
+      NODE("goes_on", "LoopCond", "input: 'less'")
+      NODE("switch", "Switch", "input: 'sum' input: 'goes_on'")
+      NODE("add", "AddV2", "input: 'switch:1' input: 'step'")
+      NODE("next", "NextIteration", "input: 'add' attr { key: 'T' value { type: DT_FLOAT } }")
+      NODE("exit", "Exit", "input: 'switch'")
+      NODE("result", "Identity", "input: 'exit'");
+  // clang-format on
+  Error error;
+  assert_ok(
+      file_write_all(FOLDER "/loop.pbtxt", bytes_of(graph), &error) &&
+          file_write_all(FOLDER "/idle.pbtxt", bytes_of(NODE("x", "Placeholder", FLOAT)), &error),
+      &error);
+  assert_succeeds("run loop.pbtxt 4");
+  assert_string_equal(output, "result: float32 [] = 12\n");
+  assert_refused("run idle.pbtxt", 1, "no outputs");
+  assert_refused("freeze idle.pbtxt -o idle.pb", 1, "no outputs");
+}
+
 static void convert_saves_a_keras_file(void **state) {
   assert_succeeds("convert " CONVNET " -o converted");
   assert_succeeds("show converted");
@@ -157,6 +194,7 @@ static void nothing_that_is_read_is_overwritten(void **state) {
 #define WITH_MODELS(test) cmocka_unit_test_setup(test, save_models)
 
 TEST_MAIN(WITH_MODELS(convert_saves_a_keras_file), WITH_MODELS(help_version_and_usage),
+          WITH_MODELS(a_result_is_found_beyond_a_loop),
           WITH_MODELS(nothing_that_is_read_is_overwritten),
           WITH_MODELS(show_lists_ports_ops_and_weights),
           WITH_MODELS(run_takes_inputs_in_every_form), WITH_MODELS(run_names_what_is_wrong),
