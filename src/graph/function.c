@@ -3,9 +3,10 @@
 
 #include "base/memory.h"
 #include "graph/function_body.h"
+#include "graph/op_bind.h"
 #include "graph/op_proto.h"
 
-enum { SIGNATURE_FIELD = 1, LONGEST_ARGUMENT = 1 << 20 };
+enum { SIGNATURE_FIELD = 1 };
 
 typedef struct Body {
   Hash attrs;
@@ -223,17 +224,6 @@ static bool bind_attr(const AttrDef *def, Attrs given, Attr *bound, Error *error
   return true;
 }
 
-static bool check_lengths(const ArgDef *args, int count, const Attr *bound, Error *error) {
-  for (const ArgDef *arg = args; arg < args + count; arg++) {
-    const int64_t length = arg->count_attr >= 0 ? bound[arg->count_attr].integer : 0;
-    if (length < 0 || length > LONGEST_ARGUMENT) {
-      return FAIL(error, CODE_INVALID_ARGUMENT, "'%s' cannot have %lld tensors", arg->name,
-                  (long long)length);
-    }
-  }
-  return true;
-}
-
 // A body borrows its library, which would otherwise own itself.
 static void release_body(void *body) {
   ((Graph *)body)->library = NULL;
@@ -245,8 +235,8 @@ static void release_body(void *body) {
 static const Graph *add_body(Function *function, const Attr *bound, Hash attrs, Error *error) {
   Library *library = function->library;
   const OpDef *signature = function->signature;
-  if (!check_lengths(signature->inputs, signature->input_count, bound, error) ||
-      !check_lengths(signature->outputs, signature->output_count, bound, error)) {
+  if (!args_check_length(signature->inputs, signature->input_count, bound, error) ||
+      !args_check_length(signature->outputs, signature->output_count, bound, error)) {
     return NULL;
   }
   Graph *graph = graph_create(library->find_op, error);

@@ -1,9 +1,9 @@
 // Settles and checks an op's attributes and input types.
 #include <inttypes.h>
 
-#include "graph/op.h"
+#include "graph/op_bind.h"
 
-enum { LONGEST_ARG = 1 << 20 };
+enum { MOST_LISTED_TENSORS = 1 << 20 };
 
 int arg_length(const ArgDef *arg, const Attr *bound) {
   if (arg->count_attr >= 0) return (int)bound[arg->count_attr].integer;
@@ -45,23 +45,36 @@ static int length_attr(const ArgDef *arg) {
   return arg->count_attr >= 0 ? arg->count_attr : arg->types_attr;
 }
 
-static bool check_length(const ArgDef *arg, const Attr *bound, Error *error) {
+// Adds the length of a list to `*listed`.
+static bool count_list(const ArgDef *arg, const Attr *bound, int *listed, Error *error) {
   if (length_attr(arg) < 0) return true;
   const Attr *attr = &bound[length_attr(arg)];
   const int64_t length = attr->is_list ? attr->count : attr->integer;
-  return (length >= 0 && length <= LONGEST_ARG) ||
-         FAIL(error, CODE_INVALID_ARGUMENT, "'%s' cannot have %" PRId64 " tensors: the limit is %d",
-              arg->name, length, LONGEST_ARG);
+  if (length < 0 || length > MOST_LISTED_TENSORS - *listed) {
+    return FAIL(error, CODE_INVALID_ARGUMENT,
+                "'%s' cannot have %" PRId64 " tensors: the limit is %d, for all lists together",
+                arg->name, length, MOST_LISTED_TENSORS);
+  }
+  *listed += (int)length;
+  return true;
+}
+
+bool args_check_length(const ArgDef *args, int count, const Attr *bound, Error *error) {
+  int listed = 0;
+  for (int i = 0; i < count; i++) {
+    if (!count_list(&args[i], bound, &listed, error)) return false;
+  }
+  return true;
 }
 
 // The inputs that the other arguments leave over give the one length that is still open.
 static bool settle_lengths(const OpDef *def, int input_count, Attr *bound, Arena *arena,
                            Error *error) {
-  int open_attr = -1, open_args = 0, taken = 0;
+  int open_attr = -1, open_args = 0, taken = 0, listed = 0;
   for (const ArgDef *arg = def->inputs; arg < def->inputs + def->input_count; arg++) {
     const int attr = length_attr(arg);
     if (attr < 0 || bound[attr].kind != ATTR_NONE) {
-      if (!check_length(arg, bound, error)) return false;
+      if (!count_list(arg, bound, &listed, error)) return false;
       taken += arg_length(arg, bound);
     } else if (open_args && attr != open_attr) {
       return FAIL(error, CODE_INVALID_ARGUMENT, "the attribute '%s' is missing", bound[attr].name);
@@ -173,8 +186,5 @@ bool op_bind(const OpDef *def, Attrs given, const Tensor *const *inputs, int inp
       return FAIL(error, CODE_INVALID_ARGUMENT, "the attribute '%s' is missing", attr->name);
     }
   }
-  for (int i = 0; i < def->output_count; i++) {
-    if (!check_length(&def->outputs[i], bound, error)) return false;
-  }
-  return true;
+  return args_check_length(def->outputs, def->output_count, bound, error);
 }

@@ -56,6 +56,24 @@ static void assert_call_gives(Graph *graph, const char *name, float x, float exp
   assert_tensor_equal(result, FLOATS(SCALAR, expected));
 }
 
+// Each list is within the limit, and together they have 2^32 tensors.
+static void many_long_lists_are_refused(void **state) {
+  enum { LISTS = 1 << 12 };
+  for (int role = INPUT; role <= OUTPUT; role++) {
+    const Bytes list =
+        MESSAGE(role, wire_text(1, "values"), wire_int(3, DT_FLOAT), wire_text(5, "N"));
+    Bytes *lists = ARENA_NEW(test_arena(), Bytes, LISTS);
+    for (int i = 0; i < LISTS; i++) lists[i] = list;
+    Graph *graph = test_graph();
+    const Function *many =
+        add(graph, MESSAGE(1, wire_text(1, "many"), wire_join(lists, LISTS), entry(4, "N", "int")));
+    assert_ok(many, &error);
+    const NodeSpec spec = {.type = "many", .name = "call", .attrs = ATTRS(int_attr("N", 1 << 20))};
+    assert_fails(graph_add(graph, &spec, &error), &error, CODE_INVALID_ARGUMENT,
+                 "limit is 1048576");
+  }
+}
+
 static void bodies_are_built_once_for_each_set_of_attributes(void **state) {
   const Function *sum = add(test_graph(), generic_sum());
   const Attrs three = ATTRS(type_attr("T", DT_INT32), int_attr("N", 3));
@@ -207,7 +225,8 @@ static void a_body_becomes_a_function_with_those_that_it_calls(void **state) {
   assert_call_gives(caller, function_signature(function)->name, 3, 12);
 }
 
-TEST_MAIN(cmocka_unit_test(bodies_are_built_once_for_each_set_of_attributes),
+TEST_MAIN(cmocka_unit_test(many_long_lists_are_refused),
+          cmocka_unit_test(bodies_are_built_once_for_each_set_of_attributes),
           cmocka_unit_test(a_function_calls_another_by_its_name),
           cmocka_unit_test(static_shapes_pass_through_calls),
           cmocka_unit_test(outputs_are_found_by_argument_and_index),
