@@ -6,6 +6,7 @@
 
 #include "base/macros.h"
 #include "base/memory.h"
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/dispatch.h"
 #include "kernels/matmul.h"
@@ -149,7 +150,9 @@ static void attend_range(void *context, int64_t begin, int64_t end, int worker) 
   const int64_t blocks = divide_up(job->queries, BLOCK_ROWS);
   float *scratch = job->scratch + worker * job->worker_size;
   PackedHead packed = {.keys = scratch, .values = scratch + job->keys_size};
-  for (int64_t item = begin; item < end; item++) {
+  const int64_t block_cost = (job->keys_size + job->values_size) * (BLOCK_ROWS / 8);
+  Pace pace = {0};
+  for (int64_t item = begin; item < end && keeps_going(&pace, block_cost); item++) {
     const int64_t head = item / blocks, row = item % blocks * BLOCK_ROWS;
     ScoreBlock block = {.attention = job->attention,
                         .scores = packed.values + job->values_size,

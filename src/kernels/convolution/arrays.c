@@ -1,5 +1,6 @@
 // Convolutions and their gradients on arrays as ops have them.
 #include "base/memory.h"
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/convolution.h"
 #include "kernels/convolution/filter_gradient.h"
@@ -46,7 +47,7 @@ static Span outputs_reached(const WindowAxis *axis, int64_t tap) {
 }
 
 // `lines` limits the output's height.
-static void add_tap(const GenericJob *job, int64_t image, Span lines, int64_t tap) {
+static void add_tap(const GenericJob *job, int64_t image, Span lines, int64_t tap, Pace *pace) {
   const Window *window = &job->conv->window;
   const WindowAxis *depth = &window->depth, *height = &window->height, *width = &window->width;
   const int64_t i = tap / width->size / height->size, j = tap / width->size % height->size,
@@ -54,9 +55,12 @@ static void add_tap(const GenericJob *job, int64_t image, Span lines, int64_t ta
   const Span deep = outputs_reached(depth, i), down = outputs_reached(height, j),
              across = outputs_reached(width, k);
   if (across.begin == across.end) return;
+  const int64_t weights = window->channels / job->conv->groups * job->conv->filters;
+  const int64_t cost = MIN(across.end - across.begin, INT32_MAX) * MIN(weights, INT32_MAX);
   for (int64_t z = deep.begin; z < deep.end; z++) {
     const int64_t plane = image * depth->input + window_origin(depth, z) + i * depth->dilation;
     for (int64_t y = MAX(down.begin, lines.begin); y < MIN(down.end, lines.end); y++) {
+      if (!keeps_going(pace, cost)) return;
       const int64_t line = plane * height->input + window_origin(height, y) + j * height->dilation;
       const int64_t output_line = (image * depth->output + z) * height->output + y;
       add_run(job, line * width->input + window_origin(width, across.begin) + k * width->dilation,
@@ -71,15 +75,20 @@ static void add_range(void *context, int64_t begin, int64_t end, int worker) {
   const GenericJob *job = context;
   const Window *window = &job->conv->window;
   const Span all_lines = {0, window->height.output};
+  Pace pace = {0};
   for (int64_t part = begin; part < end; part++) {
     if (job->conv->direction == CONV_FILTER_GRADIENT) {
-      for (int64_t image = 0; image < window->batch; image++) add_tap(job, image, all_lines, part);
+      for (int64_t image = 0; image < window->batch && keeps_going(&pace, 1); image++) {
+        add_tap(job, image, all_lines, part, &pace);
+      }
       continue;
     }
     const bool by_line = job->conv->direction == CONV_FORWARD;
     const int64_t image = by_line ? part / all_lines.end : part;
     const Span lines = by_line ? (Span){part % all_lines.end, part % all_lines.end + 1} : all_lines;
-    for (int64_t tap = 0; tap < convolution_taps(job->conv); tap++) add_tap(job, image, lines, tap);
+    for (int64_t tap = 0; tap < convolution_taps(job->conv) && keeps_going(&pace, 1); tap++) {
+      add_tap(job, image, lines, tap, &pace);
+    }
   }
 }
 

@@ -6,6 +6,7 @@
 #include "kernels/convolution/filter_gradient.h"
 
 #include "base/memory.h"
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/convolution/patches.h"
 #include "kernels/strided.h"
@@ -106,7 +107,9 @@ static void add_share(void *context, int64_t share, int worker) {
   const Sweep sweep = sweep_at(conv, 0);
   const int64_t pixels = window_output_pixels(&conv->window), begin = pixels / job->shares * share;
   const int64_t end = share + 1 == job->shares ? pixels : begin + pixels / job->shares;
+  Pace pace = {0};
   for (int64_t first = begin; first < end; first += chunk.pixels) {
+    if (!keeps_going(&pace, filter_count(conv) * (CHUNK_PIXELS / 8))) return;
     chunk.pixels = MIN(CHUNK_PIXELS, end - first);
     chunk.pieces =
         find_patches(&sweep, job->arrays->input, (Span){first, first + chunk.pixels}, patches);

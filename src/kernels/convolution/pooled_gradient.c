@@ -6,6 +6,7 @@
 #include "kernels/convolution/pooled_gradient.h"
 
 #include "base/memory.h"
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/dispatch.h"
 #include "kernels/matmul/block.h"
@@ -131,13 +132,16 @@ static void add_patches(const Job *job, Share share, const float *gradient, int6
   }
 }
 
-static void add_to_filters(const Job *job, Share share, int64_t image) {
+static int64_t pixel_cost(const Job *job) { return job->filters * job->filter_size / 4; }
+
+static void add_to_filters(const Job *job, Share share, int64_t image, Pace *pace) {
   const Window *window = &job->pooled->conv.window;
   const int64_t line = window->width.input * window->channels;
   copy_lines(job, share.image + image_start(job), job->line_size,
              job->operands->source + image * window->height.input * line, line);
   for (int64_t first = 0, y = 0, x = 0; first < job->pixels; first += CHUNK_PIXELS) {
     const int64_t pixels = MIN(CHUNK_PIXELS, job->pixels - first);
+    if (!keeps_going(pace, pixels * pixel_cost(job))) return;
     for (int64_t i = 0; i < pixels; i++) {
       const PoolWindow pool = window_at(job, image, y, x);
       job->find_maxima(share.places + i * job->filters, &pool);
@@ -176,12 +180,13 @@ static void spread_window(const Job *job, Share share, PoolWindow pool, const fl
   }
 }
 
-static void find_image_gradient(const Job *job, Share share, int64_t image) {
+static void find_image_gradient(const Job *job, Share share, int64_t image, Pace *pace) {
   const Window *window = &job->pooled->conv.window;
   const float *gradient = job->operands->gradient + image * job->pixels * job->filters;
   memset(share.image, 0, (size_t)job->image_size * sizeof(float));
   for (int64_t y = 0; y < job->pooled->pool_height.output; y++) {
     for (int64_t x = 0; x < job->pooled->pool_width.output; x++, gradient += job->filters) {
+      if (!keeps_going(pace, pixel_cost(job))) return;
       spread_window(job, share, window_at(job, image, y, x), gradient);
     }
   }
@@ -206,9 +211,10 @@ static void run_share(void *context, int64_t index, int worker) {
       first[f * job->filter_size] = job->operands->source[row * job->filters + f];
   }
   const int64_t batch = job->pooled->conv.window.batch;
+  Pace pace = {0};
   for (int64_t image = batch * index / job->shares; image < batch * (index + 1) / job->shares;
        image++) {
-    (is_transposed ? find_image_gradient : add_to_filters)(job, share, image);
+    (is_transposed ? find_image_gradient : add_to_filters)(job, share, image, &pace);
   }
 }
 

@@ -12,7 +12,7 @@ void SIMD_NAME(find_maxima)(int32_t *places, const PoolWindow *given) {
     const float *features = window.features + channel;
     Vec best[2], place[2];
     UNROLLED for (int v = 0; v < 2; v++) {
-      best[v] = load_lanes(features + v * lanes[0], lanes[v]);
+      best[v] = vec_load_some(features + v * lanes[0], lanes[v]);
       place[v] = (Vec)((VecInt){0} + window.first_place);
     }
     for (int32_t y = 0; y < window.rows; y++) {
@@ -21,7 +21,7 @@ void SIMD_NAME(find_maxima)(int32_t *places, const PoolWindow *given) {
         const VecInt name =
             (VecInt){0} + (window.first_place + y * window.row_step + x * window.column_step);
         UNROLLED for (int v = 0; v < 2; v++) {
-          const Vec value = load_lanes(tap + v * lanes[0], lanes[v]);
+          const Vec value = vec_load_some(tap + v * lanes[0], lanes[v]);
           place[v] = vec_select(value > best[v], (Vec)name, place[v]);
           best[v] = vec_max(value, best[v]);
         }

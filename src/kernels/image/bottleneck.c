@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/dispatch.h"
 #include "kernels/image/excite.h"
@@ -110,7 +111,9 @@ static void filter(Part *part, Span rows, float *filtered) {
 static void project(const Matmul *whole, int64_t b_row, const float *filtered, Span pixels) {
   const int64_t most_tiles = cached_rows(whole->a_stride) / TILE_ROWS;
   Matmul product = *whole;
+  Pace pace = {0};
   for (int64_t pixel = pixels.begin; pixel < pixels.end; pixel += product.rows) {
+    if (!keeps_going(&pace, whole->a_stride * whole->columns)) return;
     const int64_t left = pixels.end - pixel, tiles = divide_up(left, TILE_ROWS);
     product.rows = MIN(divide_up(tiles, divide_up(tiles, most_tiles)) * TILE_ROWS, left);
     product.a = filtered + (pixel - pixels.begin) * whole->a_stride;
@@ -150,14 +153,25 @@ static void run_band(Part *part, Span rows) {
   }
 }
 
+static int64_t cost_of_rows(const Part *part, int64_t rows) {
+  const Bottleneck *block = part->block;
+  const double each_result =
+      (double)(window_cost(&block->middle.window, 1) + block->expansion.outer_channels +
+               block->projection.outer_channels);
+  const double results = (double)(rows * block->middle.window.width.output * part->channels);
+  return (int64_t)MIN(results * each_result / 8, INT32_MAX);
+}
+
 static void run_part(void *context, int64_t index, int worker) {
   Part part = part_at(context, index, worker);
   const int64_t height = part.block->middle.window.height.output;
   const int64_t band_rows = part.block->plan.band_rows;
+  Pace pace = {0};
   for (int64_t row = part.rows.begin, count; row < part.rows.end; row += count) {
     const int64_t left = MIN(part.rows.end - row, height - row % height);
     const int64_t images = left < height ? 0 : MIN(part.rows.end - row, band_rows) / height;
     count = images ? images * height : divide_up(left, divide_up(left, band_rows));
+    if (!keeps_going(&pace, cost_of_rows(&part, count))) return;
     run_band(&part, (Span){row, row + count});
   }
 }

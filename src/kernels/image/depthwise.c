@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/cpu.h"
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/dispatch.h"
 #include "kernels/image/depthwise_simd.h"
@@ -80,7 +81,7 @@ typedef struct {
 } Solver;
 
 // Adds the products of some taps over one image, for the `copy`th output of each channel.
-static void add_products(const Solver *solver, int64_t image, Span taps, int64_t copy) {
+static void add_products(const Solver *solver, int64_t image, Span taps, int64_t copy, Pace *pace) {
   const Window *window = &solver->problem->window;
   const WindowAxis *height = &window->height, *width = &window->width;
   const Layout input = solver->input, output = solver->output;
@@ -96,6 +97,7 @@ static void add_products(const Solver *solver, int64_t image, Span taps, int64_t
       const int64_t row = window_origin(height, y) + tap / width->size * height->dilation;
       const int64_t left = tap % width->size * width->dilation - width->padding;
       const Span xs = span_inside(left, width->stride, width->output, width->input);
+      if (!keeps_going(pace, 1 + (xs.end - xs.begin) * window->channels)) return;
       if (xs.begin == xs.end) continue;
       const int64_t offsets[3] = {
           image * input.image + row * input.row + (left + xs.begin * width->stride) * input.column,
@@ -121,9 +123,10 @@ static void solve_items(void *context, int64_t begin, int64_t end, int worker) {
     images = (Span){0, window->batch};
     taps = (Span){begin * group, end * group};
   }
+  Pace pace = {0};
   for (int64_t image = images.begin; image < images.end; image++) {
-    for (int64_t copy = 0; copy < solver->problem->multiplier; copy++) {
-      add_products(solver, image, taps, copy);
+    for (int64_t copy = 0; copy < solver->problem->multiplier && keeps_going(&pace, 1); copy++) {
+      add_products(solver, image, taps, copy, &pace);
     }
   }
 }

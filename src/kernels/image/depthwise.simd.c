@@ -4,6 +4,7 @@
 // of the filter, and serves all the outputs that it reaches. Columns that lie in the padding are
 // jumped over, so the edges cost no more than the middle. Tiles go down the image in strips, a
 // block of channels at a time, so that the rows that they share stay in the first-level cache.
+#include "base/pace.h"
 #include "kernels/image/depthwise_simd.h"
 #include "kernels/simd/lanes.h"
 #include "kernels/simd/vec_math.h"
@@ -159,10 +160,13 @@ static void convolve_image(const Depthwise *convolution, ChannelStrides strides)
   const int64_t spacing = tiles ? window->width.dilation : 1;
   if (!tiles) tiles = channels < LANES ? tiles_narrow : tiles_any;
 
+  const int64_t block_cost = window_cost(window, window->height.output * block_size);
+  Pace pace = {0};
   for (int64_t phase = 0; phase < MIN(spacing, width); phase++) {
     for (int64_t x = phase; x < width; x += TILE * spacing) {
       const Strip strip = {x, spacing, MIN(TILE, divide_up(width - x, spacing)), strides};
       for (int64_t channel = 0; channel < channels; channel += block_size) {
+        if (!keeps_going(&pace, block_cost)) return;
         const Span block = {channel, MIN(channel + block_size, channels)};
         for (int64_t y = 0; y < window->height.output; y++) tiles(convolution, &strip, y, block);
       }

@@ -1,6 +1,7 @@
 // Local response normalisation over vectors of channels.
 #include "kernels/image/local_response.h"
 
+#include "base/pace.h"
 #include "kernels/simd/vec_math.h"
 
 // The first two cases are faster, and the first takes a negative base, as TensorFlow's does.
@@ -28,9 +29,11 @@ void SIMD_NAME(local_response_pixels)(const LocalResponse *response, const float
                                       float *output, float *squares) {
   const int64_t channels = response->channels, radius = response->radius;
   memset(squares, 0, (size_t)local_response_room(response) * sizeof(float));
+  Pace pace = {0};
   for (int64_t p = 0; p < response->pixels; p++, input += channels, output += channels) {
     store_squares(response, input, squares);
     for (int64_t c = 0; c < channels; c += LANES) {
+      if (!keeps_going(&pace, 2 * radius)) return;
       const int64_t lanes = MIN(LANES, channels - c);
       const Vec base = response->bias + response->alpha * sum_window(squares + c, radius);
       vec_store_first(output + c,
@@ -48,9 +51,11 @@ void SIMD_NAME(local_response_gradient_pixels)(const LocalResponse *response, co
   const int64_t room = local_response_room(response);
   float *shares = squares + room / 2;
   memset(squares, 0, (size_t)room * sizeof(float));
+  Pace pace = {0};
   for (int64_t start = 0; start < response->pixels * channels; start += channels) {
     store_squares(response, x + start, squares);
     for (int64_t c = 0; c < channels; c += LANES) {
+      if (!keeps_going(&pace, 2 * radius)) return;
       const int64_t lanes = MIN(LANES, channels - c), at = start + c;
       const Vec base = response->bias + response->alpha * sum_window(squares + c, radius);
       const Vec given = vec_load_first(dy + at, lanes);
@@ -58,6 +63,7 @@ void SIMD_NAME(local_response_gradient_pixels)(const LocalResponse *response, co
       vec_store_first(dx + at, divide_by_power(given, base, response->beta), lanes);
     }
     for (int64_t c = 0; c < channels; c += LANES) {
+      if (!keeps_going(&pace, 2 * radius)) return;
       const int64_t lanes = MIN(LANES, channels - c), at = start + c;
       const Vec factor = vec_load_first(x + at, lanes) * (-2 * response->alpha * response->beta);
       vec_store_first(

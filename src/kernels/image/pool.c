@@ -2,6 +2,7 @@
 #include <float.h>
 #include <string.h>
 
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/dispatch.h"
 #include "kernels/image/combine.h"
@@ -160,6 +161,9 @@ static void pool_rows(void *context, int64_t begin, int64_t end, int worker) {
   const WindowAxis *depth = &window->depth, *height = &window->height, *width = &window->width;
   const int64_t channels = window->channels, row_size = width->input * channels;
   const Span interior = window_interior(width);
+  const int64_t pixel_cost = window_cost(window, channels);
+  const int64_t longest_run = divide_up(CYCLES_BETWEEN_LOOKS, pixel_cost);
+  Pace pace = {0};
   PoolRun run = {job->pooling->kind,
                  {0, 0, 0, height->input * row_size, row_size, channels},
                  .channels = channels,
@@ -170,7 +174,9 @@ static void pool_rows(void *context, int64_t begin, int64_t end, int worker) {
     const int64_t y = first_covered(height, row % height->output, &run.box.rows);
     const int64_t corner = (image * depth->input + z) * run.box.plane_stride + y * row_size;
     for (int64_t x = 0; x < width->output; x += run.pixels) {
-      run.pixels = x == interior.begin && x < interior.end ? interior.end - x : 1;
+      const bool is_interior = x >= interior.begin && x < interior.end;
+      run.pixels = is_interior ? MIN(interior.end - x, longest_run) : 1;
+      if (!keeps_going(&pace, run.pixels * pixel_cost)) return;
       run.input = corner + first_covered(width, x, &run.box.columns) * channels;
       run.output = (row * width->output + x) * channels;
       pool_run(job, &run);
@@ -223,7 +229,9 @@ static void spread_images(void *context, int64_t begin, int64_t end, int worker)
   const int64_t size = window->depth.input * window->height.input * window->width.input *
                        window->channels * (int64_t)dtype_size(job->pooling->type);
   const int64_t rows = rows_per_image(window);
-  for (int64_t image = begin; size > 0 && image < end; image++) {
+  const int64_t cost = cost_of_rows(job->pooling, rows);
+  Pace pace = {0};
+  for (int64_t image = begin; size > 0 && image < end && keeps_going(&pace, cost); image++) {
     memset((char *)job->result + image * size, 0, (size_t)size);
     pool_rows(context, image * rows, (image + 1) * rows, worker);
   }

@@ -4,13 +4,9 @@
 #include <stdbool.h>
 
 #include "kernels/image/pool_simd.h"
-#include "kernels/simd/simd.h"
+#include "kernels/simd/lanes.h"
 
 enum { GROUP = 4 };  // Vectors that share one walk over the taps.
-
-ALWAYS_INLINE Vec load_lanes(const float *source, int64_t lanes) {
-  return lanes == LANES ? vec_load(source) : vec_load_first(source, lanes);
-}
 
 // A group's vectors go through the channels and on to the next pixel. A pixel's last vector backs
 // up to be whole, and the last group repeats some of the last pixel.
@@ -33,7 +29,7 @@ ALWAYS_INLINE void reduce_lanes(PoolRun run, const float *input, float *output, 
     FOR_EACH_TAP(run.box, offset) {
 #pragma GCC unroll GROUP
       for (int i = 0; i < GROUP; i++) {
-        const Vec value = load_lanes(sources[i] + offset, lanes);
+        const Vec value = vec_load_some(sources[i] + offset, lanes);
         results[i] = is_average ? results[i] + value : vec_max(value, results[i]);
       }
     }
@@ -62,18 +58,18 @@ static void reduce(const PoolRun *given, const float *input, float *output) {
 }
 
 ALWAYS_INLINE void add_lanes(float *target, Vec addend, int64_t lanes) {
-  vec_store_first(target, load_lanes(target, lanes) + addend, lanes);
+  vec_store_first(target, vec_load_some(target, lanes) + addend, lanes);
 }
 
 ALWAYS_INLINE void spread_maximum(const PoolRun *run, const float *input, Vec gradient,
                                   float *result, int64_t lanes) {
   const Box box = run->box;
   // A window that starts with NaN has that for its maximum here.
-  Vec best = load_lanes(input, lanes);
-  FOR_EACH_TAP(box, offset) best = vec_max(load_lanes(input + offset, lanes), best);
+  Vec best = vec_load_some(input, lanes);
+  FOR_EACH_TAP(box, offset) best = vec_max(vec_load_some(input + offset, lanes), best);
   VecInt is_pending = ~(VecInt){0};
   FOR_EACH_TAP(box, offset) {
-    const Vec value = load_lanes(input + offset, lanes);
+    const Vec value = vec_load_some(input + offset, lanes);
     const VecInt wins = run->kind == POOL_MAX_TIES
                             ? best - value < TIE_MARGIN
                             : is_pending & ((value == best) | ~(best >= -INFINITY));
@@ -88,7 +84,8 @@ static void spread(const PoolRun *run, const float *input, const float *gradient
     for (int64_t channel = 0; channel < run->channels; channel += LANES) {
       const int64_t lanes = MIN(LANES, run->channels - channel);
       const int64_t first = run->input + pixel * run->window_stride + channel;
-      const Vec share = load_lanes(gradient + run->output + pixel * run->channels + channel, lanes);
+      const Vec share =
+          vec_load_some(gradient + run->output + pixel * run->channels + channel, lanes);
       if (run->kind == POOL_AVERAGE) {
         const Vec part = share / (float)box_taps(&box);
         FOR_EACH_TAP(box, offset) add_lanes(result + first + offset, part, lanes);

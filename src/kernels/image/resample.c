@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "base/macros.h"
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/convert.h"
 #include "kernels/dispatch.h"
@@ -177,6 +178,11 @@ static Job start_job(const Resample *resampling, const void *source, void *targe
   return job;
 }
 
+static int64_t row_cost(const Job *job) {
+  return job->rows.span * row_length(job->resampling) / 8 +
+         job->columns.span * job->resampling->width.output;
+}
+
 static void resample_rows(void *context, int64_t begin, int64_t end, int worker) {
   const Job *job = context;
   const Resample *resampling = job->resampling;
@@ -185,7 +191,8 @@ static void resample_rows(void *context, int64_t begin, int64_t end, int worker)
   const int64_t room = row_room(resampling), size = length * (int64_t)dtype_size(resampling->type);
   float *mixed = job->memory + 4 * room * worker, *converted = mixed + room;
   memset(mixed, 0, (size_t)room * sizeof *mixed);
-  for (int64_t row = begin; row < end; row++) {
+  Pace pace = {0};
+  for (int64_t row = begin; row < end && keeps_going(&pace, row_cost(job)); row++) {
     const int64_t y = row % resampling->height.output, count = job->rows.counts[y];
     const int64_t top = row / resampling->height.output * resampling->height.input;
     const char *first = (const char *)job->source + (top + job->rows.firsts[y]) * size;
@@ -201,11 +208,6 @@ static void resample_rows(void *context, int64_t begin, int64_t end, int worker)
     kernels->mix_pixels((float *)job->target + row * width * resampling->channels, mixed,
                         &job->columns, width, resampling->channels);
   }
-}
-
-static int64_t row_cost(const Job *job) {
-  return job->rows.span * row_length(job->resampling) / 8 +
-         job->columns.span * job->resampling->width.output;
 }
 
 void resample(const Resample *resampling, const void *image, float *samples, void *scratch,
@@ -235,10 +237,12 @@ static void spread_images(void *context, int64_t begin, int64_t end, int worker)
   const int64_t room = row_room(resampling), height = resampling->height.output;
   float *spread = job->memory + 4 * room * worker, *typed = spread + room;
   AddScaled *const add_scaled = add_scaled_for(type);
+  Pace pace = {0};
   for (int64_t image = begin; image < end; image++) {
     char *top = (char *)job->target + image * resampling->height.input * size;
     memset(top, 0, (size_t)(resampling->height.input * size));
     for (int64_t y = 0; y < height; y++) {
+      if (!keeps_going(&pace, row_cost(job))) return;
       spread_pixels(job, spread,
                     (const float *)job->source +
                         (image * height + y) * resampling->width.output * resampling->channels);

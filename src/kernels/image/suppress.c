@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/macros.h"
+#include "base/pace.h"
 #include "kernels/dispatch.h"
 
 SIMD_DECLARE(MeasureOverlaps, measure_overlaps);
@@ -65,7 +66,9 @@ int64_t suppress_boxes(const Suppression *problem, const Pick **picks, void *scr
   Pick *picked = (Pick *)(heap + problem->count);
   float *planes = (float *)(picked + room), *overlaps = planes + BOX_PLANES * room;
   int32_t count = 0;
-  for (int64_t size = build_heap(problem, heap); size > 0 && count < room;) {
+  Pace pace = {0};
+  for (int64_t size = build_heap(problem, heap);
+       size > 0 && count < room && keeps_going(&pace, count);) {
     const Candidate best = heap[0];
     float box[BOX_PLANES];
     read_box(problem->boxes + best.pick.index * problem->box_stride, box);

@@ -146,7 +146,7 @@ static void multiply_panels(Pass *pass, const Matmul *product, Span columns, int
     pass->last_lanes = width - (vectors - 1) * LANES;
     for (int64_t v = 0; v < vectors; v++) {
       const int64_t lanes = MIN(LANES, width - v * LANES);
-      pass->bias[v] = bias ? load_lanes(bias + column + v * LANES, lanes) : vec_splat(0);
+      pass->bias[v] = bias ? vec_load_some(bias + column + v * LANES, lanes) : vec_splat(0);
     }
     pass->residual = residual ? residual + column : NULL;
     const float *upcoming = NULL;
@@ -263,9 +263,9 @@ static bool pack_rows(float *packed, const Matrix *matrix, const float *source, 
     for (int64_t i = 0; i < width; i += LANES) {
       const int64_t lanes = MIN(LANES, width - i);
       const Vec scale =
-          matrix->scale ? load_lanes(matrix->scale + column + i, lanes) : vec_splat(1);
+          matrix->scale ? vec_load_some(matrix->scale + column + i, lanes) : vec_splat(1);
       for (int64_t row = 0; row < count; row++) {
-        const Vec weights = scale * load_lanes(from + row * stride + i, lanes);
+        const Vec weights = scale * vec_load_some(from + row * stride + i, lanes);
         faults |= (VecInt)(weights * 0);
         vec_store(target + row * padded + i, weights);
       }

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "kernels/matmul/block.h"
-#include "kernels/simd/simd.h"
+#include "kernels/simd/lanes.h"
 
 // The sums of a tile, one row of a panel and one element of A just fit in the registers.
 #define PANEL_VECTORS (VEC_REGISTERS / 8)
@@ -24,11 +24,6 @@ enum {
 
 #define UNROLLED _Pragma("GCC unroll 48")
 #define WIDE(count) ((int64_t)(count))
-
-// Faster than vec_load_first where the vector is mostly whole.
-ALWAYS_INLINE Vec load_lanes(const float *source, int64_t lanes) {
-  return lanes == LANES ? vec_load(source) : vec_load_first(source, lanes);
-}
 
 // A small tile keeps several sets of sums, which take turns along the depth.
 ALWAYS_INLINE int sets_of_sums(int size) {
@@ -64,7 +59,7 @@ ALWAYS_INLINE uint64_t find_nonzeros(const float *a, int64_t length) {
     return mask;
   }
   for (int64_t k = 0; k < length; k += LANES) {
-    mask |= vec_nonzero_bits(load_lanes(a + k, MIN(LANES, length - k))) << k;
+    mask |= vec_nonzero_bits(vec_load_some(a + k, MIN(LANES, length - k))) << k;
   }
   return mask;
 }

@@ -46,7 +46,7 @@ ALWAYS_INLINE void multiply_vectors(const Matmul *product, int64_t column, int64
     if (!terms[i]) continue;
     UNROLLED for (int v = 0; v < vectors - 1; v++) sums[v] +=
         vec_load(terms[i] + column + v * WIDE(LANES));
-    sums[vectors - 1] += load_lanes(terms[i] + column + last, width - last);
+    sums[vectors - 1] += vec_load_some(terms[i] + column + last, width - last);
   }
   clamp_all(sums, vectors, epilogue->activation.kind);
   float *c = product->c + column;
@@ -104,7 +104,8 @@ ALWAYS_INLINE void dot_rows(float *c, const float *a, const float *b, int64_t de
   for (; k < depth; k += LANES) {
     const int64_t lanes = MIN(LANES, depth - k);
     UNROLLED for (int r = 0; r < rows; r++) {
-      sums[r] = vec_fma(load_lanes(a + r * depth + k, lanes), load_lanes(b + k, lanes), sums[r]);
+      sums[r] =
+          vec_fma(vec_load_some(a + r * depth + k, lanes), vec_load_some(b + k, lanes), sums[r]);
     }
   }
   UNROLLED for (int i = rows; i < sets * rows; i++) sums[i % rows] += sums[i];
