@@ -4,13 +4,14 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "graph/expansion.h"
 #include "graph/names.h"
 #include "graph/node_loader.h"
 
 static bool add_parameters(NodeLoader *loader, const ArgDef *arg) {
   const Attr *bound = loader->bindings.items;
   const int length = arg_length(arg, bound);
-  if (length > 1 && !loader_spend(loader, (uint64_t)length * PRICE_OF_A_TENSOR)) return false;
+  if (length > 1 && !spend_on_tensors(&loader->expanded, length, loader->error)) return false;
   Value *values = ARENA_NEW(loader->arena, Value, length);
   if (!values) return out_of_memory(loader->error);
   for (int i = 0; i < length; i++) {

@@ -4,7 +4,7 @@
 #include "graph/graph.h"
 
 // Fills an empty graph. `bound` has a value for each of the signature's attributes. `expanded` is
-// the count of loader_spend, which all bodies of a library share.
+// what all bodies of a library have spent: see expansion.h.
 bool body_build(Graph *body, const OpDef *signature, const Attr *bound, Bytes function_def,
                 bool is_callers, _Atomic uint64_t *expanded, Error *error);
 

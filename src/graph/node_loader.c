@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "formats/tensor_proto.h"
 #include "graph/call_shapes.h"
+#include "graph/expansion.h"
 #include "graph/infer.h"
 #include "graph/names.h"
 
@@ -13,6 +14,7 @@ enum {
   WHOLE_LIST = -1,
   CONTROL = -2,
   MOST_UNKNOWN_OUTPUTS = 1 << 14,
+  CYCLES_PER_NODE = 2000,
   // Until this version, a placeholder's empty shape meant an unknown one.
   LAST_PRODUCER_WITHOUT_SCALARS = 21,
 };
@@ -317,38 +319,15 @@ static void refine_outputs(Node *node, const Pb__AttrValue__ListValue *recorded)
   }
 }
 
-bool loader_spend(NodeLoader *loader, uint64_t bytes) {
-  loader->expanded += MIN(bytes, UINT32_MAX);
-  return loader->expanded <= INT32_MAX ||
-         FAIL(loader->error, CODE_RESOURCE_EXHAUSTED,
-              "the graph's repeated values and lists of tensors expand past the limit of 2 GiB");
-}
-
-static bool spend_on_constants(NodeLoader *loader, Pb__AttrEntry *const *attrs, size_t count) {
-  bool ok = true;
-  for (size_t a = 0; ok && a < count; a++) {
-    Pb__AttrValue *value = attrs[a]->value;
-    if (!value) continue;
-    const Pb__AttrValue__ListValue alone = {
-        .n_tensor = value->value_case == PB__ATTR_VALUE__VALUE_TENSOR,
-        .tensor = &value->tensor,
-        .n_func = value->value_case == PB__ATTR_VALUE__VALUE_FUNC,
-        .func = &value->func};
-    const Pb__AttrValue__ListValue *list =
-        value->value_case == PB__ATTR_VALUE__VALUE_LIST ? value->list : &alone;
-    for (size_t i = 0; ok && i < list->n_tensor; i++)
-      ok = loader_spend(loader, tensor_proto_padding(list->tensor[i]));
-    for (size_t i = 0; ok && i < list->n_func; i++)
-      ok = spend_on_constants(loader, list->func[i]->attr, list->func[i]->n_attr);
-  }
-  return ok;
-}
-
 static bool spend_on_lists(NodeLoader *loader, const Source *source) {
   enum { FREE_TENSORS = 64 };
   const int64_t count = (int64_t)source->node->input_count + source->node->output_count -
                         2 * (int64_t)source->def->n_input;
-  return count <= FREE_TENSORS || loader_spend(loader, (uint64_t)count * PRICE_OF_A_TENSOR);
+  return count <= FREE_TENSORS || spend_on_tensors(&loader->expanded, count, loader->error);
+}
+
+static bool loader_goes_on(NodeLoader *loader) {
+  return may_go_on_after(&loader->pace, CYCLES_PER_NODE, loader->error);
 }
 
 static bool add_node(NodeLoader *loader, Source *source) {
@@ -379,7 +358,7 @@ static bool add_with_inputs(NodeLoader *loader, Source *source) {
   source->is_visited = true;
   while (source) {
     if (source->next_input == source->def->n_input) {
-      if (!add_node(loader, source)) return false;
+      if (!loader_goes_on(loader) || !add_node(loader, source)) return false;
       source = source->user;
       continue;
     }
@@ -415,8 +394,8 @@ static bool index_sources(NodeLoader *loader, Source *sources, Pb__NodeDef *cons
                           size_t count) {
   for (size_t i = 0; i < count; i++) {
     const char *name = defs[i]->name;
-    if (!name_check(name, loader->error) ||
-        !spend_on_constants(loader, defs[i]->attr, defs[i]->n_attr))
+    if (!loader_goes_on(loader) || !name_check(name, loader->error) ||
+        !spend_on_constants(&loader->expanded, defs[i]->attr, defs[i]->n_attr, loader->error))
       return false;
     if (!*defs[i]->op) {
       return FAIL(loader->error, CODE_INVALID_ARGUMENT, "the node '%s' has no op", name);
@@ -467,7 +446,8 @@ bool loader_add_nodes(NodeLoader *loader, Pb__NodeDef *const *defs, size_t count
   if (!sources) return out_of_memory(loader->error);
   bool ok = index_mappings(loader) && choose_prefix(loader) &&
             index_sources(loader, sources, defs, count);
-  for (size_t i = 0; ok && i < count; i++) ok = name_and_link(loader, &sources[i]);
+  for (size_t i = 0; ok && i < count; i++)
+    ok = loader_goes_on(loader) && name_and_link(loader, &sources[i]);
   for (size_t i = 0; ok && i < count; i++) {
     ok = sources[i].node || add_with_inputs(loader, &sources[i]);
   }

@@ -1,6 +1,7 @@
 // Turns a list of NodeDefs into nodes: what importing a graph and building a function's body share.
 #pragma once
 
+#include "base/pace.h"
 #include "graph/attr_proto.h"
 #include "graph/import.h"
 
@@ -15,17 +16,13 @@ typedef struct {
   bool is_callers;  // The NodeDefs were written from the caller's own nodes: see OpDef.
   Attrs bindings;   // The values of a function's attributes.
   Arena *arena;     // For what is needed only while loading.
-  uint64_t expanded;  // See loader_spend.
+  uint64_t expanded;  // See expansion.h.
   Error *error;
 
   const char *prefix;
   Map sources, arguments, mappings;
+  Pace pace;
 } NodeLoader;
-
-// A few bytes can spell a large constant, or a node with a million outputs. What is made that way
-// is counted, in bytes, and this fails once there is too much.
-enum { PRICE_OF_A_TENSOR = 2048 };
-bool loader_spend(NodeLoader *loader, uint64_t bytes);
 
 // Makes `name` stand for these values in a function's inputs.
 bool loader_add_argument(NodeLoader *loader, const char *name, Values values);

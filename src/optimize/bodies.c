@@ -11,24 +11,6 @@ Graph *engine_graph_create(Graph *owner, Error *error) {
   return !owner || graph_give_to(graph, &owner->arena) || out_of_memory(error) ? graph : NULL;
 }
 
-static void check_memory(Rewriter *rewriter, bool is_enough) {
-  if (!rewriter->failed && !is_enough) rewriter->failed = !out_of_memory(rewriter->error);
-}
-
-void *rewriter_alloc(Rewriter *rewriter, int count, size_t size) {
-  void *items = rewriter->failed ? NULL : arena_alloc(&rewriter->graph->arena, (size_t)count, size);
-  check_memory(rewriter, items);
-  return items;
-}
-
-void push_value(Rewriter *rewriter, ValueList *list, Value value) {
-  check_memory(rewriter, ARRAY_PUSH(&rewriter->graph->arena, list, value));
-}
-
-void push_node(Rewriter *rewriter, NodeList *list, Node *node) {
-  check_memory(rewriter, ARRAY_PUSH(&rewriter->graph->arena, list, node));
-}
-
 void set_results(Rewriter *rewriter, Values results) {
   for (int i = 0; i < results.count; i++)
     push_value(rewriter, &rewriter->graph->results, results.items[i]);

@@ -16,19 +16,5 @@ Attr types_of(Rewriter *rewriter, const char *name, Values values);
 // Gives the node its bodies, and lists it among its graph's effects if they have any.
 void attach_bodies(Rewriter *rewriter, Node *node, Graph *const *bodies, int count);
 
-// These fail the rewriter if memory runs out.
-void *rewriter_alloc(Rewriter *rewriter, int count, size_t size);
-#define REWRITER_NEW(rewriter, Type, count) ((Type *)rewriter_alloc(rewriter, count, sizeof(Type)))
-void push_value(Rewriter *rewriter, ValueList *list, Value value);
-void push_node(Rewriter *rewriter, NodeList *list, Node *node);
-
 // Of the rewriter's graph, which has none yet.
 void set_results(Rewriter *rewriter, Values results);
-
-static inline Values values_of(const ValueList *list) { return (Values){list->items, list->count}; }
-
-// Notes a call's failure in the rewriter. Gives whether all is still well.
-static inline bool rewriter_check(Rewriter *rewriter, bool succeeded) {
-  rewriter->failed |= !succeeded;
-  return !rewriter->failed;
-}

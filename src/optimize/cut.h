@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ops/parts.h"
-#include "optimize/bodies.h"
+#include "optimize/rewrite.h"
 
 typedef struct NodeCuts {
   Cut *inputs, *outputs;  // NULL for a node whose values may be cut in any way.

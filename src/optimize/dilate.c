@@ -13,8 +13,7 @@ static bool all_ones(const Attr *list) {
 
 static bool is_plain_convolution(const Node *node) {
   return (node_is(node, "Conv2D") || node_is(node, "DepthwiseConv2dNative")) &&
-         bytes_equal(node_attr(node, "padding")->string, bytes_of("VALID")) &&
-         bytes_equal(node_attr(node, "data_format")->string, bytes_of("NHWC")) &&
+         node_attr_is(node, "padding", "VALID") && node_attr_is(node, "data_format", "NHWC") &&
          all_ones(node_attr(node, "strides")) && all_ones(node_attr(node, "dilations"));
 }
 

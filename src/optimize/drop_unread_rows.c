@@ -134,14 +134,16 @@ bool drop_unread_rows(Graph *graph, Error *error) {
   narrower.demands = ARENA_NEW(&narrower.arena, Demand, count);
   narrower.cuts = ARENA_NEW(&narrower.arena, NodeCuts, count);
   narrower.parts = ARENA_NEW(&narrower.arena, Value, count);
-  if (rewriter_check(&narrower.rewriter, (narrower.demands && narrower.cuts && narrower.parts) ||
-                                             out_of_memory(error))) {
+  if (rewriter_allocated(&narrower.rewriter, narrower.demands && narrower.cuts && narrower.parts)) {
     for (int i = 0; i < graph->results.count; i++) {
       add_demand(&narrower, graph->results.items[i], (Demand){.kind = READS_ALL});
     }
-    for (int n = count - 1; n >= 0; n--) pass_demands(&narrower, graph->nodes.items[n]);
-    for (int n = 0; n < count; n++) narrow(&narrower, graph->nodes.items[n]);
+    for (int n = count - 1; n >= 0 && rewriter_goes_on(&narrower.rewriter); n--) {
+      pass_demands(&narrower, graph->nodes.items[n]);
+    }
+    for (int n = 0; n < count && !narrower.rewriter.failed; n++)
+      narrow(&narrower, graph->nodes.items[n]);
   }
   arena_free(&narrower.arena);
-  return !narrower.rewriter.failed && (!narrower.rewriter.has_replaced || graph_tidy(graph, error));
+  return rewriter_finish(&narrower.rewriter);
 }

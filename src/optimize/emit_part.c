@@ -2,6 +2,7 @@
 #include "optimize/emit_part.h"
 
 #include "ops/reduction/attention.h"
+#include "optimize/bodies.h"
 
 static Value spell_shape(Rewriter *into, const Shape *shape, DType type) {
   const Value dims = emit_ints(into, shape->dims, shape->rank);

@@ -4,7 +4,7 @@
 #include "base/interrupt.h"
 #include "graph/execute.h"
 #include "ops/snapshot.h"
-#include "optimize/bodies.h"
+#include "optimize/rewrite.h"
 
 enum { HUGE_CONSTANT = 1 << 20, MOST_GROWTH = 32 };
 
@@ -196,13 +196,12 @@ static bool compute(Folder *folder, const Node *node) {
 
 static void fold_nodes(Folder *folder, const Graph *graph, int count) {
   Rewriter *rewriter = &folder->rewriter;
-  for (int n = 0; n < count && !rewriter->failed; n++) {
+  for (int n = 0; n < count && rewriter_goes_on(rewriter); n++) {
     Node *node = graph->nodes.items[n];
     const Constant *outputs = folder->constants[n];
     if (!outputs || node_is(node, "Const")) continue;
-    if (must_compute(folder, node)) {
-      rewriter_check(rewriter, (compute(folder, node) || out_of_memory(rewriter->error)) &&
-                                   may_go_on(rewriter->error));
+    if (must_compute(folder, node) && rewriter_allocated(rewriter, compute(folder, node))) {
+      rewriter_check(rewriter, may_go_on(rewriter->error));
     }
     rewriter->current = node;
     for (int i = 0; i < node->output_count; i++) {
@@ -223,7 +222,7 @@ bool fold_constants(Graph *graph, ConstantCache *cache, int threads, Error *erro
                    .threads = threads,
                    .recycling.pool = storage_pool_create()};
   const bool has_memory = folder.recycling.pool && find_constants(&folder, graph);
-  if (rewriter_check(&folder.rewriter, has_memory || out_of_memory(error)) &&
+  if (rewriter_allocated(&folder.rewriter, has_memory) &&
       rewriter_check(&folder.rewriter, mutex_lock_or_stop(&cache->lock, error))) {
     find_sources(&folder, graph);
     fold_nodes(&folder, graph, graph->nodes.count);

@@ -2,7 +2,7 @@
 #include "optimize/freeze.h"
 
 #include "graph/execute.h"
-#include "optimize/bodies.h"
+#include "optimize/rewrite.h"
 
 // Such a node only looks its resource up by name, so it gives the same handle in every run.
 static bool gives_fixed_handle(const Node *node) {

@@ -11,11 +11,6 @@ typedef struct {
   Node **sole_users;
 } Fuser;
 
-static bool has_text(const Node *node, const char *name, const char *text) {
-  const Attr *attr = node_attr(node, name);
-  return attr && bytes_equal(attr->string, bytes_of(text));
-}
-
 static bool are_weights(Value value) {
   return value_is_constant(value) && value_type(value) == DT_FLOAT &&
          shape_count(value_shape(value)) > 0;
@@ -140,8 +135,8 @@ static void fuse_depthwise(Fuser *fuser, Node *node, const PaddedInput *input, i
 }
 
 static bool has_channels_last(const Node *node) {
-  return has_text(node, "data_format", "NHWC") || has_text(node, "data_format", "NDHWC") ||
-         (has_text(node, "data_format", "CHANNELS_LAST") &&
+  return node_attr_is(node, "data_format", "NHWC") || node_attr_is(node, "data_format", "NDHWC") ||
+         (node_attr_is(node, "data_format", "CHANNELS_LAST") &&
           node_attr(node, "batch_dims")->integer == 1);
 }
 
@@ -209,10 +204,10 @@ bool fuse_layers(Graph *graph, Error *error) {
   Arena arena = {0};
   Fuser fuser = {{.graph = graph, .error = error}, find_sole_users(graph, &arena)};
   if (!fuser.sole_users) return out_of_memory(error);
-  for (int n = 0, count = graph->nodes.count; n < count && !fuser.rewriter.failed; n++) {
+  for (int n = 0, count = graph->nodes.count; n < count && rewriter_goes_on(&fuser.rewriter); n++) {
     fuser.rewriter.current = graph->nodes.items[n];
     fuse_node(&fuser, graph->nodes.items[n]);
   }
   arena_free(&arena);
-  return !fuser.rewriter.failed && (!fuser.rewriter.has_replaced || graph_tidy(graph, error));
+  return rewriter_finish(&fuser.rewriter);
 }

@@ -200,9 +200,9 @@ bool fuse_pointwise(Graph *graph, Error *error) {
   if (!members) return out_of_memory(error);
   form_chains(graph, members);
   Rewriter rewriter = {.graph = graph, .error = error};
-  for (int id = 0; id < count && !rewriter.failed; id++) {
+  for (int id = 0; id < count && rewriter_goes_on(&rewriter); id++) {
     if (members[id].first) emit_chain(&rewriter, members, graph->nodes.items[id]);
   }
   arena_free(&arena);
-  return !rewriter.failed && (!rewriter.has_replaced || graph_tidy(graph, error));
+  return rewriter_finish(&rewriter);
 }

@@ -107,7 +107,7 @@ void scan_hoist(Scan *scan) {
   for (int i = 0; i < scan->captured.count; i++) {
     origins[scan->captured.items[i].parameter->id] = (Origin){scan->captured.items[i].outer, false};
   }
-  for (int n = 0, count = nodes->count; n < count && !scan->outer->failed; n++) {
+  for (int n = 0, count = nodes->count; n < count && rewriter_goes_on(scan->outer); n++) {
     Node *node = nodes->items[n];
     if (node->output_count != 1 || node->facts[0].is_constant || node_has(node, OP_STATEFUL) ||
         !dtype_is_plain(node->outputs[0].type) || !shape_is_known(&node->outputs[0].shape)) {

@@ -7,6 +7,7 @@
 #include "graph/function.h"
 #include "optimize/bodies.h"
 #include "optimize/lower_frames.h"
+#include "optimize/value_map.h"
 
 typedef struct {
   Library *library;
@@ -55,12 +56,6 @@ static void mark_references(Rewriter *into, Node *node) {
     held->type = arg_type(arg, node->attrs.items, 0);
     node->facts[i] = (ValueFacts){.held = held, .is_ref = true};
   }
-}
-
-static Values outputs_of(Rewriter *into, Node *node) {
-  Value *outputs = node ? REWRITER_NEW(into, Value, node->output_count) : NULL;
-  for (int i = 0; outputs && i < node->output_count; i++) outputs[i] = node_output(node, i);
-  return (Values){outputs, outputs ? node->output_count : 0};
 }
 
 static Values copy_op(Rewriter *into, const Node *node, Value *inputs) {
@@ -154,8 +149,9 @@ static Graph *copy_body(Inliner *inliner, Rewriter *outer, const Node *node, int
   outer->current = node;
   const Graph *called = body_source(inliner, outer, node, index);
   if (!fit_arguments(outer, called, arguments, count)) return NULL;
-  Rewriter into = {engine_graph_create(outer->graph, outer->error), node, outer->error, false,
-                   false};
+  Rewriter into = {.graph = engine_graph_create(outer->graph, outer->error),
+                   .current = node,
+                   .error = outer->error};
   if (!rewriter_check(outer, into.graph)) return NULL;
   ValueList parameters = {0};
   for (int i = 0; i < count; i++) {
@@ -257,29 +253,6 @@ static Values copy_node(Inliner *inliner, Rewriter *into, const Node *node, Valu
   return copy_op(into, node, inputs);
 }
 
-// What each value of a source graph has become, by node id and output.
-typedef Value **ValueMap;
-
-static void map_value(Rewriter *into, ValueMap map, Value source, Value copy) {
-  Value **outputs = &map[source.node->id];
-  if (!*outputs) *outputs = REWRITER_NEW(into, Value, source.node->output_count);
-  if (*outputs && !(*outputs)[source.index].node) (*outputs)[source.index] = copy;
-}
-
-static Value *mapped_values(Rewriter *into, ValueMap map, Values sources) {
-  Value *copies = REWRITER_NEW(into, Value, sources.count);
-  for (int i = 0; copies && i < sources.count; i++) {
-    const Value source = sources.items[i];
-    if (source.node && map[source.node->id]) copies[i] = map[source.node->id][source.index];
-    if (copies[i].node) continue;
-    into->failed =
-        !FAIL(into->error, CODE_INVALID_ARGUMENT, "the input '%s' of a loop is not connected",
-              source.node ? source.node->name : "");
-    return NULL;
-  }
-  return copies;
-}
-
 // A node that is waited for must run even if it gives nothing that is used.
 static void keep_running(Rewriter *into, ValueMap map, const Node *node) {
   Node *copy = map[node->id] ? map[node->id][0].node : NULL;
@@ -289,17 +262,14 @@ static void keep_running(Rewriter *into, ValueMap map, const Node *node) {
 }
 
 static void copy_nodes(Inliner *inliner, Rewriter *into, const NodeList *nodes, ValueMap map) {
-  for (int n = 0; n < nodes->count && !into->failed; n++) {
+  for (int n = 0; n < nodes->count && rewriter_goes_on(into); n++) {
     Node *node = nodes->items[n];
     Value *inputs = mapped_values(into, map, node_inputs(node));
     if (!inputs) return;
     for (int i = 0; i < node->control_count; i++) {
       if (!node->controls[i]->def) keep_running(into, map, node->controls[i]);
     }
-    const Values outputs = copy_node(inliner, into, node, inputs);
-    for (int i = 0; i < outputs.count && !into->failed; i++) {
-      map_value(into, map, node_output(node, i), outputs.items[i]);
-    }
+    map_outputs(into, map, node, copy_node(inliner, into, node, inputs));
   }
 }
 
@@ -326,8 +296,8 @@ static Values copy_between(Inliner *inliner, Rewriter *into, const Graph *source
                                          : NO_VALUES;
   }
   ValueMap map = ARENA_NEW(temporary, Value *, source->nodes.count);
-  if (!rewriter_check(into, (map || out_of_memory(into->error)) &&
-                                check_limits(inliner, needed->count, into->error))) {
+  if (!rewriter_allocated(into, map) ||
+      !rewriter_check(into, check_limits(inliner, needed->count, into->error))) {
     return NO_VALUES;
   }
   for (int i = 0; i < arguments.count; i++) {
@@ -368,8 +338,7 @@ static void note_missing_op(Rewriter *root, const char *type, NameList *missing)
     if (same_text(missing->items[i], type)) return;
   }
   if (missing->count == ERROR_MESSAGE_CAPACITY) return;
-  rewriter_check(root,
-                 ARRAY_PUSH(&root->graph->arena, missing, type) || out_of_memory(root->error));
+  rewriter_allocated(root, ARRAY_PUSH(&root->graph->arena, missing, type));
 }
 
 static void find_obstacles(Rewriter *root, const Graph *graph, NameList *missing,

@@ -38,23 +38,20 @@ static Value as_channel_vector(Rewriter *rewriter, Value constant, int64_t chann
   return emit(rewriter, "BroadcastTo", VALUES(vector, emit_ints(rewriter, &channels, 1)), NO_ATTRS);
 }
 
-static Value combine(Rewriter *rewriter, const char *type, Value a, Value b) {
-  return emit(rewriter, type, VALUES(a, b), NO_ATTRS);
-}
-
 static bool absorb_constant(Rewriter *rewriter, LayerTail *tail, const Node *node, Value constant) {
   const bool adds = node_is(node, "AddV2"), multiplies = node_is(node, "Mul");
   const bool shifts = adds || node_is(node, "Sub");
   if (!adds && !multiplies && !value_equal(node->inputs[0], tail->end)) return false;
-  if (!shifts && tail->residual.node) return false;
+  if (!shifts && (tail->residual.node || !distributes_over_sums(constant, !multiplies)))
+    return false;
   const Value vector = as_channel_vector(rewriter, constant, tail->channels);
   if (tail->bias.node) {
-    tail->bias = combine(rewriter, node->type, tail->bias, vector);
+    tail->bias = emit_binary(rewriter, node->type, tail->bias, vector);
   } else if (shifts) {
     tail->bias = adds ? vector : emit(rewriter, "Neg", VALUES(vector), NO_ATTRS);
   }
   if (tail->scale.node && !shifts) {
-    tail->scale = combine(rewriter, node->type, tail->scale, vector);
+    tail->scale = emit_binary(rewriter, node->type, tail->scale, vector);
   } else if (!shifts) {
     tail->scale = multiplies ? vector : emit(rewriter, "Reciprocal", VALUES(vector), NO_ATTRS);
   }

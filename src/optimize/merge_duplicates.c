@@ -15,8 +15,7 @@ static bool can_merge(const Node *node) {
 static Hash hash_node(const Node *node) {
   Hash hash = node_op_hash(node);
   for (int i = 0; i < node->input_count; i++) {
-    const Value merged = value_facts(node->inputs[i])->replacement;
-    const Value input = merged.node ? merged : node->inputs[i];
+    const Value input = value_successor(node->inputs[i]);
     const Tensor *elements = value_elements(input);
     const bool by_value = elements && !dtype_in(elements->type, DTYPES_OBJECT);
     hash_add_word(&hash, by_value ? 0 : (uintptr_t)value_tensor(input));
@@ -30,19 +29,18 @@ bool merge_duplicates(Graph *graph, Error *error) {
   Map nodes_by_hash = {0};
   Rewriter rewriter = {.graph = graph, .error = error};
   Hash *hashes = ARENA_NEW(&arena, Hash, graph->nodes.count);
-  bool ok = hashes != NULL;
-  for (int n = 0; ok && n < graph->nodes.count; n++) {
+  rewriter_allocated(&rewriter, hashes);
+  for (int n = 0; n < graph->nodes.count && rewriter_goes_on(&rewriter); n++) {
     Node *node = graph->nodes.items[n];
     if (!can_merge(node)) continue;
     hashes[n] = hash_node(node);
     const Bytes key = {(const char *)&hashes[n], sizeof *hashes};
     Node *first = map_get(&nodes_by_hash, key);
-    if (!first) ok = map_put(&nodes_by_hash, &arena, key, node);
+    if (!first) rewriter_allocated(&rewriter, map_put(&nodes_by_hash, &arena, key, node));
     for (int i = 0; first && i < node->output_count; i++) {
       replace(&rewriter, node_output(node, i), node_output(first, i));
     }
   }
   arena_free(&arena);
-  if (!ok) return out_of_memory(error);
-  return !rewriter.has_replaced || graph_tidy(graph, error);
+  return rewriter_finish(&rewriter);
 }

@@ -163,6 +163,8 @@ static Value emit_absorbed(Rewriter *rewriter, const char *type, Value normalize
   if (!norm || !value_is_constant(operand) || !shape_is_known(value_shape(normalized))) {
     return (Value){0};
   }
+  const bool scales = same_text(type, "Mul");
+  if (scales && !distributes_over_sums(operand, false)) return (Value){0};
   Shape channels = *value_shape(normalized), both;
   if (!keep_last_elements(&channels, shape_count(value_shape(norm->inputs[1]))) ||
       !shape_is_known(value_shape(operand)) ||
@@ -171,7 +173,7 @@ static Value emit_absorbed(Rewriter *rewriter, const char *type, Value normalize
   }
   Value inputs[] = {emit_reshape(rewriter, norm->inputs[0], value_shape(normalized)),
                     norm->inputs[1], norm->inputs[2]};
-  for (int i = same_text(type, "Mul") ? 1 : 2; i < COUNT_OF(inputs); i++) {
+  for (int i = scales ? 1 : 2; i < COUNT_OF(inputs); i++) {
     inputs[i] = emit(rewriter, type, VALUES(emit_reshape(rewriter, inputs[i], &channels), operand),
                      NO_ATTRS);
   }
@@ -268,10 +270,6 @@ static bool is_filled_with(Value value, double expected) {
     if (tensor_real(elements, i) != expected) return false;
   }
   return elements != NULL;
-}
-
-static Value emit_binary(Rewriter *rewriter, const char *type, Value a, Value b) {
-  return emit(rewriter, type, VALUES(a, b), NO_ATTRS);
 }
 
 static Value open_batch_norm(Rewriter *rewriter, Node *node) {

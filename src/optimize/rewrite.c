@@ -2,6 +2,7 @@
 #include "optimize/rewrite.h"
 
 #include <limits.h>
+#include <math.h>
 
 enum { UNVISITED = -1, ON_PATH = -2, MOST_COPIED_NODES = 32 };
 
@@ -98,17 +99,36 @@ bool graph_prune_effects(Graph *graph, Error *error) {
   return graph_tidy(graph, error);
 }
 
+bool rewriter_finish(const Rewriter *rewriter) {
+  return !rewriter->failed &&
+         (!rewriter->has_replaced || graph_tidy(rewriter->graph, rewriter->error));
+}
+
 bool rewrite_graph(Graph *graph, RewriteRule rule, Error *error) {
   Rewriter rewriter = {.graph = graph, .error = error};
   const int count = graph->nodes.count;
-  for (int n = 0; n < count && !rewriter.failed; n++) {
+  for (int n = 0; n < count && rewriter_goes_on(&rewriter); n++) {
     Node *node = graph->nodes.items[n];
     for (int i = 0; i < node->input_count; i++) node->inputs[i] = value_successor(node->inputs[i]);
     rewriter.current = node;
     rule(&rewriter, node);
   }
-  const bool changed = rewriter.has_replaced || graph->nodes.count != count;
-  return !rewriter.failed && (!changed || graph_tidy(graph, error));
+  rewriter.has_replaced |= graph->nodes.count != count;  // A rule may emit nodes and then give up.
+  return rewriter_finish(&rewriter);
+}
+
+void *rewriter_alloc(Rewriter *rewriter, int count, size_t size) {
+  void *items = rewriter->failed ? NULL : arena_alloc(&rewriter->graph->arena, (size_t)count, size);
+  rewriter_allocated(rewriter, items);
+  return items;
+}
+
+void push_value(Rewriter *rewriter, ValueList *list, Value value) {
+  rewriter_allocated(rewriter, ARRAY_PUSH(&rewriter->graph->arena, list, value));
+}
+
+void push_node(Rewriter *rewriter, NodeList *list, Node *node) {
+  rewriter_allocated(rewriter, ARRAY_PUSH(&rewriter->graph->arena, list, node));
 }
 
 static bool can_emit(Rewriter *rewriter, Values inputs) {
@@ -197,6 +217,15 @@ void replace(Rewriter *rewriter, Value old, Value replacement) {
       value_uses(old) < INT_MAX / 2 - facts->uses ? facts->uses + value_uses(old) : INT_MAX / 2;
   value_facts(old)->replacement = replacement;
   rewriter->has_replaced = true;
+}
+
+bool distributes_over_sums(Value operand, bool divides) {
+  const Tensor *tensor = value_elements(operand);
+  for (int64_t i = tensor ? tensor_count(tensor) : 0; i-- > 0;) {
+    const float number = ((const float *)tensor->data)[i];
+    if (isinf(divides ? 1 / number : number)) return false;
+  }
+  return true;
 }
 
 bool value_as_number(Value value, double *number) {

@@ -6,6 +6,7 @@
 // and the last pass folds those once for all plans.
 #pragma once
 
+#include "base/pace.h"
 #include "graph/graph.h"
 
 // Failure is sticky: later calls do nothing and give values without a node, so calls can nest.
@@ -14,7 +15,38 @@ typedef struct {
   const Node *current;  // New nodes take its name.
   Error *error;
   bool failed, has_replaced;
+  Pace pace;
 } Rewriter;
+
+// Notes a call's failure in the rewriter. Gives whether all is still well.
+static inline bool rewriter_check(Rewriter *rewriter, bool succeeded) {
+  rewriter->failed |= !succeeded;
+  return !rewriter->failed;
+}
+
+// The same for an allocation.
+static inline bool rewriter_allocated(Rewriter *rewriter, bool allocated) {
+  return rewriter_check(rewriter, allocated || rewriter->failed || out_of_memory(rewriter->error));
+}
+
+// For each turn of a loop over nodes: false after a failure, or once the thread is interrupted.
+static inline bool rewriter_goes_on(Rewriter *rewriter) {
+  enum { CYCLES_PER_NODE = 1000 };
+  return !rewriter->failed &&
+         rewriter_check(rewriter,
+                        may_go_on_after(&rewriter->pace, CYCLES_PER_NODE, rewriter->error));
+}
+
+// Ends a pass: tidies the graph if anything was replaced.
+bool rewriter_finish(const Rewriter *rewriter);
+
+// These use the graph's arena, and fail the rewriter if memory runs out.
+void *rewriter_alloc(Rewriter *rewriter, int count, size_t size);
+#define REWRITER_NEW(rewriter, Type, count) ((Type *)rewriter_alloc(rewriter, count, sizeof(Type)))
+void push_value(Rewriter *rewriter, ValueList *list, Value value);
+void push_node(Rewriter *rewriter, NodeList *list, Node *node);
+
+static inline Values values_of(const ValueList *list) { return (Values){list->items, list->count}; }
 
 // Looks at a node and what feeds it, and may replace the node's outputs.
 typedef void (*RewriteRule)(Rewriter *rewriter, Node *node);
@@ -32,6 +64,10 @@ bool graph_prune_effects(Graph *graph, Error *error);
 
 // Adds a node, with types and counts taken from the inputs. Gives its first output.
 Value emit(Rewriter *rewriter, const char *type, Values inputs, Attrs attrs);
+
+static inline Value emit_binary(Rewriter *rewriter, const char *type, Value a, Value b) {
+  return emit(rewriter, type, VALUES(a, b), NO_ATTRS);
+}
 
 // The same op and attributes as `node`, on other inputs of the same types.
 Value emit_like(Rewriter *rewriter, const Node *node, Values inputs);
@@ -68,6 +104,16 @@ static inline Node *producer(Value value, const char *type) {
 static inline Node *sole_producer(Value value, const char *type) {
   return producer(value, type) && value_uses(value) == 1 ? value.node : NULL;
 }
+
+// False too when the node lacks the attribute.
+static inline bool node_attr_is(const Node *node, const char *name, const char *text) {
+  const Attr *attr = node_attr(node, name);
+  return attr && bytes_equal(attr->string, bytes_of(text));
+}
+
+// Whether a float32 factor or divisor may go into each term of a sum. An infinite factor may not,
+// since terms of both signs would then add up to NaN. Only elements that are at hand are looked at.
+bool distributes_over_sums(Value operand, bool divides);
 
 // Whether the value is a real constant with one element, and what that is.
 bool value_as_number(Value value, double *number);

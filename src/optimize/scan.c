@@ -101,10 +101,8 @@ static Role role_of(Node *loop, int state, int64_t turns) {
 
 static void add_binding(Scan *scan, Bindings *bindings, Value outer, Node *parameter) {
   Rewriter *inner = &scan->inner;
-  rewriter_check(inner,
-                 inner->failed ||
-                     ARRAY_PUSH(&inner->graph->arena, bindings, (Binding){outer, parameter}) ||
-                     out_of_memory(inner->error));
+  rewriter_allocated(inner,
+                     ARRAY_PUSH(&inner->graph->arena, bindings, (Binding){outer, parameter}));
 }
 
 static Node *add_parameter_like(Scan *scan, Value value) {

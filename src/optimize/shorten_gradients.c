@@ -11,13 +11,10 @@ enum {
   NARROW_COLUMNS = 12,
 };
 
-static bool has_text(const Node *node, const char *name, const char *text) {
-  return bytes_equal(node_attr(node, name)->string, bytes_of(text));
-}
-
 static bool has_plain_layout(const Node *node) {
   bool is_plain = node->outputs[0].type == DT_FLOAT && shape_count(&node->outputs[0].shape) > 0 &&
-                  has_text(node, "data_format", "NHWC") && !has_text(node, "padding", "EXPLICIT");
+                  node_attr_is(node, "data_format", "NHWC") &&
+                  !node_attr_is(node, "padding", "EXPLICIT");
   for (int i = 0; i < node->input_count; i++)
     is_plain &= shape_count(value_shape(node->inputs[i])) > 0;
   return is_plain;
@@ -53,7 +50,7 @@ static void mask_before_spreading(Rewriter *rewriter, Node *node) {
 
 static void sum_before_spreading(Rewriter *rewriter, Node *node) {
   const Node *spread = pool_gradient_of(node->inputs[0]);
-  if (!spread || !has_text(node, "data_format", "NHWC")) return;
+  if (!spread || !node_attr_is(node, "data_format", "NHWC")) return;
   replace(rewriter, node_output(node, 0), emit_like(rewriter, node, VALUES(spread->inputs[2])));
 }
 
@@ -64,7 +61,7 @@ static void describe_window(const Node *node, const int64_t *sizes, const Shape 
     settings[0] = sizes[axis - 1];
     settings[1] = node_attr(node, "strides")->integers[axis];
     const int64_t excess = (output->dims[axis] - 1) * settings[1] + settings[0] - input->dims[axis];
-    settings[2] = has_text(node, "padding", "SAME") ? MAX(excess, 0) / 2 : 0;
+    settings[2] = node_attr_is(node, "padding", "SAME") ? MAX(excess, 0) / 2 : 0;
   }
 }
 

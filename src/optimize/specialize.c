@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "ops/control_flow.h"
 #include "optimize/bodies.h"
+#include "optimize/value_map.h"
 
 typedef struct {
   Freezer *freezer;
@@ -158,9 +159,9 @@ static int64_t fixed_array_size(const Node *node, Values inputs) {
   return held && held->type ? held->length : UNKNOWN;
 }
 
-// Gives the node's outputs, or NULL.
-static const Value *copy_node(Specializer *specializer, Rewriter *into, const Node *node,
-                              Values inputs, bool is_effect) {
+// Gives the node's outputs.
+static Values copy_node(Specializer *specializer, Rewriter *into, const Node *node, Values inputs,
+                        bool is_effect) {
   into->current = node;
   Node *copy;
   if (node_is(node, "_Case")) {
@@ -168,7 +169,7 @@ static const Value *copy_node(Specializer *specializer, Rewriter *into, const No
     if (selector && !selector->shape.rank) {
       const int branch =
           chosen_branch(selector, node_attr(node, "is_if")->boolean, node->body_count);
-      return copy_graph(specializer, into, node->bodies[branch], inputs.items + 1).items;
+      return copy_graph(specializer, into, node->bodies[branch], inputs.items + 1);
     }
     copy = copy_case(specializer, into, node, inputs);
   } else if (node_is(node, "_While")) {
@@ -179,17 +180,7 @@ static const Value *copy_node(Specializer *specializer, Rewriter *into, const No
     copy = emit_like(into, node, inputs).node;
     if (is_effect) push_node(into, &into->graph->effects, copy);
   }
-  Value *outputs = REWRITER_NEW(into, Value, node->output_count);
-  for (int i = 0; outputs && i < node->output_count; i++) outputs[i] = node_output(copy, i);
-  return outputs;
-}
-
-static Values mapped_values(Rewriter *into, const Value *const *map, Values sources) {
-  Value *copies = REWRITER_NEW(into, Value, sources.count);
-  for (int i = 0; copies && i < sources.count; i++) {
-    copies[i] = map[sources.items[i].node->id][sources.items[i].index];
-  }
-  return (Values){copies, copies ? sources.count : 0};
+  return outputs_of(into, copy);
 }
 
 static Values copy_graph(Specializer *specializer, Rewriter *into, const Graph *source,
@@ -201,20 +192,22 @@ static Values copy_graph(Specializer *specializer, Rewriter *into, const Graph *
                          "the loops nest too deeply for their shapes to be worked out");
   }
   into->failed = into->failed || !may_go_on(into->error);
-  const Value **map = REWRITER_NEW(into, const Value *, count);
+  ValueMap map = REWRITER_NEW(into, Value *, count);
   bool *is_effect = REWRITER_NEW(into, bool, count);
   if (into->failed) return NO_VALUES;
   for (int i = 0; i < source->effects.count; i++) is_effect[source->effects.items[i]->id] = true;
   for (int i = 0; i < source->parameters.count; i++) {
-    map[source->parameters.items[i]->id] = &arguments[i];
+    map_value(into, map, node_output(source->parameters.items[i], 0), arguments[i]);
   }
-  for (int n = 0; n < count && !into->failed; n++) {
+  for (int n = 0; n < count && rewriter_goes_on(into); n++) {
     if (map[n]) continue;
-    const Node *node = source->nodes.items[n];
-    const Values inputs = mapped_values(into, map, node_inputs(node));
-    if (inputs.items) map[n] = copy_node(specializer, into, node, inputs, is_effect[n]);
+    Node *node = source->nodes.items[n];
+    const Values inputs = {mapped_values(into, map, node_inputs(node)), node->input_count};
+    if (inputs.items)
+      map_outputs(into, map, node, copy_node(specializer, into, node, inputs, is_effect[n]));
   }
-  return mapped_values(into, map, values_of(&source->results));
+  const Value *results = mapped_values(into, map, values_of(&source->results));
+  return results ? (Values){results, source->results.count} : NO_VALUES;
 }
 
 Graph *specialize_graph(const Graph *graph, const Tensor *const *feeds, Freezer *freezer,

@@ -172,7 +172,10 @@ static double try_axis(Spreader *spreader, Node *seed, int lead, int axis, bool 
 static void spread_from(Spreader *spreader, Node *seed, bool in_stages) {
   int lead = 0;
   while (lead < seed->input_count && value_is_constant(seed->inputs[lead])) lead++;
-  if (lead == seed->input_count || spreader->is_tried[seed->id]) return;
+  if (lead == seed->input_count || spreader->is_tried[seed->id] ||
+      !rewriter_goes_on(&spreader->rewriter)) {
+    return;
+  }
   const Shape *shape = value_shape(seed->inputs[lead]);
   Division division;
   int best = -1;
@@ -248,9 +251,9 @@ static void add_stage(Spreader *spreader, Node *scan, Division *division) {
 static void spread_scans(Spreader *spreader) {
   int *last_scans = ARENA_NEW(&spreader->arena, int, spreader->count);  // That each node needs.
   Rewriter *rewriter = &spreader->rewriter;
-  if (!rewriter_check(rewriter, last_scans || out_of_memory(rewriter->error))) return;
+  if (!rewriter_allocated(rewriter, last_scans)) return;
   Division division = {.units = 1, .part_units = 1};
-  for (int n = 0; n < spreader->count && !rewriter->failed; n++) {
+  for (int n = 0; n < spreader->count && rewriter_goes_on(rewriter); n++) {
     Node *node = node_at(spreader, n);
     for (int i = 0; i < node->input_count; i++) {
       last_scans[n] = MAX(last_scans[n], last_scans[node->inputs[i].node->id]);
@@ -279,7 +282,7 @@ static bool survey(Spreader *spreader, const Graph *graph) {
       !spreader->hints || !spreader->stretch.items) {
     return out_of_memory(spreader->rewriter.error);
   }
-  for (int n = 0; n < count; n++) {
+  for (int n = 0; n < count && rewriter_goes_on(&spreader->rewriter); n++) {
     const Node *node = graph->nodes.items[n];
     spreader->costs[n] = node_cost(node, spreader->threads);
     for (int i = 0; i < node->input_count; i++) spreader->last_users[node->inputs[i].node->id] = n;
@@ -295,7 +298,7 @@ static bool apply(Graph *graph, int threads, void (*spread)(Spreader *), Error *
       {.graph = graph, .error = error}, .threads = threads, .count = graph->nodes.count};
   if (rewriter_check(&spreader.rewriter, survey(&spreader, graph))) spread(&spreader);
   arena_free(&spreader.arena);
-  return !spreader.rewriter.failed && (!spreader.rewriter.has_replaced || graph_tidy(graph, error));
+  return rewriter_finish(&spreader.rewriter);
 }
 
 static bool has_scans(const Graph *graph) {

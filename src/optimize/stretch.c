@@ -1,6 +1,7 @@
 // Builds the bodies of a _Parts node, as copies of a stretch for one part's shapes.
 #include "optimize/stretch.h"
 
+#include "optimize/bodies.h"
 #include "optimize/emit_part.h"
 
 // A port, and the value of the graph that passes through it.
@@ -27,8 +28,7 @@ static bool is_member(const StageBuilder *stage, const Node *node) {
 }
 
 static void push_passage(Rewriter *rewriter, Passages *passages, Passage passage) {
-  rewriter_check(rewriter, ARRAY_PUSH(&rewriter->graph->arena, passages, passage) ||
-                               out_of_memory(rewriter->error));
+  rewriter_allocated(rewriter, ARRAY_PUSH(&rewriter->graph->arena, passages, passage));
 }
 
 // The argument that gives a node this input, which is added if it is new. -1 if none does.
