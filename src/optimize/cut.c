@@ -174,14 +174,13 @@ static bool cut_broadcast(const Ruling *ruling) {
 
 static bool cut_products(const Ruling *ruling) { return broadcast(ruling, 2, 2); }
 
-// Weights are constants, or else inputs 1 and 2. A residual may be a constant too.
+// Weights are inputs 1 and 2, or packed as vectors. A residual or more channels may be constants
+// too.
 static bool cut_layer(const Ruling *ruling) {
   const int64_t length = ruling->shape->dims[ruling->cut.axis];
   for (int i = 0; i < ruling->node->input_count; i++) {
     const Shape *shape = input_of(ruling, i);
-    const bool is_constant = value_is_constant(ruling->node->inputs[i]);
-    if (i == 1 || i == 2 || (i > 0 && is_constant && !shape_equal(shape, output_of(ruling))))
-      continue;
+    if (i == 1 || i == 2 || (i > 0 && shape->rank == 1)) continue;
     if (shape->rank != ruling->shape->rank || shape->dims[ruling->cut.axis] != length) return false;
     ruling->cuts->inputs[i] = ruling->cut;
   }
@@ -279,7 +278,7 @@ static bool cut_body_node(const Cutter *cutter, NodeCuts *cuts, const Node *node
 
 static void *cutter_alloc(const Cutter *cutter, int count, size_t size) {
   void *items = arena_alloc(cutter->arena, (size_t)count, size);
-  rewriter_check(cutter->rewriter, items || out_of_memory(cutter->rewriter->error));
+  rewriter_allocated(cutter->rewriter, items);
   return items;
 }
 

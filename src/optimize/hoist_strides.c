@@ -22,7 +22,8 @@ static bool is_unstrided(const Node *node) {
 }
 
 static bool skips_pixels(const Node *node) {
-  if (!is_forward_convolution(node) || !producer(node->inputs[INPUT], "_Dense")) return false;
+  const Node *dense = is_forward_convolution(node) ? producer(node->inputs[INPUT], "_Dense") : NULL;
+  if (!dense || !shape_is_known(value_shape(dense->inputs[INPUT]))) return false;
   const Shape *filter = node_attr(node, "filter_shape")->shape;
   const Attr *paddings = node_attr(node, "explicit_paddings");
   for (int i = 0; i < paddings->count; i++) {
@@ -110,5 +111,5 @@ bool hoist_strides(Graph *graph, Error *error) {
     }
   }
   arena_free(&arena);
-  return !rewriter.failed && (!rewriter.has_replaced || graph_tidy(graph, error));
+  return rewriter_finish(&rewriter);
 }

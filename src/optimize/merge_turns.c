@@ -2,9 +2,9 @@
 // sequence, stacks the values first and applies it once.
 #include "base/macros.h"
 #include "ops/pointwise/pointwise.h"
-#include "optimize/bodies.h"
 #include "optimize/cut.h"
 #include "optimize/passes.h"
+#include "optimize/rewrite.h"
 
 enum { LONGEST_LAYER = 16, DEEPEST_CONSTANT = 3, MOST_STACKED_BYTES = 16 << 20 };
 
@@ -20,8 +20,9 @@ static bool takes_any_batch(const Node *node) {
   if (is_product(node) || node_is(node, "Softmax")) return true;
   for (int i = 1; i < node->input_count; i++) {
     const Shape *other = value_shape(node->inputs[i]);
-    if (other->rank > shape->rank || (other->rank == shape->rank && other->dims[0] != 1))
-      return false;
+    const bool is_repeated =
+        other->rank < shape->rank || (other->rank == shape->rank && other->dims[0] == 1);
+    if (!is_repeated || node->def->op.infer != infer_broadcasting) return false;
   }
   Formula formula;
   return op_as_formula(node->def, node->attrs, value_type(node->inputs[node->input_count - 1]),

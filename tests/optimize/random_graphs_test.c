@@ -82,7 +82,8 @@ static void check_graph(int seed, Trace *trace) {
     fetches[i] = expected[i].value;
   }
   Error error;
-  Session *session = session_create(sample.graph, &(SessionOptions){.threads = 2}, &error);
+  const SessionOptions options = {.threads = ANY_OF(int, 1, 2, 2, 3, 7, 16, 64)};
+  Session *session = session_create(sample.graph, &options, &error);
   assert_ok(session, &error);
   const Endpoints endpoints = {.feeds = {sample.placeholders.items, sample.placeholders.count},
                                .fetches = {fetches, count}};

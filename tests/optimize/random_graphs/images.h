@@ -117,6 +117,7 @@ static Known pooled(Known x) {
 static Known same_size_branch(Known x) {
   const int64_t size = ANY_OF(int, 1, 3), channels = shape_of(x).dims[3];
   if (one_in(5)) return one_in(2) ? x : OP("Tanh", x);
+  if (one_in(5)) return operand(shape_of(x));
   x = slide("Conv2D", x, SHAPE(size, size, channels, any_size()), 1, false);
   return OP(ANY_NAME("Tanh", "Relu6"), x);
 }
