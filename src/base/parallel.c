@@ -218,18 +218,22 @@ static int join_callers(void) {
 typedef struct {
   Task task;
   void *context;
-  const Interrupt *interrupt;
 } Abandonable;
 
+// The task's own tasks are abandonable too, on whichever thread it runs.
 static void run_unless_interrupted(void *context, int64_t index, int worker) {
   const Abandonable *work = context;
-  if (interrupt_code(work->interrupt) == CODE_OK) work->task(work->context, index, worker);
+  if (interrupt_code(current_interrupt) != CODE_OK) return;
+  const bool outer = is_in_abandonable_work;
+  is_in_abandonable_work = true;
+  work->task(work->context, index, worker);
+  is_in_abandonable_work = outer;
 }
 
 void parallel_for(int threads, int64_t count, Task task, void *context) {
   Abandonable abandonable;
   if (work_is_abandonable()) {
-    abandonable = (Abandonable){task, context, current_interrupt};
+    abandonable = (Abandonable){task, context};
     task = run_unless_interrupted;
     context = &abandonable;
   }

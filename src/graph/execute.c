@@ -157,7 +157,7 @@ static bool run_with_scratch(OpCall *call) {
   }
   const FloatMode mode = enter_op_float_mode();
   const uint64_t epoch = cancel_epoch;
-  bool ok = op_is_long(call) ? op_run_long(call) : call->def->op.run(call);
+  bool ok = op_is_long(call, call->outputs) ? op_run_long(call) : call->def->op.run(call);
   // A loop of the op may have stopped early, by base/pace.h.
   if (cancel_epoch != epoch && !op_has(call->def, OP_HAS_EFFECT)) ok = may_go_on(call->error) && ok;
   restore_float_mode(mode);

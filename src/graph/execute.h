@@ -30,9 +30,13 @@ void op_view_input(const OpCall *call);
 bool tensor_fits_buffer(const Tensor *buffer, const Tensor *result, Error *error);
 bool tensor_fill_buffer(const Tensor *buffer, const Tensor *result, Error *error);
 
-// Whether an inferred op is arithmetic that takes many milliseconds.
-static inline bool op_is_long(const OpCall *call) {
-  return call->flops >= 1 << 30 && !op_has(call->def, OP_STATEFUL);
+// Whether an inferred op, with these outputs, may take many milliseconds in tasks that are safe to
+// skip: counted arithmetic, or element-wise work or movement of many plain elements.
+static inline bool op_is_long(const OpCall *call, const Tensor *outputs) {
+  if (op_has(call->def, OP_STATEFUL)) return false;
+  return call->flops >= 1 << 30 ||
+         (call->def->op.flags & (OP_IN_PLACE | OP_MOVES_ELEMENTS) && call->output_count > 0 &&
+          tensor_count(outputs) >= 1 << 20 && dtype_is_plain(outputs->type));
 }
 
 // Calls `run` of such an op. It fails midway when the thread's interrupt comes due.

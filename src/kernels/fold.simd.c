@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "kernels/fold.h"
+#include "kernels/pointwise/special.h"
 #include "kernels/simd/simd.h"
 
 typedef double _Complex Complex;
@@ -10,11 +11,6 @@ typedef double _Complex Complex;
 #define PRODUCT(a, b) ((a) * (b))
 #define LARGER_OR_NAN(a, b) (((b) > (a)) | isnan(b) ? (b) : (a))
 #define SMALLER_OR_NAN(a, b) (((b) < (a)) | isnan(b) ? (b) : (a))
-
-static double log_sum_exp(double a, double b) {
-  const double larger = LARGER_OR_NAN(a, b);
-  return larger == -INFINITY ? larger : larger + log1p(exp(-fabs(a - b)));
-}
 
 #define DEFINE_LOOPS(name, Type, combine)                                          \
   static void accumulate_##name(void *totals, const void *values, int64_t count) { \
@@ -47,7 +43,7 @@ DEFINE_ORDER(uint8, uint8_t, MAX, MIN)
 DEFINE_ORDER(int32, int32_t, MAX, MIN)
 DEFINE_ORDER(int64, int64_t, MAX, MIN)
 DEFINE_ORDER(uint64, uint64_t, MAX, MIN)
-DEFINE_LOOPS(log_sum_exp, double, log_sum_exp)
+DEFINE_LOOPS(log_sum_exp, double, log_add)
 
 #define LOOPS(name) \
   { accumulate_##name, run_##name }

@@ -1,13 +1,25 @@
 // Finds elements by their order, for any real type or bool.
 #pragma once
 
+#include <math.h>
+#include <string.h>
+
 #include "tensor/dtype.h"
 
 // NaN's key, when `type` is a float type.
 #define ORDER_KEY_NAN UINT64_MAX
+#define ORDER_SIGN_BIT ((uint64_t)1 << 63)
 
 // Keys compare as the elements do, with NaN above all others and the two zeros equal.
 void order_keys(DType type, uint64_t *keys, const void *elements, int64_t count);
+
+static inline uint64_t order_key_of_real(double value) {
+  if (isnan(value)) return ORDER_KEY_NAN;
+  value += 0.0;  // Turns -0 into 0.
+  uint64_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits ^ (ORDER_SIGN_BIT | -(bits >> 63));
+}
 
 // The input is [outer, length, inner], with a length above 0, and the output is [outer, inner].
 // The first of equals wins. NaN never does: where there is nothing else, the index is 0.
@@ -18,17 +30,6 @@ typedef struct {
 } ArgSearch;
 
 void find_extremes(const ArgSearch *search, void *indices, const void *input, int threads);
-
-// The k largest of each row. Sorted ones fall, with the first of equals first.
-typedef struct {
-  DType type, index_type;
-  int64_t rows, width, k;
-  bool is_sorted;
-} TopK;
-
-size_t top_k_scratch_size(const TopK *problem, int threads);
-void top_k(const TopK *problem, void *values, void *indices, const void *input, void *scratch,
-           int threads);
 
 // What order.simd.c gives, for float32. Multiplying by `sign` makes the sought element the largest.
 typedef struct {

@@ -145,6 +145,8 @@ static void draw_tile(const Draw *draw, int64_t start, int64_t count, Samples *s
   }
 }
 
+enum { TILE_CYCLES = 6 * RANDOM_TILE, DRAW_CYCLES = 50 };
+
 typedef struct {
   const Draw *draw;
   char *elements;
@@ -156,7 +158,9 @@ static void fill_tiles(void *context, int64_t begin, int64_t end, int worker) {
   const Fill *fill = context;
   const DType type = fill->draw->type;
   const size_t size = dtype_size(type);
+  Pace pace = {0};
   for (int64_t tile = begin; tile < end; tile++) {
+    if (fill->draw->may_stop && !keeps_going(&pace, TILE_CYCLES)) return;
     const int64_t start = tile * fill->tile_length,
                   count = MIN(fill->tile_length, fill->count - start);
     Samples samples;
@@ -167,7 +171,6 @@ static void fill_tiles(void *context, int64_t begin, int64_t end, int worker) {
 }
 
 void random_fill(const Draw *draw, void *elements, int64_t count, int threads) {
-  enum { TILE_CYCLES = 6 * RANDOM_TILE };
   Fill fill = {draw, elements, count, RANDOM_TILE / words_per_element(draw->type)};
   parallel_ranges(threads, divide_up(count, fill.tile_length), TILE_CYCLES, fill_tiles, &fill);
 }
@@ -182,10 +185,11 @@ static void swap_bytes(char *a, char *b, size_t size) {
   }
 }
 
-void random_shuffle(Philox philox, void *rows, int64_t count, size_t row_size) {
+void random_shuffle(Philox philox, void *rows, int64_t count, size_t row_size, Pace *pace) {
   WordStream stream = {.philox = philox};
   char *row = rows;
   for (int64_t left = count; left > 1; left--, row += row_size) {
+    if (pace && !keeps_going(pace, DRAW_CYCLES + (int64_t)row_size)) return;
     swap_bytes(row, row + (size_t)(*take_words(&stream, 1) % left) * row_size, row_size);
   }
 }
@@ -219,11 +223,13 @@ static int64_t first_above(const double *sorted, int64_t count, double value) {
 void random_classes(Philox philox, DType type, const void *logits, int64_t rows, int64_t classes,
                     DType result_type, void *results, int64_t samples, double *sums) {
   WordStream stream = {.philox = philox};
-  for (int64_t row = 0; row < rows && samples > 0; row++) {
+  Pace pace = {0};
+  for (int64_t row = 0; row < rows && samples > 0 && keeps_going(&pace, 10 * classes); row++) {
     const char *row_logits = (const char *)logits + (size_t)(row * classes) * dtype_size(type);
     convert_elements(DT_DOUBLE, sums, type, row_logits, classes);
     accumulate_weights(sums, classes);
-    for (int64_t i = row * samples; i < (row + 1) * samples; i++) {
+    for (int64_t i = row * samples; i < (row + 1) * samples && keeps_going(&pace, DRAW_CYCLES);
+         i++) {
       const double share = uniform_double(take_words(&stream, 2)) * sums[classes - 1];
       const int64_t drawn = first_above(sums, classes, share);
       if (result_type == DT_INT32) {

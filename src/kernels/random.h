@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/macros.h"
+#include "base/pace.h"
 #include "tensor/dtype.h"
 
 // A place in a stream. Each value of the counter gives one block of four 32-bit words.
@@ -48,16 +49,17 @@ typedef struct {
   Distribution distribution;
   DType type;
   uint64_t lowest, range;  // Of integers. A range of 0 stands for all values.
+  bool may_stop;           // By base/pace.h.
 } Draw;
 
 // Uses no more than RANDOM_BLOCKS_PER_ELEMENT blocks for each element.
 enum { RANDOM_BLOCKS_PER_ELEMENT = 256 };
 void random_fill(const Draw *draw, void *elements, int64_t count, int threads);
 
-// Shuffles rows in place, with one word for each but the last.
-void random_shuffle(Philox philox, void *rows, int64_t count, size_t row_size);
+// Shuffles rows in place, with one word for each but the last. Without a `pace` it never stops.
+void random_shuffle(Philox philox, void *rows, int64_t count, size_t row_size, Pace *pace);
 
 // Draws `samples` classes for each row of logits, of which only the finite ones count. `sums` has
-// room for one row.
+// room for one row. It stops by base/pace.h.
 void random_classes(Philox philox, DType type, const void *logits, int64_t rows, int64_t classes,
                     DType result_type, void *results, int64_t samples, double *sums);

@@ -165,7 +165,8 @@ static bool run_fill(OpCall *call) {
   const Params *params = call->params;
   const Tensor *output = &call->outputs[0];
   const int64_t count = tensor_count(output);
-  Draw draw = {.distribution = (Distribution)op_variant(call), .type = output->type};
+  Draw draw = {
+      .distribution = (Distribution)op_variant(call), .type = output->type, .may_stop = true};
   if (count > 0 && params->range_input > 0 && !read_range(call, params->range_input, &draw))
     return false;
   if (!start_stream(call, (uint64_t)count * RANDOM_BLOCKS_PER_ELEMENT, &draw.philox)) return false;
@@ -181,7 +182,8 @@ static bool run_shuffle(OpCall *call) {
   Philox philox;
   if (!start_stream(call, (uint64_t)divide_up(rows - 1, 4), &philox)) return false;
   copy_bytes(call->outputs[0].data, input->data, tensor_size(input), call->threads);
-  random_shuffle(philox, call->outputs[0].data, rows, tensor_size(input) / (size_t)rows);
+  random_shuffle(philox, call->outputs[0].data, rows, tensor_size(input) / (size_t)rows,
+                 &(Pace){0});
   return true;
 }
 

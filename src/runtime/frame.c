@@ -72,7 +72,7 @@ typedef bool (*StepFunction)(OpCall *call);
 static StepFunction function_of(const Step *step) {
   if (step->workers) return run_with_workers;
   if (step->kind != STEP_FIXED) return step->kind == STEP_VIEW ? run_view : run_dynamic;
-  return op_is_long(&step->call) ? op_run_long : step->node->def->op.run;
+  return op_is_long(&step->call, step->node->outputs) ? op_run_long : step->node->def->op.run;
 }
 
 static bool writes_state(const Node *node) {

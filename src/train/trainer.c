@@ -310,7 +310,7 @@ static FitVerdict fit_epoch(Fit *fit) {
   if (fit->order) {
     for (int64_t i = 0; i < count; i++) fit->order[i] = i;
     random_shuffle(philox_from_seed((uint64_t)position.seed, (uint64_t)position.epochs_done),
-                   fit->order, count, sizeof *fit->order);
+                   fit->order, count, sizeof *fit->order, NULL);
   }
   tour_restart(&fit->training);
   const int64_t batch_size = MIN(options->batch_size, count);

@@ -6,6 +6,7 @@
 #include "kernels/order.h"
 #include "kernels/reduce.h"
 #include "kernels/softmax.h"
+#include "kernels/sort.h"
 
 enum { THREADS = 3 };
 

@@ -5,6 +5,7 @@
 
 #include "base/macros.h"
 #include "base/memory.h"
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/convert.h"
 #include "kernels/fft/fft.h"
@@ -69,8 +70,9 @@ static void transform_frames(void *context, int64_t begin, int64_t end, int work
   const int64_t bins = fft_bins(&plan->fft);
   char *work = framing->workers + (size_t)worker * framing->worker_size;
   double *frames = (double *)(work + plan->work_size);
-  for (int64_t first = begin * plan->lanes; first < end * plan->lanes; first += plan->lanes) {
-    const int64_t count = MIN(plan->lanes, plan->fft.outer - first);
+  Pace pace = {0};
+  for (int64_t group = begin; group < end && keeps_going(&pace, fft_group_cost(plan)); group++) {
+    const int64_t first = group * plan->lanes, count = MIN(plan->lanes, plan->fft.outer - first);
     for (int64_t i = 0; i < count; i++) cut_frame(framing, frames + 2 * i * bins, first + i);
     fft_lines(plan, frames, frames, 0, count, work);
     float *output = framing->output + first * bins;
@@ -92,9 +94,9 @@ void spectrogram(const Spectrogram *problem, float *output, const float *audio, 
   framing.output = output;
   framing.audio = audio;
   const FftPlan *plan = &framing.plan;
-  fft_fill_tables(&framing.plan, scratch, framing.workers);
-  parallel_ranges(threads, divide_up(plan->fft.outer, plan->lanes),
-                  8 * plan->fft.length * plan->lanes, transform_frames, &framing);
+  if (!fft_fill_tables(&framing.plan, scratch, framing.workers)) return;
+  parallel_ranges(threads, divide_up(plan->fft.outer, plan->lanes), 2 * fft_group_cost(plan),
+                  transform_frames, &framing);
 }
 
 // Triangular bands, evenly spaced in mels. Between edges e and e + 1 lie the bins from starts[e]
@@ -138,11 +140,16 @@ static void fill_cosines(const Bank *bank, Root *roots) {
   const int64_t bands = bank->problem->bands, count = bank->problem->coefficients;
   const double scale = sqrt(2 / (double)bands);
   unit_roots(roots, 4 * bands, 4 * bands);
-  for (int64_t band = 0; band < bands; band++) {
+  Pace pace = {0};
+  for (int64_t band = 0; band < bands && keeps_going(&pace, 30 * count); band++) {
     for (int64_t k = 0; k < count; k++) {
       bank->cosines[band * count + k] = scale * roots[k * (2 * band + 1) % (4 * bands)].real;
     }
   }
+}
+
+static int64_t frame_cost(const Mfcc *problem) {
+  return 4 * problem->bins + problem->bands * (36 + problem->coefficients / 3);
 }
 
 static void describe_frames(void *context, int64_t begin, int64_t end, int worker) {
@@ -152,7 +159,8 @@ static void describe_frames(void *context, int64_t begin, int64_t end, int worke
   double *magnitudes = bank->workers + worker * worker_doubles(problem);
   double *energies = magnitudes + problem->bins, *sums = energies + problem->bands + 1;
   AddScaled *const add_scaled = add_scaled_for(DT_DOUBLE);
-  for (int64_t frame = begin; frame < end; frame++) {
+  Pace pace = {0};
+  for (int64_t frame = begin; frame < end && keeps_going(&pace, frame_cost(problem)); frame++) {
     convert_elements(DT_DOUBLE, magnitudes, DT_FLOAT, bank->powers + frame * problem->bins, used);
     apply(DO_SQRT, DT_DOUBLE, magnitudes, used);
     double rising = 0;
@@ -183,6 +191,5 @@ void mfcc(const Mfcc *problem, float *output, const float *powers, void *scratch
   bank.workers = bank.cosines + problem->bands * problem->coefficients;
   weigh_bins(&bank);
   fill_cosines(&bank, roots);
-  parallel_ranges(threads, problem->frames, 4 * problem->bins + 40 * problem->bands,
-                  describe_frames, &bank);
+  parallel_ranges(threads, problem->frames, frame_cost(problem), describe_frames, &bank);
 }

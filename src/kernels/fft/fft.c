@@ -5,6 +5,7 @@
 
 #include "base/macros.h"
 #include "base/memory.h"
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/dispatch.h"
 
@@ -14,7 +15,8 @@ SIMD_DECLARE(FftLines, fft_double_lines);
 // Doubles the table with each sine and cosine, so a root is a product of few exact ones.
 void unit_roots(Root *roots, int64_t count, int64_t order) {
   roots[0] = (Root){1, 0};
-  for (int64_t known = 1; known < count; known *= 2) {
+  Pace pace = {0};
+  for (int64_t known = 1; known < count && keeps_going(&pace, 4 * known); known *= 2) {
     const double angle = -2 * M_PI * (double)known / (double)order;
     const Root turn = {cos(angle), sin(angle)};
     for (int64_t k = 0; k < MIN(known, count - known); k++) {
@@ -69,11 +71,13 @@ FftPlan fft_plan(const Fft *fft) {
 }
 
 // Bluestein's: with the chirp c[k] = exp(-pi i k^2 / n), X = c * convolution(c * x, conj(c)).
-static void fill_chirp(FftPlan *plan, Root *chirp, void *work) {
+static bool fill_chirp(FftPlan *plan, Root *chirp, void *work) {
   const int64_t points = plan->points, padded = plan->padded;
   Root *spectrum = chirp + points;
   unit_roots(spectrum, 2 * points, 2 * points);
+  Pace pace = {0};
   for (int64_t k = 0, square = 0; k < points; k++) {
+    if (!keeps_going(&pace, 30)) return false;
     chirp[k] = spectrum[square];
     square = (square + 2 * k + 1) % (2 * points);
   }
@@ -87,15 +91,16 @@ static void fill_chirp(FftPlan *plan, Root *chirp, void *work) {
   fft_lines(&whole, spectrum, spectrum, 0, 1, work);
   plan->chirp = chirp;
   plan->chirp_spectrum = spectrum;
+  return keeps_going(&pace, 8 * padded);
 }
 
-void fft_fill_tables(FftPlan *plan, void *tables, void *work) {
+bool fft_fill_tables(FftPlan *plan, void *tables, void *work) {
   Root *roots = tables, *unpacking = roots + plan->padded;
   unit_roots(roots, plan->padded, plan->padded);
   if (plan->points < plan->fft.length) unit_roots(unpacking, plan->points + 1, plan->fft.length);
   plan->roots = roots;
   plan->unpacking_roots = unpacking;
-  if (plan->padded != plan->points) fill_chirp(plan, unpacking + plan->points + 1, work);
+  return plan->padded == plan->points || fill_chirp(plan, unpacking + plan->points + 1, work);
 }
 
 void fft_lines(const FftPlan *plan, void *output, const void *input, int64_t first, int64_t count,
@@ -127,7 +132,9 @@ typedef struct {
 static void transform_groups(void *context, int64_t begin, int64_t end, int worker) {
   const Job *job = context;
   const FftPlan *plan = &job->plan;
-  for (int64_t first = begin * plan->lanes; first < end * plan->lanes; first += plan->lanes) {
+  Pace pace = {0};
+  for (int64_t i = begin; i < end && keeps_going(&pace, fft_group_cost(plan)); i++) {
+    const int64_t first = i * plan->lanes;
     fft_lines(plan, job->output, job->input, first,
               MIN(plan->lanes, plan->fft.outer * plan->fft.inner - first),
               job->work + (size_t)worker * plan->work_size);
@@ -137,7 +144,7 @@ static void transform_groups(void *context, int64_t begin, int64_t end, int work
 void fft_run(const Fft *fft, void *output, const void *input, void *scratch, int threads) {
   Job job = {fft_plan(fft), output, input, scratch};
   job.work += job.plan.tables_size;
-  fft_fill_tables(&job.plan, scratch, job.work);
+  if (!fft_fill_tables(&job.plan, scratch, job.work)) return;
   parallel_ranges(useful_threads(&job.plan, threads), group_count(&job.plan),
-                  8 * job.plan.padded * job.plan.lanes, transform_groups, &job);
+                  fft_group_cost(&job.plan), transform_groups, &job);
 }

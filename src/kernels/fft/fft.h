@@ -1,4 +1,4 @@
-// Discrete Fourier transforms of any length, in float32 and float64.
+// Discrete Fourier transforms of any length, in float32 and float64. They stop by base/pace.h.
 #pragma once
 
 #include "tensor/dtype.h"
@@ -46,8 +46,11 @@ typedef struct {
 
 FftPlan fft_plan(const Fft *fft);
 
-// Tables cost far less than one transform, so they are not cached.
-void fft_fill_tables(FftPlan *plan, void *tables, void *work);
+// Tables cost far less than one transform, so they are not cached. False when stopped.
+bool fft_fill_tables(FftPlan *plan, void *tables, void *work);
+
+// Roughly the cycles of one call of fft_lines.
+static inline int64_t fft_group_cost(const FftPlan *plan) { return 8 * plan->padded * plan->lanes; }
 
 // Transforms `count` of the outer * inner lines, which is at most plan->lanes.
 typedef void FftLines(const FftPlan *plan, void *output, const void *input, int64_t first,

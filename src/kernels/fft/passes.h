@@ -4,6 +4,7 @@
 // inner loop runs over consecutive numbers with one twiddle, and needs no shuffles.
 #pragma once
 
+#include "base/pace.h"
 #include "kernels/fft/fft.h"
 #include "kernels/simd/simd.h"
 
@@ -123,7 +124,9 @@ static inline void exchange_parts(Lines *lines) { lines->points = exchanged(line
 
 // The length has no prime factor above 7. Its roots are every `root_step` of those given.
 static inline void run_passes(Lines *lines, int64_t length, const Root *roots, int64_t root_step) {
-  for (int64_t stride = 1, left = length; left > 1;) {
+  Pace pace = {0};
+  for (int64_t stride = 1, left = length;
+       left > 1 && keeps_going(&pace, 2 * length * lines->lanes);) {
     const int radix = left % 4 == 0   ? 4
                       : left % 5 == 0 ? 5
                       : left % 3 == 0 ? 3
@@ -157,7 +160,8 @@ static inline void transform_smooth(Lines *lines, int64_t length, const Root *ro
   lines->lanes = columns;
   run_passes(lines, rows, roots, columns);
   const Planes source = lines->points, target = lines->spare;
-  for (int64_t block = 0; block < rows; block += BLOCK) {
+  Pace pace = {0};
+  for (int64_t block = 0; block < rows && keeps_going(&pace, columns * 8 * BLOCK); block += BLOCK) {
     for (int64_t column = 0; column < columns; column++) {
       for (int64_t row = block; row < MIN(block + BLOCK, rows); row++) {
         set_point(target, column * rows + row,

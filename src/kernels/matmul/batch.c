@@ -213,8 +213,9 @@ static void multiply_one(const Job *job, int64_t index, char *scratch, int threa
     transpose_operand(job, scratch, b, job->columns, job->depth, threads);
     b = scratch;
   }
+  // The wider the type, the more each multiply-add costs, and the smaller a task should be.
   const Blocking blocking =
-      plan_blocks(job->rows, job->depth, job->columns, MAX_BLOCK_ROWS, threads);
+      plan_blocks(job->rows, job->depth * job->element_size, job->columns, MAX_BLOCK_ROWS, threads);
   parallel_for(blocking.threads, block_count(&blocking), multiply_generic_block,
                &(Operands){job, c, a, b, blocking});
 }

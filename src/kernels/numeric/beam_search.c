@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-#include "base/macros.h"
+#include "kernels/pointwise/special.h"
+#include "kernels/softmax.h"
 
 enum { NONE = -1 };
 
@@ -50,18 +51,6 @@ BeamSearch *beam_search_begin(void *memory, int64_t steps, int64_t classes, int6
   prefixes[0] = (Prefix){NONE, NONE, NONE, NONE, 0};
   paths[0] = (Path){.labelled = -INFINITY, .label = NONE};
   return search;
-}
-
-static double log_add(double a, double b) {
-  return MIN(a, b) == -INFINITY ? MAX(a, b) : MAX(a, b) + log1p(exp(-fabs(a - b)));
-}
-
-static void normalize(double *logits, int32_t count) {
-  double largest = -INFINITY, sum = 0;
-  for (int32_t i = 0; i < count; i++) largest = MAX(largest, logits[i]);
-  for (int32_t i = 0; i < count; i++) sum += exp(logits[i] - largest);
-  const double offset = largest + log(sum);
-  for (int32_t i = 0; i < count; i++) logits[i] -= offset;
 }
 
 static void replace_worst(BeamSearch *search, Path path) {
@@ -143,12 +132,17 @@ static int32_t child_of(BeamSearch *search, int32_t parent, int32_t label) {
   return prefixes[parent].first_child = search->prefix_count++;
 }
 
-void beam_search_step(BeamSearch *search, double *logits) {
-  normalize(logits, search->classes);
+bool beam_search_step(BeamSearch *search, double *logits, Pace *pace) {
+  const int64_t path_cost = 100 + (int64_t)10 * search->classes;
+  softmax(DT_DOUBLE, logits, logits, 1, search->classes, true, 1);
   for (int32_t i = 0; i < search->size; i++) keep(search, search->beam[i], logits);
-  for (int32_t i = 0; i < search->size; i++) extend(search, &search->beam[i], logits);
+  for (int32_t i = 0; i < search->size; i++) {
+    if (!keeps_going(pace, path_cost)) return false;
+    extend(search, &search->beam[i], logits);
+  }
   for (int32_t i = 0; i < search->size; i++) search->prefixes[search->beam[i].prefix].rank = NONE;
   for (search->size = search->heap_size; search->heap_size > 0;) {
+    if (!keeps_going(pace, path_cost)) return false;
     const int32_t rank = --search->heap_size;
     Path *path = &search->beam[rank];
     *path = search->heap[0];
@@ -157,6 +151,7 @@ void beam_search_step(BeamSearch *search, double *logits) {
     path->label = NONE;
     search->prefixes[path->prefix].rank = rank;
   }
+  return true;
 }
 
 int64_t beam_search_path_count(const BeamSearch *search) { return search->size; }

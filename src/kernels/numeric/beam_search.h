@@ -1,6 +1,7 @@
 // Prefix beam search over the outputs of a model that was trained with CTC.
 #pragma once
 
+#include "base/pace.h"
 #include "tensor/dtype.h"
 
 typedef struct BeamSearch BeamSearch;
@@ -12,7 +13,8 @@ size_t beam_search_size(int64_t steps, int64_t classes, int64_t width);
 BeamSearch *beam_search_begin(void *memory, int64_t steps, int64_t classes, int64_t width);
 
 // Turns the logits into logarithms of probabilities.
-void beam_search_step(BeamSearch *search, double *logits);
+// False when stopped, which ends the search.
+bool beam_search_step(BeamSearch *search, double *logits, Pace *pace);
 
 int64_t beam_search_path_count(const BeamSearch *search);
 

@@ -3,20 +3,10 @@
 
 #include <math.h>
 
+#include "base/pace.h"
 #include "kernels/pointwise/formula.h"
-
-static double log_add(double a, double b) {
-  const double high = a > b ? a : b, low = a > b ? b : a;
-  return low == -INFINITY ? high : high + log1p(exp(low - high));
-}
-
-static void take_log_softmax(double *row, int64_t count) {
-  double high = row[0], sum = 0;
-  for (int64_t i = 0; i < count; i++) high = fmax(high, row[i]);
-  for (int64_t i = 0; i < count; i++) sum += exp(row[i] - high);
-  const double total = high + log(sum);
-  for (int64_t i = 0; i < count; i++) row[i] -= total;
-}
+#include "kernels/pointwise/special.h"
+#include "kernels/softmax.h"
 
 static int64_t class_of(const Alignment *alignment, int64_t state) {
   return state % 2 ? alignment->labels[state / 2] : alignment->classes - 1;
@@ -36,10 +26,12 @@ static double sum_neighbours(const Alignment *alignment, const double *sums, int
 
 double ctc_loss(const Alignment *alignment, double *logits, double *scratch) {
   const int64_t steps = alignment->steps, classes = alignment->classes;
-  const int64_t states = 2 * alignment->label_count + 1;
+  const int64_t states = 2 * alignment->label_count + 1, cost = 100 * states + 10 * classes;
+  Pace pace = {0};
   for (int64_t t = 0; t < steps; t++) {
     double *row = logits + t * classes, *forward = scratch + t * states;
-    take_log_softmax(row, classes);
+    if (!keeps_going(&pace, cost)) return NAN;
+    softmax(DT_DOUBLE, row, row, 1, classes, true, 1);
     for (int64_t s = 0; s < states; s++) {
       const double before = t > 0   ? sum_neighbours(alignment, forward - states, s, -1)
                             : s < 2 ? 0
@@ -49,7 +41,7 @@ double ctc_loss(const Alignment *alignment, double *logits, double *scratch) {
   }
   double *later = scratch + steps * states, *backward = later + states;
   const double total = states > 1 ? log_add(later[-1], later[-2]) : later[-1];
-  for (int64_t t = steps - 1; t >= 0; t--) {
+  for (int64_t t = steps - 1; t >= 0 && keeps_going(&pace, cost); t--) {
     double *row = logits + t * classes;
     for (int64_t s = 0; s < states; s++) {
       backward[s] = t < steps - 1     ? sum_neighbours(alignment, later, s, 1)

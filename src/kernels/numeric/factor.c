@@ -5,8 +5,10 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/pace.h"
 #include "kernels/convert.h"
 #include "kernels/numeric/conjugate.h"
+#include "kernels/numeric/lapack_pieces.h"
 #include "kernels/strided.h"
 
 // Columns of workspace that let LAPACK work in blocks.
@@ -22,12 +24,6 @@ static DType real_type(const Factoring *problem) {
 
 static size_t size_of(const Factoring *problem, int64_t count) {
   return (size_t)count * dtype_size(problem->type);
-}
-
-static const void *one(const Factoring *problem) {
-  static const float single_one[2] = {1, 0};
-  static const double double_one[2] = {1, 0};
-  return real_type(problem) == DT_FLOAT ? (const void *)single_one : double_one;
 }
 
 // Room for `count` elements, or as many integers.
@@ -142,14 +138,11 @@ static bool unblocked_cholesky(float *matrix, int64_t n) {
 
 bool matrix_cholesky(const Factoring *problem, const void *const *inputs, void *const *outputs) {
   const int n = problem->rows;
-  int info;
   memcpy(outputs[0], inputs[0], size_of(problem, (int64_t)n * n));
-  if (problem->type == DT_FLOAT && n <= LARGEST_UNBLOCKED) {
-    info = !unblocked_cholesky(outputs[0], n);
-  } else {
-    problem->lapack->potrf("U", &n, outputs[0], &n, &info, 1);
-  }
-  if (info != 0) fill(problem, outputs[0], (int64_t)n * n, NAN);
+  const bool is_positive = problem->type == DT_FLOAT && n <= LARGEST_UNBLOCKED
+                               ? unblocked_cholesky(outputs[0], n)
+                               : factor_cholesky(problem->lapack, n, outputs[0]);
+  if (!is_positive) fill(problem, outputs[0], (int64_t)n * n, NAN);
   zero_above_diagonal(problem, outputs[0], n);
   return true;
 }
@@ -170,9 +163,7 @@ static Lu factor_lu(const Factoring *problem, const void *matrix, char **next) {
   } else {
     transpose(problem, lu.factors, matrix, n, n);
   }
-  int info;
-  problem->lapack->getrf(&n, &n, lu.factors, &n, lu.pivots, &info);
-  lu.is_singular = info != 0;
+  lu.is_singular = !factor_with_pivots(problem->lapack, n, lu.factors, lu.pivots);
   for (int64_t i = 0; i < n; i++)
     lu.is_singular |= isnan(creal(get(problem, lu.factors, i * n + i))) != 0;
   return lu;
@@ -199,13 +190,13 @@ bool matrix_inverse(const Factoring *problem, const void *const *inputs, void *c
   const Lu lu = factor_lu(problem, inputs[0], &next);
   if (lu.is_singular) return false;
   const int n = problem->rows;
-  int info;
   // The inverse's transpose, as LAPACK sees it, solves the transposed system for the identity.
   memset(outputs[0], 0, size_of(problem, (int64_t)n * n));
   for (int64_t i = 0; i < n; i++) {
-    memcpy((char *)outputs[0] + size_of(problem, i * n + i), one(problem), size_of(problem, 1));
+    memcpy((char *)outputs[0] + size_of(problem, i * n + i), problem->lapack->one,
+           size_of(problem, 1));
   }
-  problem->lapack->getrs("T", &n, &n, lu.factors, &n, lu.pivots, outputs[0], &n, &info, 1);
+  solve_with_pivots(problem->lapack, "T", n, lu.factors, lu.pivots, n, outputs[0]);
   return true;
 }
 
@@ -214,9 +205,8 @@ bool matrix_solve(const Factoring *problem, const void *const *inputs, void *con
   const Lu lu = factor_lu(problem, inputs[0], &next);
   if (lu.is_singular) return false;
   const int n = problem->rows, count = problem->right_columns;
-  int info;
   transpose(problem, next, inputs[1], n, count);
-  problem->lapack->getrs("N", &n, &count, lu.factors, &n, lu.pivots, next, &n, &info, 1);
+  solve_with_pivots(problem->lapack, "N", n, lu.factors, lu.pivots, count, next);
   transpose(problem, outputs[0], next, count, n);
   return true;
 }
@@ -226,8 +216,8 @@ bool matrix_triangular_solve(const Factoring *problem, const void *const *inputs
                              void *const *outputs) {
   const int n = problem->rows, count = problem->right_columns;
   memcpy(outputs[0], inputs[1], size_of(problem, (int64_t)n * count));
-  problem->lapack->trsm("R", problem->is_lower ? "U" : "L", problem->is_adjoint ? "C" : "N", "N",
-                        &count, &n, one(problem), inputs[0], &n, outputs[0], &count, 1, 1, 1, 1);
+  solve_triangle(problem->lapack, problem->is_lower ? "U" : "L", problem->is_adjoint ? "C" : "N", n,
+                 inputs[0], count, outputs[0]);
   return true;
 }
 
@@ -269,16 +259,17 @@ bool matrix_qr(const Factoring *problem, const void *const *inputs, void *const 
   const int inner = factor_columns(problem, m), work = block_work(problem);
   char *next = problem->scratch, *factors = take(problem, &next, (int64_t)m * MAX(n, inner));
   char *scales = take(problem, &next, thin), *r = outputs[1];
-  int info;
+  const Reflections q = {m, thin, factors, scales, next, work};
   transpose(problem, factors, inputs[0], m, n);
-  problem->lapack->geqrf(&m, &n, factors, &m, scales, next, &work, &info);
+  find_reflections(problem->lapack, &q, n);
+  if (must_stop()) return false;
   memset(r, 0, size_of(problem, (int64_t)inner * n));
   const int64_t size = (int64_t)size_of(problem, 1);
   for (int64_t i = 0; i < thin; i++) {
     copy_rows(r + (i * n + i) * size, factors + (i * m + i) * size,
               (CopyAxis){n - i, size, m * size}, size, false);
   }
-  problem->lapack->orgqr(&m, &inner, &thin, factors, &m, scales, next, &work, &info);
+  multiply_reflections(problem->lapack, &q, inner);
   transpose(problem, outputs[0], factors, inner, m);
   return true;
 }

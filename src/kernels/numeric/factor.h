@@ -13,7 +13,8 @@ typedef struct {
 } Factoring;
 
 // Reads the matrix and perhaps the right-hand sides, and writes the outputs in the order that its
-// comment names them. False when the matrix is singular, or an iteration does not converge.
+// comment names them. False when the matrix is singular, or an iteration does not converge. All but
+// the last two stop by base/pace.h, and then give either answer.
 typedef bool MatrixStep(const Factoring *problem, const void *const *inputs, void *const *outputs);
 
 size_t factoring_scratch_size(const Factoring *problem, MatrixStep *step);

@@ -12,6 +12,14 @@
 enum { LAPACK_MOST_ELEMENTS = 1 << 28 };
 
 typedef struct {
+  int64_t size;  // Of an element.
+  bool is_complex;
+  const void *one, *minus_one;
+  void (*gemm)(const char *transa, const char *transb, const int *m, const int *n, const int *k,
+               const void *alpha, const void *a, const int *lda, const void *b, const int *ldb,
+               const void *beta, void *c, const int *ldc, size_t, size_t);
+  void (*laswp)(const int *n, void *a, const int *lda, const int *first, const int *last,
+                const int *pivots, const int *step);
   void (*getrf)(const int *m, const int *n, void *a, const int *lda, int *pivots, int *info);
   void (*getrs)(const char *trans, const int *n, const int *nrhs, const void *a, const int *lda,
                 const int *pivots, void *b, const int *ldb, int *info, size_t);
@@ -23,6 +31,9 @@ typedef struct {
                 const int *lwork, int *info);
   void (*orgqr)(const int *m, const int *n, const int *k, void *a, const int *lda, const void *tau,
                 void *work, const int *lwork, int *info);
+  void (*ormqr)(const char *side, const char *trans, const int *m, const int *n, const int *k,
+                void *a, const int *lda, const void *tau, void *c, const int *ldc, void *work,
+                const int *lwork, int *info, size_t, size_t);
   union {
     void (*syevd)(const char *job, const char *uplo, const int *n, void *a, const int *lda,
                   void *values, void *work, const int *lwork, int *iwork, const int *liwork,
@@ -42,6 +53,7 @@ typedef struct {
 } Lapack;
 
 // Loads the library on first use. Not all builds of it are thread-safe, so the caller has it to
-// itself until lapack_release. NULL, with nothing to release, when it is not installed.
+// itself until lapack_release. NULL, with nothing to release, when it is not installed or the wait
+// is interrupted.
 const Lapack *lapack_acquire(DType type, Error *error);
 void lapack_release(void);

@@ -91,6 +91,7 @@ int64_t formula_cost(Formula formula) {
   const Operation operation = formula.operation;
   const int64_t per_byte = operation <= DO_LEAKY_RELU || operation >= DO_ADD ? 4
                            : operation >= DO_DIV                             ? 12
+                           : operation >= DO_LGAMMA                          ? 4000
                            : operation >= DO_POW                             ? 200
                            : operation >= DO_GATED_TANH                      ? 48
                                                                              : 24;

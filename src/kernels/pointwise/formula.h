@@ -47,6 +47,11 @@ typedef enum {
   DO_ASINH,
   DO_ACOSH,
   DO_ATANH,
+  DO_NEXT_AFTER,
+  DO_FLOOR_MOD,
+  DO_TRUNCATE_MOD,
+
+  // Those that take hundreds, one element at a time.
   DO_LGAMMA,
   DO_DIGAMMA,
   DO_POLYGAMMA,
@@ -58,9 +63,6 @@ typedef enum {
   DO_BESSEL_I1E,
   DO_ERFINV,
   DO_NDTRI,
-  DO_NEXT_AFTER,
-  DO_FLOOR_MOD,
-  DO_TRUNCATE_MOD,
 
   // Those that take a few.
   DO_DIV,

@@ -5,12 +5,18 @@
 #include <math.h>
 
 #include "base/macros.h"
+#include "base/pace.h"
 
 // The Bernoulli numbers B2, B4 and so on.
 static const double bernoulli[] = {1.0 / 6,       -1.0 / 30, 1.0 / 42,      -1.0 / 30,    5.0 / 66,
                                    -691.0 / 2730, 7.0 / 6,   -3617.0 / 510, 43867.0 / 798};
 
-enum { SERIES_START = 12, MOST_ZETA_TERMS = 1 << 20 };
+enum { SERIES_START = 12 };
+
+double log_add(double a, double b) {
+  const double larger = a > b ? a : b, smaller = a > b ? b : a;
+  return smaller == -INFINITY ? larger : larger + log1p(exp(smaller - larger));
+}
 
 double log_gamma(double x) { return lgamma_r(x, &(int){0}); }
 
@@ -30,12 +36,10 @@ double digamma(double x) {
   return sum + log(x) - 0.5 / x - series;
 }
 
-double zeta(double x, double q) {
-  if (x == 1) return INFINITY;
-  if (!(x > 1) || !(q > -MOST_ZETA_TERMS)) return NAN;
-  if (q <= 0 && q == floor(q)) return fmod(x, 2) == 0 ? INFINITY : NAN;
+// For x above 1 and q above 0.
+static double zeta_series(double x, double q) {
   double sum = 0;
-  for (int i = 0; i < SERIES_START || q < SERIES_START; i++) sum += pow(q++, -x);
+  for (int i = 0; i < SERIES_START; i++) sum += pow(q++, -x);
   const double last = pow(q, -x);
   if (last == 0) return sum;
   sum += last * (q / (x - 1) + 0.5);
@@ -45,6 +49,18 @@ double zeta(double x, double q) {
     term *= (x + 2 * k - 1) * (x + 2 * k) / ((2 * k + 1) * (2 * k + 2) * q * q);
   }
   return sum;
+}
+
+double zeta(double x, double q) {
+  if (x == 1) return INFINITY;
+  if (!(x > 1) || isnan(q)) return NAN;
+  if (q > 0) return zeta_series(x, q);
+  if (q == floor(q)) return fmod(x, 2) == 0 ? INFINITY : NAN;
+  if (x != floor(x)) return NAN;
+  // The terms below zero mirror those from 1 - fraction up to -q.
+  const double fraction = q - floor(q), sign = fmod(x, 2) == 0 ? 1 : -1;
+  return zeta_series(x, fraction) + sign * zeta_series(x, ceil(q) - q) -
+         sign * zeta_series(x, 1 - q);
 }
 
 double polygamma(double order, double x) {
@@ -77,6 +93,9 @@ double normal_quantile(double probability) {
 // These expansions need some multiple of the root of their parameters.
 enum { MOST_TERMS = 1 << 16 };
 
+// One element can take a millisecond, so those with a large parameter heed the interrupt.
+static bool gives_up(double parameter) { return parameter > 1000 && must_stop(); }
+
 // A continued fraction b0 + a1 / (b1 + a2 / (b2 + ...)), by Lentz's method.
 typedef struct {
   double value, numerators, denominators;  // The last two are ratios from one term to the next.
@@ -95,7 +114,7 @@ static bool extend(Fraction *fraction, double a, double b) {
 
 double incomplete_gamma(double a, double x, bool is_upper) {
   if (x == 0 && !is_upper) return 0;
-  if (!(a > 0 && x >= 0)) return NAN;
+  if (!(a > 0 && x >= 0) || gives_up(a)) return NAN;
   if (x == 0 || isinf(x) || isinf(a)) return (x > a) != is_upper;
   const double scale = exp(a * log(x) - x - log_gamma(a));
   if (x < a + 1) {
@@ -121,7 +140,7 @@ static double lower_beta(double a, double b, double x) {
 }
 
 double incomplete_beta(double a, double b, double x) {
-  if (!(a > 0 && b > 0 && x >= 0 && x <= 1)) return NAN;
+  if (!(a > 0 && b > 0 && x >= 0 && x <= 1) || gives_up(a + b)) return NAN;
   if (x == 0 || x == 1) return x;
   return x < (a + 1) / (a + b + 2) ? lower_beta(a, b, x) : 1 - lower_beta(b, a, 1 - x);
 }

@@ -4,6 +4,9 @@
 #include <stdbool.h>
 
 // Unlike lgamma, it writes no global sign.
+// log(exp(a) + exp(b)).
+double log_add(double a, double b);
+
 double log_gamma(double x);
 
 double digamma(double x);

@@ -1,6 +1,7 @@
 // Ops that change slices of a tensor by index.
 #include "ops/array/scatter.h"
 
+#include "base/pace.h"
 #include "kernels/pointwise/formula.h"
 #include "ops/array/coordinates.h"
 #include "ops/array/region.h"
@@ -61,7 +62,8 @@ static bool scatter_slice(OpCall *call, ScatterKind kind, char *target, const Te
   return true;
 }
 
-// Skips the indices that are out of range.
+// Skips the indices that are out of range. Only a scalar update can take far longer than reading
+// the inputs does, so only that may stop midway.
 static bool scatter_slices(OpCall *call, const Tensor *target, const Coordinates *coordinates,
                            const Tensor *updates, ScatterKind kind) {
   enum { LOOKAHEAD = 8 };
@@ -69,11 +71,13 @@ static bool scatter_slices(OpCall *call, const Tensor *target, const Coordinates
   const int64_t size = slice_size(target, coordinates->depth);
   char *data = target->data;
   int64_t slices[SLICE_BATCH];
+  Pace pace = {0};
   for (int64_t first = 0; first < coordinates->count && width > 0; first += SLICE_BATCH) {
     const int64_t count = find_slices(coordinates, first, coordinates->count, slices);
     for (int64_t i = 0; i < count; i++) {
       if (i + LOOKAHEAD < count) __builtin_prefetch(data + MAX(slices[i + LOOKAHEAD], 0) * size, 1);
       if (slices[i] < 0) continue;
+      if (updates->shape.rank == 0 && !may_go_on_after(&pace, width, call->error)) return false;
       if (!scatter_slice(call, kind, data + slices[i] * size, updates, first + i, width))
         return false;
     }

@@ -2,6 +2,7 @@
 // for, or FORWARD.
 #include <float.h>
 
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/convert.h"
 #include "ops/family.h"
@@ -67,23 +68,29 @@ static void try_tap(const Job *job, Winners winners, int64_t image_row, int64_t 
 
 static int64_t row_length(const Window *window) { return window->width.output * window->channels; }
 
-static void find_winners(const Job *job, Winners winners, int64_t row) {
+// False when stopped.
+static bool find_winners(const Job *job, Winners winners, int64_t row, Pace *pace) {
   const WindowAxis *height = &job->window->height;
   const int64_t y = row % height->output,
                 top = row / height->output * height->input + window_origin(height, y);
   for (int64_t i = 0; i < row_length(job->window); i++) winners.sums[i] = -DBL_MAX;
   const Span taps = window_taps(height, y);
   for (int64_t i = taps.begin; i < taps.end; i++) {
-    for (int64_t j = 0; j < job->window->width.size; j++)
+    for (int64_t j = 0; j < job->window->width.size; j++) {
+      if (!keeps_going(pace, row_length(job->window))) return false;
       try_tap(job, winners, top + i * height->dilation, i, j);
+    }
   }
+  return true;
 }
 
 static void dilate_rows(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const Job *job = context;
+  Pace pace = {0};
   for (int64_t row = begin; row < end; row++) {
-    find_winners(job, (Winners){job->output + row * row_length(job->window), NULL}, row);
+    const Winners winners = {job->output + row * row_length(job->window), NULL};
+    if (!find_winners(job, winners, row, &pace)) return;
   }
 }
 
@@ -91,9 +98,10 @@ static void route_gradient(const Job *job, const double *gradient, int64_t rows,
   const int64_t length = row_length(job->window);
   const Winners winners = {job->output + count, (int64_t *)(job->output + count + length)};
   memset(job->output, 0, (size_t)count * sizeof *job->output);
-  for (int64_t row = 0; row < rows; row++) {
+  Pace pace = {0};
+  for (int64_t row = 0; row < rows && length > 0; row++) {
     for (int64_t i = 0; i < length; i++) winners.sources[i] = -1;
-    find_winners(job, winners, row);
+    if (!find_winners(job, winners, row, &pace)) return;
     for (int64_t i = 0; i < length; i++) {
       if (winners.sources[i] >= 0) job->output[winners.sources[i]] += gradient[row * length + i];
     }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "ops/array/operands.h"
 #include "ops/family.h"
@@ -135,7 +136,9 @@ static void suppress_classes(void *context, int64_t begin, int64_t end, int work
   const Combined *combined = call->params;
   const float *scores =
       (const float *)call->inputs[1]->data + job->image * combined->count * combined->classes;
+  Pace pace = {0};
   for (int64_t category = begin; category < end; category++) {
+    if (!keeps_going(&pace, combined->count * (10 + combined->per_class / 8))) return;
     const Suppression problem = {
         combined->count,       combined->per_class,    box_of(job, 0, category),
         scores + category,     4 * combined->box_sets, combined->classes,
@@ -180,12 +183,14 @@ static void output_detections(const ImageJob *job) {
 static bool run_combined(OpCall *call) {
   const Combined *combined = call->params;
   if (!check_overlap_limit(call, scalar_or(call, 4, 0))) return false;
-  for (int i = 0; i < 3; i++) memset(call->outputs[i].data, 0, tensor_size(&call->outputs[i]));
+  for (int i = 0; i < 4; i++) memset(call->outputs[i].data, 0, tensor_size(&call->outputs[i]));
+  if (combined->count == 0) return true;
   ImageJob job = {
       call, 0,
       (Detection *)((char *)call->scratch + (size_t)call->threads * combined->worker_size)};
   for (; job.image < tensor_count(&call->outputs[3]); job.image++) {
     parallel_ranges(call->threads, combined->classes, 10 * combined->count, suppress_classes, &job);
+    if (!may_go_on(call->error)) return false;
     output_detections(&job);
   }
   return true;

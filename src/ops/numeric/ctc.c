@@ -114,12 +114,14 @@ static void decode_greedily(const OpCall *call, int64_t sample, int64_t length) 
   finish_path(call, sample, 0, length, cost);
 }
 
-static bool search_beam(OpCall *call, int64_t sample, int64_t length) {
+static bool search_beam(OpCall *call, int64_t sample, int64_t length, Pace *pace) {
   const Decoding *decoding = call->params;
   BeamSearch *search =
       beam_search_begin(call->scratch, decoding->steps, decoding->classes, decoding->width);
-  for (int64_t step = 0; step < length; step++)
-    beam_search_step(search, read_logits(call, step, sample));
+  for (int64_t step = 0; step < length; step++) {
+    if (!beam_search_step(search, read_logits(call, step, sample), pace))
+      return may_go_on(call->error);
+  }
   REQUIRE(call, beam_search_path_count(search) >= decoding->paths,
           "top_paths is %" PRId64 ", but the beam of sample %" PRId64 " has only %" PRId64,
           decoding->paths, sample, beam_search_path_count(search));
@@ -160,6 +162,7 @@ static bool output_path(OpCall *call, int path) {
 
 static bool run_decoder(OpCall *call) {
   const Decoding *decoding = call->params;
+  Pace pace = {0};
   for (int64_t sample = 0; sample < decoding->batch; sample++) {
     const int64_t length = index_at(call->inputs[1], sample);
     REQUIRE(call, length >= 0 && length <= decoding->steps,
@@ -167,7 +170,7 @@ static bool run_decoder(OpCall *call) {
             length, decoding->steps);
     if (decoding->width == 0) {
       decode_greedily(call, sample, length);
-    } else if (!search_beam(call, sample, length)) {
+    } else if (!search_beam(call, sample, length, &pace)) {
       return false;
     }
   }

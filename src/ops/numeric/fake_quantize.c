@@ -64,7 +64,7 @@ static bool infer_quantizing(OpCall *call) {
     int axis;
     if (!resolve_axis(call, given ? given->integer : -1, shape->rank, &axis)) return false;
     range = SHAPE(params->channels = shape->dims[axis]);
-    params->outer = shape_product(shape, 0, axis);
+    params->outer = shape_count(shape) == 0 ? 0 : shape_product(shape, 0, axis);
     params->inner = shape_product(shape, axis + 1, shape->rank);
   }
   for (int i = 1; i <= 2 && has_range_inputs(call); i++) {

@@ -1,4 +1,5 @@
 // Ops that factor, invert and solve with batches of matrices, and the cross product.
+#include "base/pace.h"
 #include "kernels/numeric/factor.h"
 #include "kernels/pointwise/formula.h"
 #include "kernels/strided.h"
@@ -167,8 +168,10 @@ static bool run_matrices(OpCall *call) {
   problem.scratch = call->scratch;
   problem.lapack = lapack_acquire(problem.type, call->error);
   if (!problem.lapack) return false;
+  const int64_t cost = 1000 + (int64_t)problem.rows * problem.columns *
+                                  (problem.rows + problem.columns + problem.right_columns);
   int64_t done = 0;
-  for (; done < count; done++) {
+  for (Pace pace = {0}; done < count && keeps_going(&pace, cost); done++) {
     const void *inputs[2] = {0};
     void *outputs[3] = {0};
     for (int i = 0; i < call->input_count; i++) {
@@ -181,6 +184,7 @@ static bool run_matrices(OpCall *call) {
     if (!steps[op_variant(call)](&problem, inputs, outputs)) break;
   }
   lapack_release();
+  if (done < count && !may_go_on(call->error)) return false;
   REQUIRE(call, done == count, "matrix %" PRId64 " %s", done,
           op_variant(call) < EIGENVALUES ? "is not invertible"
                                          : "cannot be decomposed: are all its elements finite?");

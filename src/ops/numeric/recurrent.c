@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/pace.h"
 #include "kernels/batch_matmul.h"
 #include "kernels/pointwise/formula.h"
 #include "ops/array/operands.h"
@@ -53,6 +54,8 @@ static bool read_sizes(OpCall *call, int first, Cell *cell) {
 // then over one step's state.
 static void reserve_scratch(OpCall *call, Cell *cell, int64_t gates) {
   if (shape_count(&call->outputs[0].shape) <= 0 || cell->inputs < 0) return;
+  call->flops =
+      multiply_add_flops(gates * shape_count(&call->outputs[0].shape), cell->inputs + cell->cells);
   for (int64_t width = cell->cells; width <= gates * cell->cells; width *= 2) {
     const BatchMatmul products[] = {product_of(cell->steps * cell->batch, cell->inputs, width),
                                     product_of(cell->batch, cell->cells, width)};
@@ -150,7 +153,8 @@ static bool run_lstm(OpCall *call) {
   float *sums = sums_of(call), *recurrent = sums + 4 * cell->steps * size;
   multiply(call, sums, in[X], in[WEIGHTS],
            product_of(cell->steps * cell->batch, cell->inputs, 4 * n));
-  for (int64_t at = 0; at < steps * size; at += size) {
+  Pace pace = {0};
+  for (int64_t at = 0; at < steps * size && keeps_going(&pace, size * (n + 20)); at += size) {
     multiply(call, recurrent, in[OLD_HIDDEN], in[WEIGHTS] + cell->inputs * 4 * n,
              product_of(cell->batch, n, 4 * n));
     apply(DO_ADD, recurrent, recurrent, sums + 4 * at, 4 * size);

@@ -1,14 +1,12 @@
 // Ops that look values up by their order.
-#include <stdlib.h>
-
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/order.h"
 #include "ops/array/operands.h"
 #include "ops/family.h"
 #include "ops/reduction/common.h"
-#include "tensor/string_element.h"
 
-enum { TILE = 256 };
+enum { TILE = 256, SEARCH_CYCLES = 30 };
 
 // How many of the sorted keys are below `key`, or with `counts_equal` not above it.
 static int64_t rank_among(const uint64_t *keys, int64_t count, uint64_t key, bool counts_equal) {
@@ -34,7 +32,8 @@ static void search_range(void *context, int64_t begin, int64_t end, int worker) 
   const Tensor *values = call->inputs[call->input_count - 1];
   const bool is_float = dtype_in(values->type, DTYPES_FLOAT);
   uint64_t keys[TILE];
-  while (begin < end) {
+  Pace pace = {0};
+  while (begin < end && keeps_going(&pace, (int64_t)SEARCH_CYCLES * TILE)) {
     const int64_t row = begin / search->width;
     const int64_t count = MIN(MIN(end, (row + 1) * search->width) - begin, TILE);
     const uint64_t *sorted = (const uint64_t *)call->scratch + row * search->length;
@@ -66,7 +65,7 @@ static bool infer_bound(OpCall *call) {
 static bool run_bound(OpCall *call) {
   const Tensor *sorted = call->inputs[0];
   order_keys(sorted->type, call->scratch, sorted->data, tensor_count(sorted));
-  parallel_ranges(call->threads, tensor_count(call->outputs), 30, search_range, call);
+  parallel_ranges(call->threads, tensor_count(call->outputs), SEARCH_CYCLES, search_range, call);
   return true;
 }
 
@@ -87,7 +86,8 @@ static void bucketize_range(void *context, int64_t begin, int64_t end, int worke
   const OpCall *call = context;
   const Attr *boundaries = call->params;
   const Tensor *input = call->inputs[0];
-  for (int64_t i = begin; i < end; i++) {
+  Pace pace = {0};
+  for (int64_t i = begin; i < end && keeps_going(&pace, SEARCH_CYCLES); i++) {
     const double value = input->type == DT_FLOAT    ? ((const float *)input->data)[i]
                          : input->type == DT_DOUBLE ? ((const double *)input->data)[i]
                                                     : (float)index_at(input, i);
@@ -154,7 +154,8 @@ static void select_rows(void *context, int64_t begin, int64_t end, int worker) {
   const Tensor *input = call->inputs[0];
   const size_t size = dtype_size(input->type);
   uint64_t *keys = (uint64_t *)call->scratch + 2 * nth->width * worker, *copy = keys + nth->width;
-  for (int64_t row = begin; row < end; row++) {
+  Pace pace = {0};
+  for (int64_t row = begin; row < end && keeps_going(&pace, 100 + 8 * nth->width); row++) {
     const char *elements = (const char *)input->data + (size_t)(row * nth->width) * size;
     order_keys(input->type, keys, elements, nth->width);
     memcpy(copy, keys, (size_t)nth->width * sizeof *keys);
@@ -169,71 +170,6 @@ static bool run_nth_element(OpCall *call) {
   const Nth *nth = call->params;
   parallel_ranges(call->threads, tensor_count(call->outputs), 100 + 8 * nth->width, select_rows,
                   call);
-  return true;
-}
-
-// A number's key, or a string.
-typedef union {
-  uint64_t key;
-  Bytes text;
-} Member;
-
-static int compare_keys(const void *a, const void *b) {
-  const uint64_t first = ((const Member *)a)->key, second = ((const Member *)b)->key;
-  return (first > second) - (first < second);
-}
-
-static int compare_texts(const void *a, const void *b) {
-  const Bytes first = ((const Member *)a)->text, second = ((const Member *)b)->text;
-  if (first.size != second.size) return first.size > second.size ? 1 : -1;
-  return first.size ? memcmp(first.data, second.data, first.size) : 0;
-}
-
-static Member member_at(const Tensor *tensor, int64_t index) {
-  const char *element = (const char *)tensor->data + (size_t)index * dtype_size(tensor->type);
-  Member member;
-  if (tensor->type == DT_STRING) {
-    member.text = string_bytes((const String *)element);
-  } else {
-    order_keys(tensor->type, &member.key, element, 1);
-  }
-  return member;
-}
-
-// The scratch holds the members of y, and then the positions that stay.
-static bool infer_list_diff(OpCall *call) {
-  Shape x, y;
-  const DType type = call->inputs[0]->type;
-  if (!input_of_rank(call, 0, 1, &x) || !input_of_rank(call, 1, 1, &y)) return false;
-  REQUIRE(call, type == DT_STRING || dtype_in(type, DTYPES_FLOAT | DTYPES_INTEGER),
-          "the lists must hold real numbers or strings, but hold %s", dtype_name(type));
-  call->outputs[0].shape = call->outputs[1].shape = SHAPE(UNKNOWN);
-  call->scratch_size = (size_t)(MAX(x.dims[0], 0) + MAX(y.dims[0], 0) + 1) * sizeof(Member);
-  return check_indices_fit(call, call->outputs[1].type, x.dims[0]);
-}
-
-static bool run_list_diff(OpCall *call) {
-  const Tensor *x = call->inputs[0], *y = call->inputs[1];
-  int (*const compare)(const void *, const void *) =
-      x->type == DT_STRING ? compare_texts : compare_keys;
-  const size_t size = dtype_size(x->type), member_count = (size_t)tensor_count(y);
-  Member *members = call->scratch;
-  int64_t *positions = (int64_t *)(members + member_count), count = 0;
-  for (int64_t i = 0; i < tensor_count(y); i++) members[i] = member_at(y, i);
-  qsort(members, member_count, sizeof *members, compare);
-  for (int64_t i = 0; i < tensor_count(x); i++) {
-    const Member member = member_at(x, i);
-    const bool is_nan = dtype_in(x->type, DTYPES_FLOAT) && member.key == ORDER_KEY_NAN;
-    if (is_nan || !bsearch(&member, members, member_count, sizeof member, compare))
-      positions[count++] = i;
-  }
-  if (!output_allocate(call, 0, &SHAPE(count)) || !output_allocate(call, 1, &SHAPE(count)))
-    return false;
-  for (int64_t i = 0; i < count; i++) {
-    memcpy((char *)call->outputs[0].data + (size_t)i * size,
-           (const char *)x->data + (size_t)positions[i] * size, size);
-    tensor_set_int(&call->outputs[1], i, positions[i]);
-  }
   return true;
 }
 
@@ -253,9 +189,6 @@ static const Op ops[] = {
     {"NthElement(input: T, n: int32) -> (values: T)", "reverse: bool = false; T: realnumbertype",
      "Gives the element that sorting would put at position n of each row.",
      .infer = infer_nth_element, .run = run_nth_element},
-    {"ListDiff(x: T, y: T) -> (out: T, idx: out_idx)", "T: type; out_idx: {int32, int64} = int32",
-     "Gives the elements of x that are not in y, and their positions.", .infer = infer_list_diff,
-     .run = run_list_diff, .flags = OP_MOVES_ELEMENTS | OP_ANY_RANK},
 };
 
 OP_FAMILY(search, ops);

@@ -1,4 +1,5 @@
 // Ops that turn a sparse tensor into a dense one, or combine it with one.
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/image/combine.h"
 #include "kernels/numeric/add_scaled.h"
@@ -133,9 +134,11 @@ static void multiply_rows(void *context, int64_t begin, int64_t end, int worker)
   const int64_t size = (int64_t)dtype_size(result->type), width = result->shape.dims[1];
   char *rows = result->data;
   memset(rows + begin * width * size, 0, (size_t)((end - begin) * width * size));
+  Pace pace = {0};
   for (int64_t i = 0; i < indices->shape.dims[0]; i++) {
     const int64_t row = index_at(indices, 2 * i + product->is_adjoint_a);
     if (row < begin || row >= end) continue;
+    if (!keeps_going(&pace, width)) return;
     const int64_t column = index_at(indices, 2 * i + !product->is_adjoint_a);
     product->add_scaled(rows + row * width * size, job->values + i * size,
                         job->b + column * width * size, width);

@@ -1,6 +1,7 @@
 // Sums of many tensors, and of a tensor and a bias.
 #include <inttypes.h>
 
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "ops/pointwise/pointwise.h"
 #include "ops/state/variant.h"
@@ -42,7 +43,9 @@ static void sum_tiles(void *context, int64_t begin, int64_t end, int worker) {
   const OpCall *call = context;
   const Tensor *output = &call->outputs[0];
   const int64_t count = tensor_count(output);
+  Pace pace = {0};
   for (int64_t start = begin * SUM_TILE; start < end * SUM_TILE; start += SUM_TILE) {
+    if (!keeps_going(&pace, (int64_t)SUM_TILE * call->input_count)) return;
     const size_t offset = (size_t)start * dtype_size(output->type);
     char *sum = (char *)output->data + offset;
     const char *so_far = (const char *)call->inputs[0]->data + offset;

@@ -1,4 +1,5 @@
 // Running totals along an axis.
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/convert.h"
 #include "kernels/fold.h"
@@ -32,9 +33,11 @@ static bool infer_scan(OpCall *call) {
 
 // Scans one [length, inner] block. An exclusive scan is that of the rows moved along by one.
 static void scan_block(const ScanParams *scan, char *totals, const char *x) {
+  enum { STRETCH = 1 << 16 };
   const Folder *folder = &scan->folder;
   const int64_t row_size = scan->inner * folder->wide_size;
-  const int64_t step = scan->is_reversed ? -1 : 1, count = scan->length - scan->is_exclusive;
+  const int64_t step = scan->is_reversed ? -1 : 1;
+  int64_t count = scan->length - scan->is_exclusive;
   char *row = scan->is_reversed ? totals + (scan->length - 1) * row_size : totals;
   if (scan->is_exclusive) {
     fold_identity(folder, row, scan->inner, false);
@@ -48,10 +51,16 @@ static void scan_block(const ScanParams *scan, char *totals, const char *x) {
   }
   fold_begin(folder, totals, x, count * scan->inner);
   if (scan->inner == 1) {
+    // Each stretch starts at the last total of the one before.
+    for (; count > STRETCH; count -= STRETCH, row += STRETCH * step * row_size) {
+      if (must_stop()) return;
+      folder->loops.run(row, STRETCH + 1, step);
+    }
     folder->loops.run(row, count, step);
     return;
   }
-  for (int64_t i = 1; i < count; i++, row += step * row_size) {
+  Pace pace = {0};
+  for (int64_t i = 1; i < count && keeps_going(&pace, scan->inner); i++, row += step * row_size) {
     folder->loops.accumulate(row + step * row_size, row, scan->inner);
   }
 }
@@ -63,7 +72,8 @@ static void scan_range(void *context, int64_t begin, int64_t end, int worker) {
   const Folder *folder = &scan->folder;
   const int64_t count = scan->length * scan->inner;
   const bool is_wide = folder->type == folder->wide_type;
-  for (int64_t at = begin * count; at < end * count; at += count) {
+  Pace pace = {0};
+  for (int64_t at = begin * count; at < end * count && keeps_going(&pace, count); at += count) {
     char *output = (char *)call->outputs[0].data + at * folder->size;
     char *totals = is_wide ? output : (char *)call->scratch + at * folder->wide_size;
     scan_block(scan, totals, (const char *)call->inputs[0]->data + at * folder->size);

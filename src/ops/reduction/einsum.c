@@ -115,6 +115,9 @@ static bool infer_einsum(OpCall *call) {
   Steps steps = {plan, type, call->threads, NULL, 0};
   contract(&steps, call, NULL);
   call->scratch_size = steps.used;
+  if (plan->operand_count == 2) {
+    call->flops = multiply_add_flops(plan->batch * plan->rows * plan->columns, plan->depth);
+  }
   return true;
 }
 

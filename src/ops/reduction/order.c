@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "kernels/sort.h"
 #include "ops/family.h"
 #include "ops/reduction/common.h"
 

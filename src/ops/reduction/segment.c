@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "kernels/convert.h"
 #include "kernels/fold.h"
@@ -95,9 +96,11 @@ static void fold_segments(void *context, int64_t begin, int64_t end, int worker)
   } else {
     fold_identity(folder, first_total, (end - begin) * width, true);
   }
+  Pace pace = {0};
   for (int64_t i = 0, run = 0; i < segments->id_count; i++) {
     const int64_t id = segments->ids[i];
     if (id < begin || id >= end) continue;
+    if (!keeps_going(&pace, width)) return;
     const char *row =
         segments->data + (segments->rows ? segments->rows[i] : i) * width * folder->size;
     char *total = segments->totals + id * total_size;

@@ -1,8 +1,9 @@
 // The gradients of the SparseSegment ops. V2 gives only the rows that are not zero.
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/pace.h"
 #include "kernels/numeric/add_scaled.h"
+#include "kernels/sort.h"
 #include "ops/array/operands.h"
 #include "ops/family.h"
 #include "ops/reduction/common.h"
@@ -11,7 +12,7 @@ enum { SUM, MEAN, ROOT };
 
 static bool gives_rows(const OpCall *call) { return call->output_count == 2; }
 
-// The scratch holds the size of each segment, and then the sorted indices.
+// The scratch holds the size of each segment, and for V2 each index's place and room to sort them.
 static bool infer_gradient(OpCall *call) {
   const Shape *gradient = input_shape(call, 0);
   Shape indices, ids, *result = &call->outputs[0].shape;
@@ -24,12 +25,12 @@ static bool infer_gradient(OpCall *call) {
   REQUIRE(call, shapes_compatible(&indices, &ids),
           "segment ids of shape %s do not fit indices of shape %s", shape_text(&ids).text,
           shape_text(&indices).text);
+  call->scratch_size = (size_t)(MAX(gradient->dims[0], 0) + 1) * sizeof(int64_t);
   if (gives_rows(call)) {
+    call->scratch_size += (size_t)MAX(ids.dims[0], 0) * (sizeof(int64_t) + 2 * sizeof(Candidate));
     result->dims[0] = UNKNOWN;
     call->outputs[1].shape = SHAPE(UNKNOWN);
   }
-  call->scratch_size =
-      (size_t)(MAX(gradient->dims[0], 0) + MAX(ids.dims[0], 0) + 1) * sizeof(int64_t);
   return true;
 }
 
@@ -48,41 +49,40 @@ static bool count_segments(OpCall *call, int64_t *sizes) {
   return true;
 }
 
-static int compare_rows(const void *a, const void *b) {
-  const int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
-  return (first > second) - (first < second);
-}
-
-static bool output_rows(OpCall *call, int64_t *rows) {
+// Lists the distinct rows in output 1, and gives each index's place among them.
+static bool output_rows(OpCall *call, int64_t *places) {
   const int64_t count = tensor_count(call->inputs[1]);
-  for (int64_t i = 0; i < count; i++) rows[i] = index_at(call->inputs[1], i);
-  qsort(rows, (size_t)count, sizeof *rows, compare_rows);
-  Shape shape = *input_shape(call, 0);
-  int64_t distinct = 0;
+  Candidate *sorted = (Candidate *)(places + count);
   for (int64_t i = 0; i < count; i++) {
-    if (i == 0 || rows[i] != rows[distinct - 1]) rows[distinct++] = rows[i];
+    sorted[i] = (Candidate){~(uint64_t)index_at(call->inputs[1], i), i};
   }
-  shape.dims[0] = distinct;
-  if (!output_allocate(call, 0, &shape) || !output_allocate(call, 1, &SHAPE(distinct)))
+  if (!sort_candidates(sorted, sorted + count, count)) return may_go_on(call->error);
+  Shape shape = *input_shape(call, 0);
+  shape.dims[0] = 0;
+  for (int64_t i = 0; i < count; i++) {
+    shape.dims[0] += i == 0 || sorted[i].key != sorted[i - 1].key;
+    places[sorted[i].index] = shape.dims[0] - 1;
+  }
+  if (!output_allocate(call, 0, &shape) || !output_allocate(call, 1, &SHAPE(shape.dims[0])))
     return false;
-  for (int64_t i = 0; i < distinct; i++) tensor_set_int(&call->outputs[1], i, rows[i]);
+  for (int64_t i = 0; i < count; i++) {
+    tensor_set_int(&call->outputs[1], places[i], index_at(call->inputs[1], i));
+  }
   return true;
 }
 
 static bool run_gradient(OpCall *call) {
   const Tensor *gradient = call->inputs[0], *result = &call->outputs[0];
-  int64_t *sizes = call->scratch, *rows = sizes + gradient->shape.dims[0];
-  if (!count_segments(call, sizes) || (gives_rows(call) && !output_rows(call, rows))) return false;
+  int64_t *sizes = call->scratch, *places = sizes + gradient->shape.dims[0];
+  if (!count_segments(call, sizes) || (gives_rows(call) && !output_rows(call, places)))
+    return false;
   memset(result->data, 0, tensor_size(result));
   AddScaled *const add_scaled = add_scaled_for(result->type);
   const int64_t size = slice_size(result, 1),
                 width = shape_product(&result->shape, 1, result->shape.rank);
-  for (int64_t i = 0; i < tensor_count(call->inputs[1]); i++) {
-    int64_t row = index_at(call->inputs[1], i);
-    if (gives_rows(call)) {
-      const size_t count = (size_t)result->shape.dims[0];
-      row = (const int64_t *)bsearch(&row, rows, count, sizeof row, compare_rows) - rows;
-    }
+  Pace pace = {0};
+  for (int64_t i = 0; i < tensor_count(call->inputs[1]) && keeps_going(&pace, 30 + width); i++) {
+    const int64_t row = gives_rows(call) ? places[i] : index_at(call->inputs[1], i);
     const int64_t id = index_at(call->inputs[2], i);
     const double count = op_variant(call) == SUM ? 1 : (double)sizes[id];
     const double share = 1 / (op_variant(call) == ROOT ? sqrt(count) : count);

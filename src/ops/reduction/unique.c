@@ -1,8 +1,11 @@
-// Ops that find the distinct elements, or slices, of a tensor.
+// Ops that find the distinct elements, or slices, of a tensor, or those that another lacks.
 #include "base/hash.h"
+#include "base/memory.h"
+#include "base/pace.h"
 #include "kernels/convert.h"
 #include "kernels/order.h"
 #include "kernels/strided.h"
+#include "ops/array/operands.h"
 #include "ops/family.h"
 #include "ops/reduction/common.h"
 #include "tensor/string_element.h"
@@ -35,6 +38,25 @@ static bool find_axis(OpCall *call, int *axis) {
   return input_of_rank(call, 0, 1, &vector);
 }
 
+// Sets the params, and reserves the scratch for Classes.
+static void plan_classes(OpCall *call, const Shape *shape, int axis) {
+  const DType type = call->inputs[0]->type;
+  UniqueParams *params = NEW_PARAMS(call, UniqueParams);
+  *params = (UniqueParams){.axis = axis,
+                           .outer = shape_count(shape) == 0 ? 0 : shape_product(shape, 0, axis),
+                           .length = shape->dims[axis],
+                           .inner = shape_product(shape, axis + 1, shape->rank),
+                           .parts = dtype_in(type, DTYPES_COMPLEX) ? 2 : 1,
+                           .part_type = type == DT_COMPLEX64    ? DT_FLOAT
+                                        : type == DT_COMPLEX128 ? DT_DOUBLE
+                                                                : type,
+                           .table_bits = 1};
+  while ((int64_t)1 << params->table_bits < 2 * params->length) params->table_bits++;
+  call->scratch_size =
+      sizeof(int64_t) * (size_t)(shape_count(shape) * params->parts + 2 * params->length +
+                                 ((int64_t)1 << params->table_bits));
+}
+
 static bool infer_unique(OpCall *call) {
   const Tensor *x = call->inputs[0];
   REQUIRE(call, !dtype_in(x->type, DTYPES_OBJECT), "%s elements cannot be compared",
@@ -48,21 +70,8 @@ static bool infer_unique(OpCall *call) {
   call->outputs[0].shape.dims[axis] = UNKNOWN;
   call->outputs[1].shape.dims[0] = shape.dims[axis];
   if (!shape_is_known(&shape)) return true;
-  UniqueParams *params = NEW_PARAMS(call, UniqueParams);
-  *params = (UniqueParams){.axis = axis,
-                           .outer = shape_count(&shape) == 0 ? 0 : shape_product(&shape, 0, axis),
-                           .length = shape.dims[axis],
-                           .inner = shape_product(&shape, axis + 1, shape.rank),
-                           .parts = dtype_in(x->type, DTYPES_COMPLEX) ? 2 : 1,
-                           .part_type = x->type == DT_COMPLEX64    ? DT_FLOAT
-                                        : x->type == DT_COMPLEX128 ? DT_DOUBLE
-                                                                   : x->type,
-                           .table_bits = 1};
-  while ((int64_t)1 << params->table_bits < 2 * params->length) params->table_bits++;
-  call->scratch_size =
-      sizeof(int64_t) * (size_t)(shape_count(&shape) * params->parts + 2 * params->length +
-                                 ((int64_t)1 << params->table_bits));
-  return check_indices_fit(call, call->outputs[1].type, params->length + 1);
+  plan_classes(call, &shape, axis);
+  return check_indices_fit(call, call->outputs[1].type, shape.dims[axis] + 1);
 }
 
 typedef struct {
@@ -72,6 +81,7 @@ typedef struct {
   int64_t *numbers;       // Of each slice's class, counted in order of appearance.
   int64_t *firsts;        // The first slice of each class.
   int64_t *table;         // The same plus one, by hash.
+  int64_t count;
 } Classes;
 
 static void make_keys(const Classes *classes, const Tensor *x) {
@@ -120,24 +130,31 @@ static bool slices_equal(const Classes *classes, int64_t first, int64_t second) 
   return true;
 }
 
-// Gives the number of classes.
-static int64_t classify(const Classes *classes) {
-  enum { LOOKAHEAD = 16 };
+// False when stopped.
+static bool classify(Classes *classes) {
+  enum { LOOKAHEAD = 16, PROBE_CYCLES = 30, CLEARED_SLOTS = 1 << 16 };
+  Pace pace = {0};
   const int64_t length = classes->params->length;
   const int64_t mask = ((int64_t)1 << classes->params->table_bits) - 1;
-  memset(classes->table, 0, (size_t)(mask + 1) * sizeof *classes->table);
+  for (int64_t slot = 0; slot <= mask; slot += CLEARED_SLOTS) {
+    if (!keeps_going(&pace, CLEARED_SLOTS)) return false;
+    memset(classes->table + slot, 0, (size_t)MIN(CLEARED_SLOTS, mask + 1) * sizeof *classes->table);
+  }
   // Slots stand in for the numbers at first, so that the table can be fetched ahead.
   for (int64_t slice = 0; slice < length; slice++) {
+    if (!keeps_going(&pace, PROBE_CYCLES)) return false;
     classes->numbers[slice] = home_slot(classes, slice, mask);
   }
   int64_t count = 0;
   for (int64_t slice = 0; slice < length; slice++) {
+    if (!keeps_going(&pace, PROBE_CYCLES)) return false;
     if (slice + LOOKAHEAD < length) {
       __builtin_prefetch(&classes->table[classes->numbers[slice + LOOKAHEAD] & mask]);
     }
     int64_t number = count, slot = classes->numbers[slice];
     if (slot >= 0) {
       while (classes->table[slot] && !slices_equal(classes, classes->table[slot] - 1, slice)) {
+        if (!keeps_going(&pace, PROBE_CYCLES)) return false;
         slot = (slot + 1) & mask;
       }
       if (classes->table[slot]) {
@@ -149,11 +166,24 @@ static int64_t classify(const Classes *classes) {
     if (number == count) classes->firsts[count++] = slice;
     classes->numbers[slice] = number;
   }
-  return count;
+  classes->count = count;
+  return true;
 }
 
-static bool output_slices(OpCall *call, const Classes *classes, int64_t count) {
-  const UniqueParams *params = classes->params;
+// `memory` has the room that plan_classes reserved.
+static bool find_classes(OpCall *call, const Tensor *x, void *memory, Classes *classes) {
+  const UniqueParams *params = call->params;
+  *classes = (Classes){params, x->type == DT_STRING ? x->data : NULL, .keys = memory};
+  classes->numbers = (int64_t *)classes->keys + tensor_count(x) * params->parts;
+  classes->firsts = classes->numbers + params->length;
+  classes->table = classes->firsts + params->length;
+  make_keys(classes, x);
+  return classify(classes) || may_go_on(call->error);
+}
+
+// Output 0 gets these slices of input 0.
+static bool output_slices(OpCall *call, const int64_t *slices, int64_t count) {
+  const UniqueParams *params = call->params;
   const Tensor *x = call->inputs[0];
   Shape shape = x->shape;
   shape.dims[params->axis] = count;
@@ -162,7 +192,7 @@ static bool output_slices(OpCall *call, const Classes *classes, int64_t count) {
   char *target = call->outputs[0].data;
   for (int64_t outer = 0; size * count > 0 && outer < params->outer; outer++) {
     for (int64_t i = 0; i < count; i++, target += size) {
-      const int64_t slice = outer * params->length + classes->firsts[i];
+      const int64_t slice = outer * params->length + slices[i];
       move_bytes(target, (const char *)x->data + slice * size, size);
     }
   }
@@ -172,21 +202,56 @@ static bool output_slices(OpCall *call, const Classes *classes, int64_t count) {
 
 static bool run_unique(OpCall *call) {
   const UniqueParams *params = call->params;
-  const Tensor *x = call->inputs[0];
-  Classes classes = {params, x->type == DT_STRING ? x->data : NULL, .keys = call->scratch};
-  classes.numbers = (int64_t *)classes.keys + tensor_count(x) * params->parts;
-  classes.firsts = classes.numbers + params->length;
-  classes.table = classes.firsts + params->length;
-  make_keys(&classes, x);
-  const int64_t count = classify(&classes);
+  Classes classes;
+  if (!find_classes(call, call->inputs[0], call->scratch, &classes)) return false;
+  const int64_t count = classes.count;
   const DType index_type = call->outputs[1].type;
   convert_elements(index_type, call->outputs[1].data, DT_INT64, classes.numbers, params->length);
-  if (!output_slices(call, &classes, count)) return false;
+  if (!output_slices(call, classes.firsts, count)) return false;
   if (call->output_count == 2) return true;
   if (!output_allocate(call, 2, &SHAPE(count))) return false;
   int64_t *sizes = memset(classes.table, 0, (size_t)count * sizeof *sizes);
   for (int64_t slice = 0; slice < params->length; slice++) sizes[classes.numbers[slice]]++;
   convert_elements(index_type, call->outputs[2].data, DT_INT64, sizes, count);
+  return true;
+}
+
+// The scratch starts with y and x as one list.
+static bool infer_list_diff(OpCall *call) {
+  Shape x, y;
+  const DType type = call->inputs[0]->type;
+  if (!input_of_rank(call, 0, 1, &x) || !input_of_rank(call, 1, 1, &y)) return false;
+  REQUIRE(call, type == DT_STRING || dtype_in(type, DTYPES_FLOAT | DTYPES_INTEGER),
+          "the lists must hold real numbers or strings, but hold %s", dtype_name(type));
+  call->outputs[0].shape = call->outputs[1].shape = SHAPE(UNKNOWN);
+  const int64_t length = dims_add(x.dims[0], y.dims[0]);
+  if (length != UNKNOWN) {
+    plan_classes(call, &SHAPE(length), 0);
+    call->scratch_size += align_to_cache_line((size_t)length * dtype_size(type));
+  }
+  return check_indices_fit(call, call->outputs[1].type, x.dims[0]);
+}
+
+// An element of x stays if its class first appears after y.
+static bool run_list_diff(OpCall *call) {
+  const Tensor *x = call->inputs[0], *y = call->inputs[1];
+  const int64_t length = tensor_count(x), start = tensor_count(y);
+  char *scratch = call->scratch;
+  const Tensor both = {.type = x->type, .data = scratch, .shape = SHAPE(start + length)};
+  copy_bytes(scratch, y->data, tensor_size(y), call->threads);
+  copy_bytes(scratch + tensor_size(y), x->data, tensor_size(x), call->threads);
+  Classes classes;
+  if (!find_classes(call, &both, scratch + align_to_cache_line(tensor_size(&both)), &classes)) {
+    return false;
+  }
+  int64_t *positions = classes.table, count = 0;
+  for (int64_t i = 0; i < length; i++) {
+    if (classes.firsts[classes.numbers[start + i]] >= start) positions[count++] = i;
+  }
+  if (!output_slices(call, positions, count) || !output_allocate(call, 1, &SHAPE(count))) {
+    return false;
+  }
+  convert_elements(call->outputs[1].type, call->outputs[1].data, DT_INT64, positions, count);
   return true;
 }
 
@@ -206,6 +271,9 @@ static const Op ops[] = {
            "Finds the distinct elements of a vector, and how often each occurs."),
     UNIQUE("UniqueWithCountsV2(x: T, axis: Taxis) -> (y: T, idx: out_idx, count: out_idx)", AXIS,
            "Finds the distinct slices along an axis, and how often each occurs."),
+    {"ListDiff(x: T, y: T) -> (out: T, idx: out_idx)", "T: type; out_idx: {int32, int64} = int32",
+     "Gives the elements of x that are not in y, and their positions.", .infer = infer_list_diff,
+     .run = run_list_diff, .flags = OP_ANY_RANK},
 };
 
 OP_FAMILY(unique, ops);

@@ -101,6 +101,45 @@ static void factors_multiply_back(void **state) {
   assert_op_fails("SelfAdjointEigV2", TENSORS(broken), NO_ATTRS, CODE_INVALID_ARGUMENT, "finite");
 }
 
+static const Tensor *times_vector(const Tensor *a, const Tensor *b, const Tensor *vector) {
+  return product(a, product(b, vector));
+}
+
+// These are cut into panels, the last of them narrower. Products with a vector keep the checks
+// quick.
+static void large_matrices_go_in_pieces(void **state) {
+  (void)state;
+  const struct {
+    DType type;
+    int64_t n;
+  } cases[] = {{DT_DOUBLE, 820}, {DT_COMPLEX128, 520}};
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    const int64_t n = cases[i].n;
+    const DType type = cases[i].type;
+    const Tensor *x = random_matrices(type, SHAPE(1, n, 1));
+    const Tensor *a = RUN("Mul", random_matrices(type, SHAPE(1, n, n)), x);
+    const Tensor *lu = RUN("Lu", a), *ones = RUN("OnesLike", RUN("MatrixDiagPart", a));
+    const Tensor *all = INTS(SCALAR, -1), *none = INTS(SCALAR, 0);
+    const Tensor *lower = RUN("MatrixSetDiag", RUN("MatrixBandPart", lu, all, none), ones);
+    assert_same(times_vector(lower, RUN("MatrixBandPart", lu, none, all), x),
+                run_op("GatherV2", TENSORS(product(a, x), &lu[1], INTS(SCALAR, 1)),
+                       ATTRS(int_attr("batch_dims", 1))));
+    const Tensor *heavy = RUN("MatrixSetDiag", RUN("AddV2", a, adjoint(a)),
+                              RUN("Mul", ones, cast(INTS(SCALAR, 4000), type)));
+    const Tensor *root = RUN("Cholesky", heavy);
+    assert_same(times_vector(root, adjoint(root), x), product(heavy, x));
+    const Tensor *wide = RUN("ConcatV2", a, x, x, INTS(SCALAR, 2));
+    assert_same(times_vector(heavy, RUN("MatrixInverse", heavy), x), x);
+    assert_same(times_vector(root, RUN("MatrixTriangularSolve", root, a), x), product(a, x));
+    const Tensor *qr = RUN("Qr", wide), *y = random_matrices(type, SHAPE(1, n + 2, 1));
+    assert_same(times_vector(&qr[0], &qr[1], y), product(wide, y));
+    const Tensor *tall = random_matrices(type, SHAPE(1, n, 200));
+    const Tensor *full = run_op("Qr", TENSORS(tall), ATTRS(bool_attr("full_matrices", true)));
+    assert_same(times_vector(adjoint(full), full, x), x);
+    assert_same(product(adjoint(x), tall), product(product(adjoint(x), &full[0]), &full[1]));
+  }
+}
+
 static void crosses_vectors(void **state) {
   (void)state;
   assert_tensor_equal(
@@ -134,5 +173,5 @@ static void combines_sparse_and_dense(void **state) {
 }
 
 TEST_MAIN(cmocka_unit_test(moves_bands_of_diagonals), cmocka_unit_test(solves_and_inverts),
-          cmocka_unit_test(factors_multiply_back), cmocka_unit_test(crosses_vectors),
-          cmocka_unit_test(combines_sparse_and_dense))
+          cmocka_unit_test(factors_multiply_back), cmocka_unit_test(large_matrices_go_in_pieces),
+          cmocka_unit_test(crosses_vectors), cmocka_unit_test(combines_sparse_and_dense))

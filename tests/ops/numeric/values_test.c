@@ -55,6 +55,13 @@ static void special_functions_have_their_known_values(void **state) {
                      DOUBLES(pi_squared / 6, pi_squared / 2), 1e-14);
   assert_tensor_near(RUN("Zeta", DOUBLES(4, 2), DOUBLES(1, 2)),
                      DOUBLES(pi_squared * pi_squared / 90, pi_squared / 6 - 1), 1e-14);
+  // Far below zero, the halves from -q down to 1/2 add a second series, less its tail of 1/q.
+  assert_tensor_near(RUN("Zeta", DOUBLES(2, 2), DOUBLES(-0.5, 0.5 - 1e7)),
+                     DOUBLES(4 + pi_squared / 2, pi_squared - 1e-7), 1e-14);
+  assert_tensor_near(
+      RUN("Zeta", DOUBLES(3, 5), DOUBLES(-1.25, -0.25)),
+      RUN("Sub", RUN("Zeta", DOUBLES(3, 5), DOUBLES(0.75, 0.75)), DOUBLES(64 + 0.512, 1024)),
+      1e-14);
   assert_tensor_near(RUN("Erfinv", DOUBLES(erf(0.25), erf(-1.5))), DOUBLES(0.25, -1.5), 1e-14);
   assert_tensor_near(RUN("Ndtri", DOUBLES(0.5, erfc(30 / M_SQRT2) / 2)), DOUBLES(0, -30), 1e-14);
 }
