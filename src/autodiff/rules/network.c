@@ -71,12 +71,12 @@ static void batch_norm_gradient(Backward *backward) {
   differentiate_expansion(backward, expand_batch_norm_gradient);
 }
 
-// A sum over neighbouring channels is a product with a band of ones.
 static void ctc_loss(Backward *backward) {
   const Term slopes = backward->y[1];
   if (backward->dy[0]) GIVE(backward, 0, "ExpandDims(dy, -1) * slopes", slopes);
 }
 
+// A sum over neighbouring channels is a product with a band of ones.
 static void local_response(Backward *backward) {
   const Term alpha = real_attr(backward, "alpha"), beta = real_attr(backward, "beta");
   const Term bias = real_attr(backward, "bias"), depth = rule_formula(backward, "shape(a)[3]");
@@ -93,10 +93,6 @@ static void local_response(Backward *backward) {
 
 // By way of the ops of a fixed rank.
 static void convolution(Backward *backward) {
-  static const char *const formulas[2][2] = {
-      {"Conv2DBackpropInput(shape(a), b, dy, ...)", "Conv2DBackpropFilter(a, shape(b), dy, ...)"},
-      {"Conv3DBackpropInputV2(shape(a), b, dy, ...)",
-       "Conv3DBackpropFilterV2(a, shape(b), dy, ...)"}};
   static const char *const layouts[2][2] = {{"NHWC", "NCHW"}, {"NDHWC", "NCDHW"}};
   static const int64_t ones[] = {1, 1, 1, 1, 1};
   const Attr *strides = rule_attr(backward, "strides"), *given = rule_attr(backward, "dilations");
@@ -112,10 +108,11 @@ static void convolution(Backward *backward) {
       ATTRS(*strides, *rule_attr(backward, "padding"), *rule_attr(backward, "explicit_paddings"),
             given->count ? *given : ints_attr("dilations", ones, rank),
             string_attr("data_format", layouts[rank - 4][has_channels_first]));
+  const Rule *rule = rule_find(rank == 4 ? "Conv2D" : "Conv3D");
   const Terms terms = TERMS(backward->x[0], backward->x[1], backward->dy[0]);
   for (int i = 0; i < 2; i++) {
     if (!backward->wants[i]) continue;
-    backward->dx[i].values = term_math(formulas[rank - 4][i], "a, b, dy", terms, attrs);
+    backward->dx[i].values = term_math(rule->dx[i], "a, b, dy", terms, attrs);
   }
 }
 
