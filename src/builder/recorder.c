@@ -1,6 +1,7 @@
 // The builder that adds each op to a graph.
 #include "builder/recorder.h"
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "graph/function.h"
 #include "graph/names.h"
@@ -73,7 +74,7 @@ static Node *add_node(const Recording *settings, const OpRequest *request, Arena
 static bool apply(Builder *builder, const OpRequest *request, OpResults *results, Error *error) {
   const Recording *settings = recorder_settings(builder);
   Graph *graph = settings->canvas->graph;
-  if (!canvas_lock_to_add(settings->canvas, error)) return false;
+  if (!may_go_on(error) || !canvas_lock_to_add(settings->canvas, error)) return false;
   const int node_count = graph->nodes.count, parameter_count = graph->parameters.count;
   const int effect_count = graph->effects.count, function_count = library_count(graph->library);
   Value memory[64];

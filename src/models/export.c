@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "builder/body.h"
 #include "formats/checkpoint.h"
@@ -30,7 +31,7 @@ typedef struct {
 // A name that TensorFlow would refuse gives way to the op's.
 static Value add_node(Exporter *exporter, NodeSpec spec) {
   Sheet *sheet = exporter->sheet;
-  if (sheet->has_failed) return (Value){0};
+  if (sheet->has_failed || !sheet_check(sheet, may_go_on(sheet->error))) return (Value){0};
   Error invalid;
   const char *base = spec.name && name_check(spec.name, &invalid) ? spec.name : spec.type;
   spec.name =

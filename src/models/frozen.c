@@ -1,9 +1,10 @@
 // Writes what the engine makes of a signature back as a graph of TensorFlow's own ops.
 #include "models/frozen.h"
 
+#include "base/interrupt.h"
 #include "graph/function_export.h"
 #include "graph/names.h"
-#include "models/signature_set.h"
+#include "models/signature.h"
 #include "optimize/bodies.h"
 #include "optimize/inline.h"
 #include "optimize/specialize.h"
@@ -16,7 +17,7 @@ typedef struct {
 
 static Node *add_node(Writer *writer, NodeSpec spec) {
   Rewriter *into = &writer->into;
-  if (into->failed) return NULL;
+  if (into->failed || !rewriter_check(into, may_go_on(into->error))) return NULL;
   Arena *arena = &into->graph->arena;
   if (map_get(&writer->reserved, bytes_of(spec.name)))
     spec.name = arena_format(arena, "%s_", spec.name);

@@ -31,9 +31,6 @@ Session *meta_graph_load(const MetaGraph *meta_graph, const char *folder,
 bool run_initializer(Session *session, Node *node, Values feeds, const Tensor *const *values,
                      Error *error);
 
-// Its shared name, or else its node's.
-const char *variable_name(const Node *node);
-
 // In TensorFlow 2's SavedModels of Keras 3 models, each variable has a copy, and some readers use
 // the one and some the other. If the node is a copy's initializer, this gives the original.
 const Node *original_copied_by(const Node *node);

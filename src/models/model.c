@@ -8,7 +8,7 @@
 #include "models/keras/keras.h"
 #include "models/meta_graph.h"
 #include "models/resave.h"
-#include "models/signature.h"
+#include "models/signature_set.h"
 
 struct Model {
   Arena arena;

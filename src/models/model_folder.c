@@ -2,6 +2,7 @@
 #include "models/model_folder.h"
 
 #include "base/file_writer.h"
+#include "base/interrupt.h"
 #include "base/macros.h"
 #include "formats/message.h"
 #include "proto/saved_model.pb-c.h"
@@ -38,13 +39,17 @@ static bool write_variables(Writer *writer, const char *folder) {
           contents->write_variables(contents->context, prefix, writer->error));
 }
 
-// The folder is no model until it has saved_model.pb, so that comes last.
+// The folder is no model until it has saved_model.pb, so that comes last. Once the variables are
+// there, stopping would only leave them behind.
 static bool write_all(Writer *writer, const char *folder) {
   const FileSet *others = &writer->contents->others;
-  for (int i = 0; i < others->count; i++) {
-    if (!write_file(writer, folder, &others->files[i])) return false;
-  }
-  return write_variables(writer, folder) && write_file(writer, folder, &writer->main_file);
+  bool ok = write_variables(writer, folder);
+  const Interrupt *interrupt = current_interrupt;
+  current_interrupt = NULL;
+  for (int i = 0; ok && i < others->count; i++) ok = write_file(writer, folder, &others->files[i]);
+  ok = ok && write_file(writer, folder, &writer->main_file);
+  current_interrupt = interrupt;
+  return ok;
 }
 
 static bool has_file(const char *folder, const NamedFile *file) {
@@ -79,19 +84,31 @@ static bool replace(Writer *writer, const char *folder) {
   return false;
 }
 
+// Into a folder that holds no model.
+static bool write_first(Writer *writer, const char *folder) {
+  const bool is_new = path_kind(folder) == PATH_MISSING;
+  const char *variables = path_join(&writer->arena, folder, "variables");
+  if (!variables) return out_of_memory(writer->error);
+  if (folder_create(folder, writer->error) && write_all(writer, folder)) return true;
+  folder_remove_if_empty(variables);
+  if (is_new) folder_remove_if_empty(folder);
+  return false;
+}
+
 static bool write_folder(Writer *writer, const char *folder) {
   ProtobufCBinaryData meta_graph = bytes_field(writer->contents->meta_graph);
   const Pb__SavedModel *model =
       MESSAGE_OF(Pb__SavedModel, saved_model, .saved_model_schema_version = 1, .n_meta_graphs = 1,
                  .meta_graphs = &meta_graph);
-  if (!message_pack_in(model, &writer->arena, &writer->main_file.contents, writer->error))
+  if (!message_pack_in(model, &writer->arena, &writer->main_file.contents, writer->error) ||
+      !may_go_on(writer->error))
     return false;
   for (int i = 0; i < 2; i++) {  // Either form of the main file.
     const char *path = path_join(&writer->arena, folder, parts_of_a_model[i]);
     if (!path) return out_of_memory(writer->error);
     if (path_kind(path) != PATH_MISSING) return replace(writer, folder);
   }
-  return folder_create(folder, writer->error) && write_all(writer, folder);
+  return write_first(writer, folder);
 }
 
 bool model_folder_write(const char *folder, const ModelContents *contents, Error *error) {

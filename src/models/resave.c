@@ -5,6 +5,7 @@
 #include "formats/message.h"
 #include "graph/export.h"
 #include "models/model_folder.h"
+#include "models/weights.h"
 #include "proto/graph.pb-c.h"
 #include "tensor/string_element.h"
 

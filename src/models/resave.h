@@ -18,9 +18,6 @@ bool model_source_keep(ModelSource *source, const MetaGraph *meta_graph, const F
 
 const ModelSource *model_source(const Model *model);
 
-// The nodes that the signatures need. The caller holds the graph's lock.
-bool find_used_nodes(const Model *model, Arena *arena, NodeList *used, Error *error);
-
 // The MetaGraph that was loaded, with all its signatures and assets. The folder is replaced as
 // model_folder_write says.
 bool saved_model_resave(const Model *model, const char *folder, Error *error);

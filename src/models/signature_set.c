@@ -1,10 +1,11 @@
 // Works out a model's signatures, from what it declares or from its graph.
+#include "models/signature_set.h"
+
 #include <stdlib.h>
 
 #include "formats/tensor_proto.h"
 #include "graph/uses.h"
 #include "models/meta_graph.h"
-#include "models/signature.h"
 
 typedef Array(Port) PortList;
 

@@ -7,6 +7,7 @@
 #include "formats/message.h"
 #include "models/resave.h"
 #include "models/signature_replay.h"
+#include "models/weights.h"
 #include "proto/objects.pb-c.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 // Lists a model's weights, and finds its variables by name.
-#include "models/meta_graph.h"
-#include "models/resave.h"
-#include "models/signature.h"
+#include "models/weights.h"
+
+#include "ops/variable.h"
 
 const char *variable_name(const Node *node) {
   const Bytes shared_name = node_attr(node, "shared_name")->string;

@@ -276,6 +276,29 @@ static void a_saved_model_stays_whole(void **state) {
   check_save(write_loaded_model, read_loaded_model);
 }
 
+static void a_save_that_is_stopped_leaves_nothing_new(void **state) {
+  folder = scratch_path("stopped");
+  path = scratch_path("stopped/saved");
+  assert_true(folder_create(scratch_path("empty"), &(Error){0}));
+  const Save save = {write_new_model, read_model};
+  for (int earlier = 0; earlier < 2; earlier++) {
+    long turn = 0, stops = 0;
+    do {
+      path_remove_all(folder);
+      assert_true(folder_create(folder, &(Error){0}));
+      if (earlier) save_calmly(&save, 1);
+      version = 2;
+      const bool is_saved = attempt(save.write, MISHAP_CANCEL, turn++);
+      const bool has_model = path_kind(path) != PATH_MISSING;
+      assert_int_equal(count_entries(folder) - count_entries(scratch_path("empty")), has_model);
+      const int found = has_model ? version_on_disk(&save) : 0;
+      assert_true(found == 2 || (found == earlier && !is_saved));
+      stops += found != 2;
+    } while (mishap.has_struck);
+    assert_true(stops > turn / 2);
+  }
+}
+
 static void tensors_records_and_events_stay_whole(void **state) {
   check_save(write_tensor, read_tensor);
   check_save(write_records, read_records);
@@ -329,5 +352,6 @@ static void a_model_and_a_trainer_work_after_a_failed_call(void **state) {
 
 TEST_MAIN(cmocka_unit_test(loads_outlast_every_mishap), SCOPED(a_load_from_memory_touches_no_file),
           cmocka_unit_test(a_checkpoint_stays_whole), cmocka_unit_test(a_saved_model_stays_whole),
+          cmocka_unit_test(a_save_that_is_stopped_leaves_nothing_new),
           cmocka_unit_test(tensors_records_and_events_stay_whole),
           cmocka_unit_test(a_model_and_a_trainer_work_after_a_failed_call))

@@ -98,11 +98,11 @@ void remove_attribute(Editor *editor) {
 }
 
 void rename_op(Editor *editor) {
-  const char *old = required_setting(editor, "old_op_name");
-  const char *new = required_setting(editor, "new_op_name");
-  for (int n = 0; old && new &&n < editor->count; n++) {
+  const char *old_type = required_setting(editor, "old_op_name");
+  const char *new_type = required_setting(editor, "new_op_name");
+  for (int n = 0; old_type && new_type && n < editor->count; n++) {
     Node *node = editor->rewriter.graph->nodes.items[n];
-    if (same_text(node->type, old)) node->type = new;
+    if (same_text(node->type, old_type)) node->type = new_type;
   }
 }
 

@@ -1,6 +1,7 @@
 // Reads a list of transforms and applies them in turn.
 #include "models/transform/transform.h"
 
+#include "base/interrupt.h"
 #include "base/macros.h"
 #include "base/memory.h"
 #include "models/transform/editor.h"
@@ -99,6 +100,7 @@ static bool read_requests(Reader *reader, Requests *requests) {
 
 static bool apply(Request request, Bytes graph_def, const char *inputs, const char *outputs,
                   Bytes *result, Error *error) {
+  if (!may_go_on(error)) return false;
   Editor editor;
   bool ok = editor_open(&editor, graph_def, inputs, outputs, error);
   editor.settings = request.settings;
@@ -110,7 +112,10 @@ static bool apply(Request request, Bytes graph_def, const char *inputs, const ch
   return ok;
 }
 
-static bool ignores_errors(Request request) {
+// A lack of memory, a cancel or a time-out is no fault of the transform's.
+static bool ignores_error(Request request, Code code) {
+  if (code == CODE_RESOURCE_EXHAUSTED || code == CODE_CANCELLED || code == CODE_DEADLINE_EXCEEDED)
+    return false;
   const char *value = setting(request.settings, "ignore_errors", 0);
   return value && (same_text(value, "true") || same_text(value, "1"));
 }
@@ -129,7 +134,7 @@ bool graph_def_transform(Bytes graph_def, const char *inputs, const char *output
       mem_free((void *)latest.data);
       latest = next;
     } else {
-      ok = ignores_errors(requests.items[i]) && error->code != CODE_RESOURCE_EXHAUSTED;
+      ok = ignores_error(requests.items[i], error->code);
       if (ok) error_clear(error);
     }
   }
