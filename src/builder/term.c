@@ -3,6 +3,7 @@
 
 #include "base/macros.h"
 #include "ops/registry.h"
+#include "tensor/string_element.h"
 
 typedef struct {
   int count;
@@ -63,6 +64,17 @@ Term term_of_tensor(Sheet *sheet, const Tensor *tensor) {
   return term && sheet_check(sheet, tensor_keep(&term->operand.tensor, tensor, NULL, sheet->error))
              ? term
              : &sheet->failure;
+}
+
+Term term_text(Sheet *sheet, const char *text) {
+  Tensor scalar = {0};
+  if (sheet->has_failed ||
+      !sheet_check(sheet, tensor_create(&scalar, DT_STRING, &(Shape){0}, sheet->error)))
+    return &sheet->failure;
+  sheet_check(sheet, string_set(scalar.data, bytes_of(text)) || out_of_memory(sheet->error));
+  const Term term = term_of_tensor(sheet, &scalar);
+  tensor_release(&scalar);
+  return term;
 }
 
 static Term literal(Sheet *sheet, DType type, const void *numbers, Shape shape) {

@@ -71,6 +71,9 @@ Term term_of(Sheet *sheet, const Operand *operand);
 Term term_of_value(Sheet *sheet, Value value);
 Term term_of_tensor(Sheet *sheet, const Tensor *tensor);
 
+// A scalar string.
+Term term_text(Sheet *sheet, const char *text);
+
 // Literals: they take the type that their use calls for, and else float32 or int32.
 Term term_real(Sheet *sheet, double value);
 Term term_int(Sheet *sheet, int64_t value);

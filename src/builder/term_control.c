@@ -1,7 +1,8 @@
-// Branches and loops over terms.
+// Branches, loops and assertions over terms.
 #include "builder/term_control.h"
 
 #include "builder/control.h"
+#include "builder/recorder.h"
 
 typedef struct {
   Sheet *sheet;
@@ -63,4 +64,18 @@ Term *term_while(Sheet *sheet, TermBody condition, TermBody step, Terms initial)
   sheet_check(sheet, builder_while(sheet->builder, body_of(&test), body_of(&turn), inputs, outputs,
                                    sheet->error));
   return terms_of(sheet, outputs, count);
+}
+
+Term term_asserting(Term x, Term holds, const char *message) {
+  Sheet *sheet = x->sheet;
+  const Term assertion = OP("Assert", holds, term_text(sheet, message));
+  Builder *outer = sheet->builder;
+  if (sheet->has_failed || !recorder_settings(outer)) return x;
+  Recording after = *recorder_settings(outer);
+  after.controls = &assertion->node;
+  after.control_count = 1;
+  sheet->builder = sheet_hold(sheet, recorder_create(&after, sheet->error));
+  const Term checked = OP("Identity", x);
+  sheet->builder = outer;
+  return checked;
 }

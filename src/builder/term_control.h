@@ -1,4 +1,4 @@
-// control.h's branches and loops, over terms.
+// Branches, loops and assertions over terms.
 #pragma once
 
 #include "builder/term.h"
@@ -13,3 +13,6 @@ typedef struct {
 // Both give their outputs, or NULL once anything has failed. A branch has no inputs.
 Term *term_cond(Term condition, TermBody if_true, TermBody if_false, int output_count);
 Term *term_while(Sheet *sheet, TermBody condition, TermBody step, Terms initial);
+
+// `x`, for a run in which the scalar `holds` is true. Any other fails with the message.
+Term term_asserting(Term x, Term holds, const char *message);

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/process.h"
 #include "base/text.h"
 
 const Score *progress_find_score(const Progress *progress, const char *name, Error *error) {
@@ -65,6 +66,16 @@ bool early_stopping_finish(EarlyStopping *stopping, Error *error) {
   return ok;
 }
 
+// `line` starts with a carriage return. A file or a pipe gets only the lines that stay.
+static void show(Bytes line, bool stays) {
+  if (log_write(LOG_PROGRESS, line)) return;
+  if (is_terminal(stderr)) {
+    log_to_streams(NULL, LOG_PROGRESS, line);
+  } else if (stays) {
+    log_to_streams(NULL, LOG_PROGRESS, (Bytes){line.data + 1, line.size - 1});
+  }
+}
+
 static FitVerdict draw_bar(void *context, const Progress *progress, Error *error) {
   ProgressBar *bar = context;
   if (!progress->ends_epoch && progress->seconds < bar->seconds_drawn + 0.1) return FIT_GO_ON;
@@ -81,9 +92,8 @@ static FitVerdict draw_bar(void *context, const Progress *progress, Error *error
     text_format(&line, "  %s %.4f", progress->scores[i].name, progress->scores[i].value);
   }
   text_append(&line, bytes_of(progress->ends_epoch ? "\n" : " "));
-  const Bytes text = {line.data, line.size};
   const bool ok = !line.failed || out_of_memory(error);
-  if (ok && !log_write(LOG_PROGRESS, text)) log_to_streams(NULL, LOG_PROGRESS, text);
+  if (ok) show((Bytes){line.data, line.size}, progress->ends_epoch);
   text_free(&line);
   return ok ? FIT_GO_ON : FIT_FAIL;
 }

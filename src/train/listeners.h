@@ -28,7 +28,7 @@ typedef struct {
   double seconds_drawn;
 } ProgressBar;
 
-// Draws on standard error, at most ten times a second.
+// Draws in the log or else on standard error, at most ten times a second.
 FitListener progress_bar_listener(ProgressBar *bar);
 
 // NULL after an error, which lists the names.

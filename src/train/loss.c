@@ -1,6 +1,7 @@
 // Keras's losses.
 #include "train/loss.h"
 
+#include "builder/term_control.h"
 #include "train/settings.h"
 
 typedef struct LossKind LossKind;
@@ -13,13 +14,21 @@ struct LossKind {
   bool takes_class_numbers;
 };
 
-// Keras too goes back to the logits of a softmax or a sigmoid, which is exact where the
-// probabilities round to 0 or 1. NULL where there are none.
+// Keras too goes back to the logits of a softmax or a sigmoid, whatever "from_logits" says. That is
+// exact where the probabilities round to 0 or 1. NULL where there are none.
 static Term logits_of(Attrs settings, Term prediction, const char *activation) {
-  if (setting_flag(settings, "from_logits")) return prediction;
   const Node *node = prediction->operand.value.node;
-  return node && node_is(node, activation) ? term_of_value(prediction->sheet, node->inputs[0])
-                                           : NULL;
+  if (node && node_is(node, activation)) return term_of_value(prediction->sheet, node->inputs[0]);
+  return setting_flag(settings, "from_logits") ? prediction : NULL;
+}
+
+// Clipping would hide logits that are given in place of probabilities, and stop their gradients.
+// The margin is for rounding in 16 bits.
+static Term as_probabilities(Term p, bool may_exceed_one) {
+  const Term is_outside = MATH(may_exceed_one ? "p < -0.02" : "Abs(p - 0.5) > 0.52", p);
+  return term_asserting(p, MATH("LogicalNot(Any(Reshape(is_outside, [-1]), 0))", is_outside),
+                        "the loss takes probabilities, but a prediction lies outside 0 to 1: "
+                        "give the loss from_logits=true, or end the model in a softmax or sigmoid");
 }
 
 static Term clipped(Term p) { return MATH("Minimum(Maximum(p, 1e-7), 0.9999999)", p); }
@@ -32,6 +41,7 @@ static Term smoothed(Attrs settings, Term t, Term classes) {
 
 static Term categorical(Attrs settings, Term t, Term p) {
   const Term logits = logits_of(settings, p, "Softmax");
+  if (!logits) p = as_probabilities(p, true);
   const Term logs = logits ? OP("LogSoftmax", logits)
                            : OP("Log", clipped(MATH("p / Sum(p, -1, keep_dims=true)", p)));
   t = smoothed(settings, t, MATH("shape(p)[-1]", p));
@@ -41,7 +51,7 @@ static Term categorical(Attrs settings, Term t, Term p) {
 static Term sparse_categorical(Attrs settings, Term t, Term p) {
   const bool is_matrix = term_static_shape(p)->rank == 2;
   Term logits = logits_of(settings, p, "Softmax");
-  if (!logits) logits = OP("Log", clipped(p));
+  if (!logits) logits = OP("Log", clipped(as_probabilities(p, false)));
   if (is_matrix) return OP("SparseSoftmaxCrossEntropyWithLogits", logits, t);
   const Term rows = MATH("Reshape(logits, [-1, shape(logits)[-1]])", logits);
   return MATH("Reshape(SparseSoftmaxCrossEntropyWithLogits(rows, Reshape(t, [-1])), shape(t))",
@@ -52,7 +62,7 @@ static Term binary(Attrs settings, Term t, Term p) {
   const Term x = logits_of(settings, p, "Sigmoid");
   t = smoothed(settings, t, term_int(t->sheet, 2));
   if (x) return MATH("Mean(Softplus(x) - x * t, -1)", x, t);
-  p = clipped(p);
+  p = clipped(as_probabilities(p, false));
   return MATH("-Mean(t * Log(p) + (1 - t) * Log(1 - p), -1)", t, p);
 }
 

@@ -61,6 +61,12 @@ static Term squared_error(const MetricCall *call) {
   return metric_mean_sums(loss_of_samples("mse", call->truth, call->prediction), call->weights);
 }
 
+// The loss of this name is its negative.
+static Term cosine_similarity(const MetricCall *call) {
+  const Term losses = loss_of_samples("cosine_similarity", call->truth, call->prediction);
+  return metric_mean_sums(OP("Neg", losses), call->weights);
+}
+
 static double root_of_mean(Attrs settings, int variant, const double *sums, int count) {
   return sqrt(metric_mean_result(settings, variant, sums, count));
 }
@@ -132,6 +138,7 @@ static const MetricKind kinds[] = {
      SPARSE},
     {{"root_mean_squared_error", ""}, squared_error, root_of_mean, 0},
     {{"r2_score", ""}, moments, r2_result, 0},
+    {{"cosine_similarity", ""}, cosine_similarity, metric_mean_result, 0},
     {{"true_positives", THRESHOLD}, decision_sums, decision_result, TRUE_POSITIVES},
     {{"false_positives", THRESHOLD}, decision_sums, decision_result, FALSE_POSITIVES},
     {{"true_negatives", THRESHOLD}, decision_sums, decision_result, TRUE_NEGATIVES},
@@ -174,7 +181,8 @@ static bool counts_errors(const MetricKind *kind) {
 bool metric_read(const char *text, Metric *metric, Arena *arena, Error *error) {
   Attrs given = NO_ATTRS;
   if (!settings_parse(text, &metric->name, &given, arena, error)) return false;
-  const bool is_loss = loss_exists(metric->name);
+  const bool is_loss =
+      !KIND_FIND(kinds, "metric", metric->name, &(Error){0}) && loss_exists(metric->name);
   const Attr loss = string_attr("loss", text);
   metric->kind = is_loss ? &loss_metric : KIND_FIND(kinds, "metric", metric->name, error);
   if (!metric->kind) return false;

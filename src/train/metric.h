@@ -26,8 +26,8 @@ typedef struct {
   bool is_gain;      // Higher is better.
 } Metric;
 
-// `text` is as for settings_parse: "accuracy", "precision(thresholds=0.3)". The name of a loss
-// gives its mean. The result is in the arena.
+// `text` is as for settings_parse: "accuracy", "precision(thresholds=0.3)". Any other name of a
+// loss gives its mean. The result is in the arena.
 bool metric_read(const char *text, Metric *metric, Arena *arena, Error *error);
 
 // The two functions of a metric that is a weighted mean. `weights` may be NULL.

@@ -98,6 +98,7 @@ static bool record(BatchStep *step, const Objective *objective, const Tensor *co
                 loss));
     add_update(objective, &stage->forward, loss);
   }
+  forward_commit(&stage->forward);  // Stateful layers move on outside training too.
   step->sums = (Tensor){.type = DT_FLOAT, .shape = *term_static_shape(all)};
   step->sums.data = SHEET_NEW(sheet, float, tensor_count(&step->sums));
   return stage_finish(stage, TERMS(all), options);

@@ -1,7 +1,9 @@
 // The host's log, allocator and thread pool, and cancels that strike at known places.
+#include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "api/checks.h"
 #include "support/files.h"
@@ -63,6 +65,17 @@ static void fit_with_bar(beck_scope s) {
   const beck_tensor x = BECK_TENSOR(s, BECK_FLOAT32, BECK_SHAPE(1, 1), 0.5);
   beck_fit(s, line_trainer(s, &(beck_network){0}), (beck_samples){.x = x, .y = beck_add(s, x, x)},
            &(beck_fit_options){.progress_bar = true});
+}
+
+static void a_file_gets_no_redrawn_progress(void **state) {
+  const char *path = scratch_path("errors");
+  const int own = dup(STDERR_FILENO), file = creat(path, 0600);
+  assert_int_equal(dup2(file, STDERR_FILENO), STDERR_FILENO);
+  fit_with_bar(scope_of(state));
+  assert_true(dup2(own, STDERR_FILENO) >= 0 && !close(own) && !close(file));
+  const char *written = arena_text(test_arena(), read_whole(path));
+  assert_contains(written, "epoch 1/1 [====================] 1/1");
+  assert_null(strchr(written, '\r'));
 }
 
 static void prints_and_progress_go_to_the_log(void **state) {
@@ -177,5 +190,6 @@ static void what_a_cancel_left_half_folded_is_not_kept(void **state) {
 }
 
 TEST_MAIN(cmocka_unit_test(all_memory_comes_from_the_host), SCOPED(work_goes_to_the_hosts_pool),
-          SCOPED(prints_and_progress_go_to_the_log), SCOPED(the_locale_changes_no_result),
-          SCOPED(a_long_step_stops_midway), SCOPED(what_a_cancel_left_half_folded_is_not_kept))
+          SCOPED(a_file_gets_no_redrawn_progress), SCOPED(prints_and_progress_go_to_the_log),
+          SCOPED(the_locale_changes_no_result), SCOPED(a_long_step_stops_midway),
+          SCOPED(what_a_cancel_left_half_folded_is_not_kept))

@@ -52,6 +52,7 @@ static void binary_decisions_are_counted(void **state) {
                         {"sensitivity_at_specificity(0.5)", 1},
                         {"specificity_at_sensitivity(0.3)", 1},
                         {"f1_score", 0.4},
+                        {"cosine_similarity", 0.6},
                         {"fbeta_score(beta=2)", 5.0 / 14},
                         {"mean_iou", 0.25}};
   check(s, "binary_crossentropy", samples, cases, COUNT_OF(cases));
