@@ -24,8 +24,8 @@ Layer *layer_create_of(const LayerKind *kind, Attrs given, Error *error) {
   mutex_init(&layer->lock);
   layer->kind = kind;
   const char *own = kind->head.declaration;
-  const char *declaration = arena_format(
-      &layer->arena, "%s%sname: string = ''; trainable: bool = true", own, *own ? "; " : "");
+  const char *declaration =
+      arena_format(&layer->arena, "%s%s" COMMON_SETTINGS, own, *own ? "; " : "");
   if (!(declaration || out_of_memory(error)) ||
       !settings_bind(kind->head.name, declaration, given, &layer->settings, &layer->arena, error)) {
     destroy(&layer->object);
@@ -83,10 +83,13 @@ void layer_penalize(LayerCall *call, Term y, double l1, double l2) {
 }
 
 static void penalize_activity(LayerCall *call) {
-  const char *text = setting_for(call, "activity", "regularizer");
+  const char *text = setting_text(call->settings, "activity_regularizer");
   double l1, l2;
-  if (!*text || !sheet_check(call->sheet, penalty_read(text, &l1, &l2, call->sheet->error))) return;
-  layer_penalize(call, call->outputs[0].value, l1, l2);
+  if (!*text || call->sheet->has_failed ||
+      !sheet_check(call->sheet, penalty_read(text, &l1, &l2, call->sheet->error)))
+    return;
+  for (int i = 0; i < call->output_count; i++)
+    layer_penalize(call, term_cast(call->outputs[i].value, DT_FLOAT), l1, l2);
 }
 
 static Term call_kind(LayerCall *call, Signals given) {

@@ -68,8 +68,11 @@ struct Layer {
   const char *obstacle;  // Unless NULL, why it cannot be in a training pass.
 };
 
-// With one reference. `kind` is as for settings_parse: "Dense" or "Dense(10, relu)". Beside the
-// kind's settings, it and `given` may have "name" and "trainable".
+// What every kind takes after its own settings.
+#define COMMON_SETTINGS \
+  "activity_regularizer: string = ''; name: string = ''; trainable: bool = true"
+
+// With one reference. `kind` is as for settings_parse: "Dense" or "Dense(10, relu)".
 Layer *layer_create(const char *kind, Attrs given, Error *error);
 Layer *layer_create_of(const LayerKind *kind, Attrs given, Error *error);
 
@@ -112,7 +115,7 @@ Term layer_read(LayerCall *call, const char *name, Shape shape);
 Term layer_finish(LayerCall *call, Term y, int64_t channels);
 #define BIAS_AND_ACTIVATION                                                                    \
   "activation: string = 'linear'; use_bias: bool = true; bias_initializer: string = 'zeros'; " \
-  "bias_regularizer: string = ''; activity_regularizer: string = ''"
+  "bias_regularizer: string = ''"
 #define KERNEL_AND_BIAS \
   BIAS_AND_ACTIVATION   \
   "; kernel_initializer: string = 'glorot_uniform'; kernel_regularizer: string = ''"

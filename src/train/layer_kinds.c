@@ -16,7 +16,8 @@
   FAMILY(reshaping)      \
   FAMILY(noise)          \
   FAMILY(einsum_dense)   \
-  FAMILY(preprocessing)
+  FAMILY(preprocessing)  \
+  FAMILY(categories)
 // clang-format on
 
 #define DECLARE(name) extern const LayerFamily name##_layers;

@@ -6,6 +6,8 @@
 #include "base/array.h"
 #include "graph/op.h"
 
+#define QUOTES "'\""
+
 typedef struct {
   const char *next;
   Arena *arena;
@@ -89,14 +91,29 @@ static Attr read_text(Reader *reader) {
   return is_true || names_match(text, "false") ? bool_attr(NULL, is_true) : string_attr(NULL, text);
 }
 
+// What follows an opening quote.
+static const char *read_quoted(Reader *reader) {
+  const char *start = reader->next, *end = strchr(start, start[-1]);
+  reader->is_malformed |= !end;
+  reader->next = end ? end + 1 : start;
+  return keep(reader, start, end ? (size_t)(end - start) : 0);
+}
+
+// What follows a list's first opening quote.
+static Attr read_quoted_list(Reader *reader) {
+  Array(Bytes) texts = {0};
+  do {
+    const Bytes text = bytes_of(read_quoted(reader));
+    reader->lacks_memory |= !ARRAY_PUSH(reader->arena, &texts, text);
+  } while (take(reader, ",") && take(reader, QUOTES));
+  reader->is_malformed |= !take(reader, ")]");
+  return (Attr){NULL, ATTR_STRING, true, texts.count, .strings = texts.items};
+}
+
 static Attr read_value(Reader *reader) {
-  if (take(reader, "([")) return read_list(reader);
-  if (take(reader, "'\"")) {
-    const char *start = reader->next, *end = strchr(start, start[-1]);
-    reader->is_malformed |= !end;
-    reader->next = end ? end + 1 : start;
-    return string_attr(NULL, keep(reader, start, end ? (size_t)(end - start) : 0));
-  }
+  if (take(reader, "(["))
+    return take(reader, QUOTES) ? read_quoted_list(reader) : read_list(reader);
+  if (take(reader, QUOTES)) return string_attr(NULL, read_quoted(reader));
   const bool is_number = *reader->next && strchr("+-.0123456789", *reader->next);
   return is_number ? read_number(reader) : read_text(reader);
 }

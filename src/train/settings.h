@@ -11,8 +11,8 @@ bool settings_bind(const char *owner, const char *declaration, Attrs given, Attr
                    Arena *arena, Error *error);
 
 // Reads "name" or "name(0.5, key=value)", much as Python would. A value is a number, true, false,
-// a list of numbers, quoted text, or else text up to the next comma outside brackets: relu,
-// l2(0.1). Adds the settings to `given`. The results are in the arena.
+// quoted text, a list of numbers or of such texts, or else text up to the next comma outside
+// brackets: relu, l2(0.1). Adds the settings to `given`. The results are in the arena.
 bool settings_parse(const char *text, const char **name, Attrs *given, Arena *arena, Error *error);
 
 // The start of each row of a table of kinds.

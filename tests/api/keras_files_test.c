@@ -33,6 +33,8 @@ static void files_of_all_ages_give_what_keras_gave(void **state) {
       {FILES "operations_3.keras", FILES "operations_3.npy"},
       {FILES "sequences_3.keras", FILES "sequences_3.npy"},
       {FILES "sequences_2.15.keras", FILES "sequences_2.15.npy"},
+      {FILES "cells_3.keras", FILES "cells_3.npy"},
+      {FILES "cells_2.15.h5", FILES "cells_2.15.npy"},
       {FILES "nested_3.keras", FILES "nested_3.npy"},
       {FILES "nested_3.h5", FILES "nested_3.npy"},
       {FILES "nested_2.15.keras", FILES "nested_2.15.npy"},
@@ -44,6 +46,39 @@ static void files_of_all_ages_give_what_keras_gave(void **state) {
     assert_same(s, predict(s, beck_model_load(s, cases[i][0], NULL)),
                 beck_tensor_load(s, cases[i][1]), cases[i][0]);
   }
+}
+
+static void vocabularies_are_read_and_saved(void **state) {
+  const beck_scope s = scope_of(state);
+  const char *const lines[] = {"cat", "", "THE dog's  cat!\tsat the cat", "a dog"};
+  const beck_tensor texts = beck_tensor_from_texts(s, BECK_SHAPE(4, 1), BECK_ALL(lines));
+  const beck_tensor expected = beck_tensor_load(s, FILES "words_3.npy");
+  const beck_model model = beck_model_load(s, FILES "words_3.keras", NULL);
+  assert_same(s, beck_model_call(s, model, texts), expected, "the file");
+  beck_model_save(s, model, scratch_path("words"));
+  assert_same(s, beck_model_call(s, beck_model_load(s, scratch_path("words"), NULL), texts),
+              expected, "the SavedModel");
+}
+
+static beck_tensor look_up(beck_scope s, const char *layer, beck_tensor tokens) {
+  const beck_network network = beck_network_create(s, 0);
+  const beck_link input =
+      beck_network_input(s, network, NULL, beck_tensor_type(s, tokens), BECK_SHAPE(-1));
+  const beck_link output = beck_connect(s, beck_layer_create(s, layer), input);
+  beck_network_set_outputs(s, &output, 1);
+  return beck_predict(s, network, tokens);
+}
+
+static void vocabularies_are_given_as_settings(void **state) {
+  const beck_scope s = scope_of(state);
+  const beck_tensor words =
+      beck_tensor_from_texts(s, BECK_SHAPE(3), (const char *[]){"b, c", "z", "a"}, 3);
+  assert_prints(s, look_up(s, "StringLookup(vocabulary=['a', 'b, c'])", words),
+                "int64 [3] = [2, 0, 1]");
+  look_up(s, "StringLookup(vocabulary=['a', 'a'])", words);
+  assert_error(s, BECK_INVALID_ARGUMENT, "a token twice");
+  look_up(s, "IntegerLookup(vocabulary=[5, 7], num_oov_indices=0)", BECK_INTS(s, 7, 6));
+  assert_error(s, BECK_INVALID_ARGUMENT, "not in the vocabulary");
 }
 
 static void bytes_and_unzipped_folders_load_too(void **state) {
@@ -105,6 +140,12 @@ static void a_stateful_layer_goes_on_where_it_stopped(void **state) {
   assert_same(s, beck_predict(s, halves, half),
               beck_predict(s, whole, beck_ones(s, BECK_FLOAT32, BECK_SHAPE(2, 4, 4))),
               "the second half");
+  const beck_trainer judge = beck_trainer_create(s, halves, (beck_optimizer){0}, "mse", NULL);
+  beck_evaluate(s, judge,
+                (beck_samples){.x = half, .y = beck_zeros(s, BECK_FLOAT32, BECK_SHAPE(2, 3))}, 2);
+  assert_same(s, beck_predict(s, halves, half),
+              beck_predict(s, whole, beck_ones(s, BECK_FLOAT32, BECK_SHAPE(2, 8, 4))),
+              "after an evaluation");
 }
 
 // Loads the file with one text in place of another of its size.
@@ -115,6 +156,31 @@ static void load_changed(beck_scope s, const char *old, const char *changed) {
     if (memcmp(file.data + i, old, size) == 0) memcpy((char *)file.data + i, changed, size);
   }
   beck_model_load_bytes(s, file.data, file.size, NULL);
+}
+
+// The layers of a Keras 2 model with one input, 'x', whose output is the second call of 'a'.
+static void load_layers(beck_scope s, const char *layers) {
+  char *config = arena_format(
+      test_arena(),
+      "{'class_name': 'Functional', 'config': {'input_layers': [['x', 0, 0]], 'output_layers': "
+      "[['a', 1, 0]], 'layers': [{'class_name': 'InputLayer', 'name': 'x', 'config': "
+      "{'batch_input_shape': [null, 1]}}, %s]}}",
+      layers);
+  for (char *quote; (quote = strchr(config, '\''));) *quote = '"';
+  write_whole(scratch_path("described/config.json"), bytes_of(config));
+  write_whole(scratch_path("described/metadata.json"), bytes_of("{}"));
+  write_whole(scratch_path("described/model.weights.h5"), bytes_of(""));
+  beck_model_load(s, scratch_path("described"), NULL);
+}
+
+static void no_call_or_layer_is_passed_over(void **state) {
+  const beck_scope s = scope_of(state);
+  load_layers(s,
+              "{'class_name': 'Dropout', 'name': 'a', 'config': {'rate': 0.5}, 'inbound_nodes': "
+              "[[['x', 0, 0, {}]], [['a', 0, 0, {'training': true}]]]}");
+  assert_error(s, BECK_UNIMPLEMENTED, "its calls have different arguments");
+  load_layers(s, "{'class_name': 'ReLU', 'name': 'a'}, {'class_name': 'ReLU', 'name': 'a'}");
+  assert_error(s, BECK_DATA_LOSS, "two layers of one model are named 'a'");
 }
 
 static void what_cannot_be_run_is_named(void **state) {
@@ -165,7 +231,8 @@ static void a_file_that_is_cut_short_is_an_error(void **state) {
   }
 }
 
-TEST_MAIN(SCOPED(files_of_all_ages_give_what_keras_gave),
+TEST_MAIN(SCOPED(files_of_all_ages_give_what_keras_gave), SCOPED(vocabularies_are_read_and_saved),
+          SCOPED(vocabularies_are_given_as_settings), SCOPED(no_call_or_layer_is_passed_over),
           SCOPED(bytes_and_unzipped_folders_load_too), SCOPED(a_file_is_fine_tuned_and_saved),
           SCOPED(what_matters_only_to_training_stops_only_training),
           SCOPED(a_stateful_layer_goes_on_where_it_stopped), SCOPED(what_cannot_be_run_is_named),

@@ -118,6 +118,43 @@ static void a_failed_step_changes_nothing(void **state) {
   assert_int_equal(beck_fit(s, trainer, good, NULL).step, 1);
 }
 
+static void logits_are_not_taken_for_probabilities(void **state) {
+  static const char *const losses[] = {"sparse_categorical_crossentropy",
+                                       "categorical_crossentropy", "binary_crossentropy"};
+  const beck_scope s = scope_of(state);
+  const beck_network network = classifier(s, 5, 6, 1);
+  beck_samples samples = samples_of(s, 12, 5);
+  for (int i = 0; i < 3; i++) {
+    beck_fit(s, beck_trainer_create(s, network, beck_optimizer_create(s, "SGD"), losses[i], NULL),
+             samples, NULL);
+    assert_error(s, BECK_INVALID_ARGUMENT, "from_logits=true");
+    beck_loss(s, losses[i], samples.y, beck_predict(s, network, samples.x));
+    assert_error(s, BECK_INVALID_ARGUMENT, "from_logits=true");
+    samples.y = beck_ones(s, BECK_FLOAT32, BECK_SHAPE(12, 10));
+  }
+  assert_true(distance(s, network, classifier(s, 5, 6, 1)) == 0);
+}
+
+// Of one layer, on the sample (1, 2) with the target (0, 1).
+static double loss_of_layer(beck_scope s, const char *layer, const char *loss) {
+  const beck_network network =
+      beck_sequential(s, BECK_SHAPE(-1, 2), BECK_LAYERS(beck_layer_create(s, layer)), 0);
+  const beck_samples samples = {.x = BECK_TENSOR(s, BECK_FLOAT32, BECK_SHAPE(1, 2), 1, 2),
+                                .y = BECK_TENSOR(s, BECK_FLOAT32, BECK_SHAPE(1, 2), 0, 1)};
+  const beck_trainer judge = beck_trainer_create(s, network, (beck_optimizer){0}, loss, NULL);
+  return beck_score_value(s, beck_evaluate(s, judge, samples, 0), "loss");
+}
+
+static void losses_count_what_keras_counts(void **state) {
+  const beck_scope s = scope_of(state);
+  assert_near(loss_of_layer(s, "Softmax", "categorical_crossentropy(from_logits=true)"),
+              log(1 + exp(-1)), "one softmax");
+  assert_near(loss_of_layer(s, "Identity", "categorical_crossentropy"), log(1.5),
+              "shares of a sum");
+  assert_near(loss_of_layer(s, "ReLU(activity_regularizer=l1(2))", "mse"), 1 + 2 * 3,
+              "any layer's activity");
+}
+
 static void mistakes_are_named(void **state) {
   const beck_scope s = scope_of(state);
   static const struct {
@@ -257,6 +294,7 @@ static void initializers_have_their_variances(void **state) {
 
 TEST_MAIN(SCOPED(the_same_seed_gives_the_same_bits), SCOPED(fit_tape_and_graph_agree),
           SCOPED(sparse_inputs_train_as_dense_ones_do), SCOPED(a_failed_step_changes_nothing),
+          SCOPED(logits_are_not_taken_for_probabilities), SCOPED(losses_count_what_keras_counts),
           SCOPED(mistakes_are_named), SCOPED(layers_are_shared_nested_and_frozen),
           SCOPED(fits_stop_early), SCOPED(dropout_draws_anew_and_only_in_training),
           SCOPED(initializers_have_their_variances))

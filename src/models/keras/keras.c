@@ -45,6 +45,15 @@ static Part *build(Import *import, Bytes json, const char *version) {
   return import->document ? import_model(import) : NULL;
 }
 
+bool read_member(Import *import, const char *name, Bytes *contents) {
+  if (import->archive)
+    return zip_archive_read(import->archive, name, import->arena, contents, import->error);
+  const char *path = path_join(import->arena, import->folder->folder, name);
+  return path ? file_set_read_all(&(FileSet){.fence = import->folder}, path, import->arena,
+                                  contents, import->error)
+              : out_of_memory(import->error);
+}
+
 static Part *read_members(Import *import, const Bytes *members) {
   const Document *metadata = parse(import, members[METADATA]);
   Part *model = metadata
@@ -56,11 +65,11 @@ static Part *read_members(Import *import, const Bytes *members) {
 
 static Part *read_archive(Import *import, Bytes contents) {
   Error *error = import->error;
-  ZipArchive *archive = zip_archive_open(contents, import->arena, error);
+  ZipArchive *archive = import->archive = zip_archive_open(contents, import->arena, error);
   Bytes members[MEMBER_COUNT];
   for (int i = 0; archive && i < MEMBER_COUNT; i++) {
     if (i == WEIGHTS && zip_archive_view(archive, contents, member_names[i], &members[i])) continue;
-    if (zip_archive_read(archive, member_names[i], import->arena, &members[i], error)) continue;
+    if (read_member(import, member_names[i], &members[i])) continue;
     if (error->code == CODE_NOT_FOUND) {
       error_set(error, CODE_INVALID_ARGUMENT,
                 "the file is a zip archive without the %s of a .keras file: %s", member_names[i],
@@ -72,13 +81,11 @@ static Part *read_archive(Import *import, Bytes contents) {
   return archive ? read_members(import, members) : NULL;
 }
 
-static Part *read_folder(Import *import, const char *folder, const char *allowed_paths) {
-  const FileSet files = {.fence = &(Fence){folder, .allowed = allowed_paths}};
+static Part *read_folder(Import *import, const Fence *folder) {
+  import->folder = folder;
   Bytes members[MEMBER_COUNT];
   for (int i = 0; i < MEMBER_COUNT; i++) {
-    const char *path = path_join(import->arena, folder, member_names[i]);
-    if (!path) return out_of_memory(import->error), NULL;
-    if (!file_set_read_all(&files, path, import->arena, &members[i], import->error)) return NULL;
+    if (!read_member(import, member_names[i], &members[i])) return NULL;
   }
   return read_members(import, members);
 }
@@ -134,7 +141,7 @@ Trainable *keras_read(Bytes contents, Error *error) {
 Trainable *keras_read_path(const char *path, const char *allowed_paths, Error *error) {
   Import import = {&(Arena){0}, .error = error};
   if (path_kind(path) == PATH_FOLDER)
-    return finish(&import, read_folder(&import, path, allowed_paths));
+    return finish(&import, read_folder(&import, &(Fence){path, .allowed = allowed_paths}));
   Bytes contents;
   return finish(&import, model_file_read(path, import.arena, &contents, error)
                              ? read_contents(&import, contents)

@@ -10,7 +10,8 @@ static const char idle_keys[] =
     "dtype autocast dynamic batch_input_shape batch_shape input_shape input_dim input_length "
     "implementation unroll use_cudnn fused synchronized renorm_momentum renorm_clipping "
     "num_constants query_shape key_shape value_shape flash_attention seed lora_alpha num_bins "
-    "epsilon fill_mode fill_value bounding_box_format layer backward_layer cell training";
+    "epsilon fill_mode fill_value bounding_box_format layer backward_layer cell training "
+    "encoding vocabulary_dtype has_input_vocabulary";
 
 // These are inputs, or stand for them.
 static const char input_keys[] =
@@ -162,6 +163,19 @@ static bool put_numbers(Translation *job, const AttrDef *def, const Config *valu
                                            : int_attr(def->name, numbers.integers.items[0]));
 }
 
+// One text stands for a list of one, where a list is declared.
+static bool put_texts(Translation *job, const AttrDef *def, const Config *value) {
+  if (value->kind == CONFIG_TEXT) return put_text(job, def->name, value->text);
+  if (value->kind != CONFIG_LIST || !def->is_list) return unsupported(job, def->name);
+  Bytes *texts = ARENA_NEW(job->import->arena, Bytes, value->count);
+  if (!texts) return out_of_memory(job->import->error);
+  for (int i = 0; i < value->count; i++) {
+    if (value->items[i].kind != CONFIG_TEXT) return unsupported(job, def->name);
+    texts[i] = bytes_of(value->items[i].text);
+  }
+  return put(job, (Attr){def->name, ATTR_STRING, true, value->count, .strings = texts});
+}
+
 static const AttrDef *find_declared(const Translation *job, const char *key) {
   for (int i = 0; i < job->declared->attr_count; i++) {
     if (same_text(job->declared->attrs[i].name, key)) return &job->declared->attrs[i];
@@ -180,11 +194,13 @@ static bool changes_nothing(const Config *value) {
 static bool translate(Translation *job, const Config *value) {
   const char *key = value->key;
   if (!value->kind) {
-    if (same_text(key, "merge_mode")) return put_text(job, key, "none");
+    if (is_among(key, "merge_mode split standardize") && find_declared(job, key))
+      return put_text(job, key, "none");
     return !same_text(key, "axis") || put(job, ints_attr(key, NULL, 0));
   }
   if (is_among(key, "name layer backward_layer") || ends_with(key, "_initializer")) return true;
   if (same_text(key, "trainable")) return put(job, bool_attr(key, value->integer));
+  if (same_text(key, "activity_regularizer")) return put_regularizer(job, key, value);
   if (ends_with(key, "_constraint") || same_text(key, "lora_rank")) {
     job->obstacle = "weight constraints and LoRA are not supported";
     return true;
@@ -196,8 +212,7 @@ static bool translate(Translation *job, const Config *value) {
   if (!def) return changes_nothing(value) || unsupported(job, key);
   if (ends_with(key, "_regularizer")) return put_regularizer(job, key, value);
   if (ends_with(key, "activation")) return put_activation(job, key, value);
-  if (def->kind != ATTR_STRING) return put_numbers(job, def, value);
-  return value->kind == CONFIG_TEXT ? put_text(job, key, value->text) : unsupported(job, key);
+  return def->kind == ATTR_STRING ? put_texts(job, def, value) : put_numbers(job, def, value);
 }
 
 static bool translate_all(Translation *job, const Config *config) {
@@ -207,8 +222,11 @@ static bool translate_all(Translation *job, const Config *config) {
   return true;
 }
 
-bool same_call_settings(const Config *a, const Config *b) {
-  return config_get(a, "use_causal_mask")->integer == config_get(b, "use_causal_mask")->integer &&
+bool same_call_settings(const Import *import, const Config *a, const Config *b) {
+  const Config *modes[] = {config_get(a, "training"), config_get(b, "training")};
+  return (!import->is_keras2 ||
+          (modes[0]->kind == modes[1]->kind && modes[0]->integer == modes[1]->integer)) &&
+         config_get(a, "use_causal_mask")->integer == config_get(b, "use_causal_mask")->integer &&
          config_get(a, "return_attention_scores")->integer ==
              config_get(b, "return_attention_scores")->integer;
 }

@@ -1,4 +1,5 @@
 // Builds networks from the configs of Sequential and Functional models.
+#include "base/interrupt.h"
 #include "base/macros.h"
 #include "models/keras/calls.h"
 
@@ -22,6 +23,7 @@ static bool find_original(const Config *within, const Config **entry) {
 }
 
 static Part *part_for(Import *import, const Config *entry) {
+  if (!may_go_on(import->error)) return NULL;
   if (config_get(entry, "shared_object_id")->kind) find_original(&import->document->root, &entry);
   Part *part = map_get(&import->parts, (Bytes){(const char *)&entry, sizeof(void *)});
   if (part) return part;
@@ -42,6 +44,15 @@ static Part *add_child(Import *import, Part *parent, const Config *entry) {
                    out_of_memory(import->error))
              ? child
              : NULL;
+}
+
+static const Config *cell_of(const Part *part) {
+  return config_get(config_get(part->config, "config"), "cell");
+}
+
+static bool has_stacked_cells(const Part *part) {
+  return same_text(part->class_name, "RNN") &&
+         same_text(config_text(cell_of(part), "class_name"), "StackedRNNCells");
 }
 
 static bool build_model(Import *import, Part *part, const Tensor *input, int depth);
@@ -83,7 +94,7 @@ static bool build_layer(Import *import, Part *part, const Config *arguments, con
                         int depth) {
   Error *error = import->error;
   if (part->layer) {
-    return same_call_settings(part->arguments, arguments) ||
+    return same_call_settings(import, part->arguments, arguments) ||
            FAIL(error, CODE_UNIMPLEMENTED, "its calls have different arguments: " WAY_OUT);
   }
   if (depth > DEEPEST_NESTING || part->arguments) {
@@ -91,7 +102,7 @@ static bool build_layer(Import *import, Part *part, const Config *arguments, con
   }
   part->arguments = arguments;
   Layer *layer;
-  if (is_model(part->class_name)) {
+  if (is_model(part->class_name) || has_stacked_cells(part)) {
     if (!build_model(import, part, input, depth + 1)) return false;
     layer = layer_of_trainable(
         part->network,
@@ -158,8 +169,10 @@ static bool make_call(Scope *scope, const Member *member, int call) {
   Tensors inputs = {0};
   if (!tensors_for_layer(scope, &arguments, &inputs)) return false;
   const char *class_name = scope->import->is_keras2 ? "" : member->part->class_name;
-  const bool hides_mask = is_among(class_name, "RNN SimpleRNN GRU LSTM Bidirectional") &&
-                          inputs.links.count > 1 && !config_get(arguments.named, "mask")->kind;
+  const bool hides_mask =
+      is_among(class_name,
+               "RNN SimpleRNN GRU LSTM ConvLSTM1D ConvLSTM2D ConvLSTM3D Bidirectional") &&
+      inputs.links.count > 1 && !config_get(arguments.named, "mask")->kind;
   const Link first = inputs.links.items[0];
   return (!hides_mask || tensors_hide_mask(scope, &inputs)) &&
          apply_layer(scope, member->part, arguments.named, inputs.links.items, inputs.links.count,
@@ -229,6 +242,10 @@ static bool add_members(Scope *scope, Part *model, const Config *config, Callers
     const Config *entry = &entries->items[i], *calls = config_get(entry, "inbound_nodes");
     Part *part = add_child(import, model, entry);
     if (!part) return false;
+    if (map_get(&scope->members, bytes_of(part->name))) {
+      return FAIL(import->error, CODE_DATA_LOSS, "two layers of one model are named '%s'",
+                  part->name);
+    }
     Member *member = ARENA_NEW(import->arena, Member, 1);
     bool ok = member && map_put(&scope->members, import->arena, bytes_of(part->name), member);
     for (int call = 0; ok && call < MAX(calls->count, 1); call++)
@@ -325,6 +342,49 @@ static bool build_sequential(Scope *scope, Part *model, const Tensor *given) {
   return network_finish(scope->network, last.links, NULL, last.count, import->error);
 }
 
+// The RNN's settings, as one of its cells takes them. NULL when out of memory.
+static const Config *settings_for_cell(const Config *config, bool is_last, Arena *arena) {
+  Config *settings = ARENA_COPY(arena, config, 1),
+         *items = ARENA_COPY(arena, config->items, config->count);
+  if (!settings || !items) return NULL;
+  for (Config *item = settings->items = items; item < items + config->count; item++) {
+    if (same_text(item->key, "trainable") ||
+        (!is_last && same_text(item->key, "activity_regularizer")))
+      item->kind = CONFIG_NULL;
+    if (!is_last && same_text(item->key, "return_sequences")) item->real = 1;
+  }
+  return settings;
+}
+
+// Each cell becomes a layer, which takes all the steps of the one before it.
+static bool build_stacked_cells(Scope *scope, Part *part, const Tensor *input) {
+  Import *import = scope->import;
+  const Config *config = config_get(part->config, "config");
+  const Config *cells = config_get(config_get(cell_of(part), "config"), "cells");
+  if (config_get(config, "go_backwards")->integer)
+    return FAIL(import->error, CODE_UNIMPLEMENTED,
+                "stacked cells that go backwards are not supported: " WAY_OUT);
+  Array(Link) results = {0};  // The last cell's output, and then the states of all.
+  if (!ARRAY_PUSH(import->arena, &results, 0)) return out_of_memory(import->error);
+  if (!check_is_built_in(cell_of(part), import->error) ||
+      !network_add_input(scope->network, NULL, input->type, &input->shape, results.items,
+                         import->error))
+    return false;
+  for (int i = 0; i < cells->count; i++) {
+    const Config *settings = settings_for_cell(config, i + 1 == cells->count, import->arena);
+    if (!settings) return out_of_memory(import->error);
+    Part *cell = add_child(import, part, &cells->items[i]);
+    Outputs outputs;
+    if (!cell || !apply_layer(scope, cell, settings, results.items, 1, &outputs)) return false;
+    results.items[0] = outputs.links[0];
+    for (int state = 1; state < outputs.count; state++) {
+      if (!ARRAY_PUSH(import->arena, &results, outputs.links[state]))
+        return out_of_memory(import->error);
+    }
+  }
+  return network_finish(scope->network, results.items, NULL, results.count, import->error);
+}
+
 static bool build_model(Import *import, Part *part, const Tensor *input, int depth) {
   if (!check_is_built_in(part->config, import->error)) return false;
   const Config *config = config_get(part->config, "config");
@@ -332,6 +392,7 @@ static bool build_model(Import *import, Part *part, const Tensor *input, int dep
   part->network = network_trainable(scope.network);
   if (!object_give_to((Object *)part->network, import->arena, import->error)) return false;
   const bool ok = same_text(part->class_name, "Sequential") ? build_sequential(&scope, part, input)
+                  : input && has_stacked_cells(part) ? build_stacked_cells(&scope, part, input)
                   : config_get(config, "input_layers")->kind
                       ? build_functional(&scope, part, config)
                       : FAIL(import->error, CODE_UNIMPLEMENTED,

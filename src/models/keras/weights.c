@@ -1,4 +1,5 @@
 // Fills the layers' weights from an HDF5 file. Either every weight gets its value, or it fails.
+#include "base/interrupt.h"
 #include "models/keras/import.h"
 
 typedef struct {
@@ -41,6 +42,7 @@ static const char *find(const Store *store, const char *path) {
 static bool fill(Store *store, Weight *weight, const char *path) {
   Error *error = store->import->error;
   if (!path) return out_of_memory(error);
+  if (!may_go_on(error)) return false;
   const char *found = find(store, path);
   if (!found)
     return FAIL(error, CODE_DATA_LOSS, "the file lacks '%s', at '%s'", weight->name, path);
@@ -52,16 +54,18 @@ static bool fill(Store *store, Weight *weight, const char *path) {
   return ok;
 }
 
+static bool is_cell(const Part *part) { return strstr(part->class_name, "Cell"); }
+
 // The group within a layer's that holds the weight: its name has "query/", and the group is
 // "query_dense/vars". NULL when out of memory.
-static const char *group_of(const Store *store, const Layer *layer, const Weight *weight,
+static const char *group_of(const Store *store, const Part *part, const Weight *weight,
                             const char *base) {
+  const Layer *layer = part->layer;
   const char *own = weight->name + strlen(layer->name), *last = strrchr(own, '/');
   int size = (int)(last - own);
   const Layer *innermost = layer->wrapped[0] ? layer->wrapped[0] : layer;
-  const char *suffix = attrs_find(innermost->settings, "go_backwards") ? "/cell"
-                       : size                                          ? "_dense"
-                                                                       : "";
+  const bool has_cell = attrs_find(innermost->settings, "go_backwards") && !is_cell(part);
+  const char *suffix = has_cell ? "/cell" : size ? "_dense" : "";
   if (strncmp(own, "/attention_output/", 18) == 0) own = "/output", size = (int)strlen(own);
   return arena_format(store->import->arena, "%s%.*s%s/vars", base, size, own, suffix);
 }
@@ -81,7 +85,7 @@ static bool fill_layer(Store *store, const Part *part, const char *base) {
   for (int i = 0; i < part->layer->weights.count; i++) {
     Weight *weight = part->layer->weights.items[i];
     if (weight->role == WEIGHT_STATE) continue;
-    const char *own = group_of(store, part->layer, weight, base);
+    const char *own = group_of(store, part, weight, base);
     if (!own || !group) return out_of_memory(store->import->error);
     if (!same_text(own, group)) {
       if (!check_no_more(store, part, group, count)) return false;
@@ -90,7 +94,8 @@ static bool fill_layer(Store *store, const Part *part, const char *base) {
     }
     if (!fill(store, weight, arena_format(arena, "%s/%d", group, count++))) return false;
   }
-  return check_no_more(store, part, group, count);
+  return check_no_more(store, part, group, count) &&
+         fill_vocabulary(store->import, part->layer, base);
 }
 
 static bool has_values(const Layer *layer) {
@@ -113,10 +118,10 @@ static const char *next_group(Store *store, const char *base, const Part *part, 
   const int number = *count;
   // Keras 2.13 counts a layer with weights twice. Later, Keras 2 counts a shared one only where it
   // is first met.
-  *count += store->counts_twice ? 1 + has_values(part->layer)
-                                : !(part->is_filled && store->import->is_keras2);
-  const char *stem =
-      arena_format(arena, "%s%s%s/%s", base, *base ? "/" : "", store->container, name);
+  *count += store->counts_twice && !is_cell(part) ? 1 + has_values(part->layer)
+                                                  : !(part->is_filled && store->import->is_keras2);
+  const char *stem = arena_format(arena, "%s%s%s/%s", base, *base ? "/" : "",
+                                  is_cell(part) ? "cell/cells" : store->container, name);
   return stem && number ? arena_format(arena, "%s_%d", stem, number) : stem;
 }
 
@@ -152,6 +157,7 @@ static bool list_weights(Import *import, const Part *part, bool are_trained, boo
   for (int i = 0; i < part->children.count; i++) {
     if (!list_weights(import, part->children.items[i], are_trained, is_frozen, list)) return false;
   }
+  if (part->layer && !fill_vocabulary(import, part->layer, NULL)) return false;
   for (int i = 0; part->layer && !part->children.count && i < part->layer->weights.count; i++) {
     Weight *weight = part->layer->weights.items[i];
     const bool is_trained = weight->role == WEIGHT_LEARNED && !is_frozen;

@@ -246,7 +246,7 @@ static Term single_head_attention(LayerCall *call) {
   ATTENTION                                                                  \
   "; use_bias: bool = true; kernel_initializer: string = 'glorot_uniform'; " \
   "bias_initializer: string = 'zeros'; kernel_regularizer: string = ''; "    \
-  "bias_regularizer: string = ''; activity_regularizer: string = ''; " KERAS2_MASKING
+  "bias_regularizer: string = ''; " KERAS2_MASKING
 #define FLAGS (LAYER_TAKES_MANY | LAYER_ANY_TYPE)
 
 static const LayerKind kinds[] = {

@@ -132,3 +132,11 @@ Term term_resize(Term images, Term size, const char *interpolation, bool antiali
                  ATTRS(string_attr("kernel_type", kernel), bool_attr("antialias", antialiases)),
                  images, size, scale, OP("ZerosLike", scale));
 }
+
+Term term_with_leading_dims(Term x, int count, Terms leading) {
+  Term dims[MAX_RANK + 2];
+  int rank = 0;
+  for (; rank < leading.count; rank++) dims[rank] = leading.items[rank];
+  for (int i = count; i < term_static_rank(x); i++) dims[rank++] = term_extent(x, i);
+  return OP("Reshape", x, term_op("Pack", (Terms){dims, rank}, NO_ATTRS));
+}

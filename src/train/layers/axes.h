@@ -33,6 +33,8 @@ Term term_extent(Term x, int axis);
 // x reshaped to the first `count` dimensions of `like`, followed by `rest`.
 Term term_reshape_after(Term x, Term like, int count, const Shape *rest);
 
+// x with one or two `leading` dimensions in place of its first `count`.
+Term term_with_leading_dims(Term x, int count, Terms leading);
 Term term_move_axis(Term x, int from, int to);
 
 // Each element `count` times in a row along the axis.

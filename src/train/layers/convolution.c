@@ -1,7 +1,8 @@
 // Convolutions: plain, depthwise, separable and transposed. One of 1D runs on images of one row.
+#include "train/layers/convolution.h"
 #include "base/macros.h"
+
 #include "train/activation.h"
-#include "train/layers/axes.h"
 
 typedef struct {
   int rank;  // Of the layer's kernel, without channels.
@@ -12,10 +13,11 @@ typedef struct {
   bool pads;
 } Convolution;
 
-static bool convolution_read(LayerCall *call, Convolution *conv) {
+// `x` has its channels last.
+static bool convolution_of(LayerCall *call, Term x, Convolution *conv) {
   const int rank = call->layer->kind->variant, first = rank == 1 ? 2 : 1;
   *conv = (Convolution){rank,
-                        layer_spatial_input(call, rank),
+                        x,
                         first + rank + 1,
                         {1, 1, 1, 1, 1},
                         {1, 1, 1, 1, 1},
@@ -24,7 +26,6 @@ static bool convolution_read(LayerCall *call, Convolution *conv) {
   layer_sizes(call, "kernel_size", rank, conv->sizes + first);
   layer_sizes(call, "strides", rank, conv->strides + first);
   layer_sizes(call, "dilation_rate", rank, conv->dilations + first);
-  Term x = conv->x;
   if (setting_is(call->settings, "padding", "causal")) {
     const Term past = term_int(call->sheet, (conv->sizes[2] - 1) * conv->dilations[2]);
     x = MATH("Pad(x, [[0, 0], [past, 0], [0, 0]])", x, past);
@@ -33,15 +34,28 @@ static bool convolution_read(LayerCall *call, Convolution *conv) {
   return !call->sheet->has_failed;
 }
 
-static Term read_kernel(LayerCall *call, const Convolution *conv, const char *name,
-                        const char *setting, int64_t rows, int64_t columns) {
-  Shape shape = {.rank = conv->rank + 2};
-  memcpy(shape.dims, conv->sizes + (conv->rank == 1 ? 2 : 1), (size_t)conv->rank * sizeof(int64_t));
-  shape.dims[conv->rank] = rows;
-  shape.dims[conv->rank + 1] = columns;
-  const WeightSpec spec = {.name = name, .shape = shape, .subject = setting};
+static bool convolution_read(LayerCall *call, Convolution *conv) {
+  return convolution_of(call, layer_spatial_input(call, call->layer->kind->variant), conv);
+}
+
+// `sizes` has one for each spatial axis of the layer.
+static Term read_kernel(LayerCall *call, const int64_t *sizes, const char *name,
+                        const char *subject, int64_t rows, int64_t columns) {
+  const int rank = call->layer->kind->variant;
+  Shape shape = {.rank = rank + 2};
+  memcpy(shape.dims, sizes, (size_t)rank * sizeof *sizes);
+  shape.dims[rank] = rows;
+  shape.dims[rank + 1] = columns;
+  const WeightSpec spec = {.name = name, .shape = shape, .subject = subject};
   const Term kernel = forward_read(call->forward, layer_weight(call, &spec));
-  return conv->rank == 1 ? MATH("ExpandDims(kernel, 0)", kernel) : kernel;
+  return rank == 1 ? MATH("ExpandDims(kernel, 0)", kernel) : kernel;
+}
+
+Term layer_read_kernel(LayerCall *call, const char *name, const char *subject, int64_t rows,
+                       int64_t columns) {
+  int64_t sizes[3];
+  layer_sizes(call, "kernel_size", call->layer->kind->variant, sizes);
+  return read_kernel(call, sizes, name, subject, rows, columns);
 }
 
 static Term convolve(const Convolution *conv, const char *op, Terms inputs) {
@@ -81,6 +95,11 @@ static Term convolve_spread(const Convolution *conv, const char *op, Term kernel
             term_apply(sheet, "Pack", (Terms){crops, count}, NO_ATTRS));
 }
 
+static Term without_row_axis(const LayerCall *call, Term y) {
+  if (call->layer->kind->variant > 1) return y;
+  return OP_WITH("Squeeze", ATTRS(ints_attr("squeeze_dims", &(int64_t){1}, 1)), y);
+}
+
 // The activation comes last, since a softmax goes along the output's last axis.
 static Term finish(LayerCall *call, Term y, int64_t channels) {
   if (setting_flag(call->settings, "use_bias")) {
@@ -92,9 +111,7 @@ static Term finish(LayerCall *call, Term y, int64_t channels) {
   const char *activation = setting_text(call->settings, "activation");
   const bool waits = layer_has_channels_first(call);
   if (!waits) y = term_activate(y, activation);
-  if (call->layer->kind->variant == 1) {
-    y = OP_WITH("Squeeze", ATTRS(ints_attr("squeeze_dims", &(int64_t){1}, 1)), y);
-  }
+  y = without_row_axis(call, y);
   return waits ? term_activate(layer_spatial_output(call, y), activation) : y;
 }
 
@@ -117,6 +134,15 @@ static Term convolve_volumes(const Convolution *conv, Term kernel, int64_t group
   return term_op("ConcatV2", (Terms){parts, (int)groups + 1}, NO_ATTRS);
 }
 
+Term layer_convolve(LayerCall *call, Term x, Term kernel, bool keeps_size) {
+  Convolution conv;
+  if (!convolution_of(call, x, &conv)) return x;
+  for (int i = 0; keeps_size && i < conv.axis_count; i++) conv.strides[i] = conv.dilations[i] = 1;
+  conv.pads |= keeps_size;
+  return without_row_axis(call, conv.rank == 3 ? convolve_volumes(&conv, kernel, 1)
+                                               : convolve(&conv, "Conv2D", TERMS(conv.x, kernel)));
+}
+
 static Term plain(LayerCall *call) {
   Convolution conv;
   if (!convolution_read(call, &conv)) return call->x;
@@ -126,15 +152,15 @@ static Term plain(LayerCall *call) {
                 "%lld groups must divide both %lld channels and %lld filters", (long long)groups,
                 (long long)channels, (long long)filters);
   const Term kernel =
-      read_kernel(call, &conv, "kernel", NULL, channels < 0 ? UNKNOWN : channels / groups, filters);
+      layer_read_kernel(call, "kernel", NULL, channels < 0 ? UNKNOWN : channels / groups, filters);
   const Term y = conv.rank == 3 ? convolve_volumes(&conv, kernel, groups)
                                 : convolve(&conv, "Conv2D", TERMS(conv.x, kernel));
   return finish(call, y, filters);
 }
 
 static Term filter_each_channel(LayerCall *call, Convolution *conv, const char *kernel_name) {
-  const Term kernel = read_kernel(call, conv, kernel_name, "depthwise", term_dim(conv->x, -1),
-                                  setting_int(call->settings, "depth_multiplier"));
+  const Term kernel = layer_read_kernel(call, kernel_name, "depthwise", term_dim(conv->x, -1),
+                                        setting_int(call->settings, "depth_multiplier"));
   if (conv->rank == 1) conv->strides[1] = conv->strides[2];  // The op takes only equal strides.
   return convolve_spread(conv, "DepthwiseConv2dNative", kernel);
 }
@@ -153,7 +179,7 @@ static Term separable(LayerCall *call) {
   for (int i = 0; i < conv.axis_count; i++) conv.sizes[i] = conv.strides[i] = conv.dilations[i] = 1;
   const int64_t filters = setting_int(call->settings, "filters");
   const Term kernel =
-      read_kernel(call, &conv, "pointwise_kernel", "pointwise", term_dim(y, -1), filters);
+      read_kernel(call, conv.sizes, "pointwise_kernel", "pointwise", term_dim(y, -1), filters);
   return finish(call, convolve(&conv, "Conv2D", TERMS(y, kernel)), filters);
 }
 
@@ -185,22 +211,20 @@ static Term transposed(LayerCall *call) {
   }
   dims[last] = term_int(call->sheet, filters);
   const Term shape = term_op("Pack", (Terms){dims, conv.axis_count}, NO_ATTRS);
-  const Term kernel = read_kernel(call, &conv, "kernel", NULL, filters, term_dim(conv.x, -1));
+  const Term kernel = layer_read_kernel(call, "kernel", NULL, filters, term_dim(conv.x, -1));
   const char *op = conv.rank == 3 ? "Conv3DBackpropInputV2" : "Conv2DBackpropInput";
   return finish(call, convolve(&conv, op, TERMS(shape, kernel, conv.x)), filters);
 }
 
-#define WINDOW(paddings)                                                  \
-  "kernel_size: list(int); strides: list(int) = [1]; padding: {" paddings \
-  "} = 'valid'; "                                                         \
-  "dilation_rate: list(int) = [1]; " DATA_FORMAT "; "
 #define USUAL "'valid', 'same'"
 #define CAUSAL USUAL ", 'causal'"
 #define FILTERS "filters: int >= 1; "
-#define PLAIN(paddings) FILTERS WINDOW(paddings) "groups: int >= 1 = 1; " KERNEL_AND_BIAS
-#define TRANSPOSED FILTERS WINDOW(USUAL) "output_padding: list(int) = []; " KERNEL_AND_BIAS
+#define PLAIN(paddings) \
+  FILTERS CONVOLUTION_WINDOW(paddings) "groups: int >= 1 = 1; " KERNEL_AND_BIAS
+#define TRANSPOSED \
+  FILTERS CONVOLUTION_WINDOW(USUAL) "output_padding: list(int) = []; " KERNEL_AND_BIAS
 #define DEPTHWISE(paddings)                                              \
-  WINDOW(paddings)                                                       \
+  CONVOLUTION_WINDOW(paddings)                                           \
   "depth_multiplier: int >= 1 = 1; depthwise_regularizer: string = ''; " \
   "depthwise_initializer: string = 'glorot_uniform'; " BIAS_AND_ACTIVATION
 #define SEPARABLE(paddings) \

@@ -132,8 +132,7 @@ static const LayerKind kinds[] = {
     {{"Dense", "units: int >= 1; " KERNEL_AND_BIAS}, dense, .flags = LAYER_KEEPS_MASK},
     {{"Embedding",
       "input_dim: int >= 1; output_dim: int >= 1; embeddings_initializer: string = 'uniform'; "
-      "embeddings_regularizer: string = ''; mask_zero: bool = false; "
-      "activity_regularizer: string = ''"},
+      "embeddings_regularizer: string = ''; mask_zero: bool = false"},
      embedding,
      .flags = LAYER_ANY_TYPE},
     {{"Dropout", "rate: float; noise_shape: list(int) = []; seed: int = -1"},

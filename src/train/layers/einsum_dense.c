@@ -67,7 +67,7 @@ static const LayerKind kinds[] = {
       "equation: string; output_shape: list(int); activation: string = 'linear'; "
       "bias_axes: string = ''; kernel_initializer: string = 'glorot_uniform'; "
       "bias_initializer: string = 'zeros'; kernel_regularizer: string = ''; "
-      "bias_regularizer: string = ''; activity_regularizer: string = ''"},
+      "bias_regularizer: string = ''"},
      .call = einsum_dense},
 };
 LAYER_FAMILY(einsum_dense, kinds);

@@ -1,4 +1,4 @@
-// Numeric preprocessing.
+// Layers that rescale numbers and resize images.
 #include "train/layers/axes.h"
 
 // One number as a scalar, and several as a vector.
@@ -78,35 +78,7 @@ static Term center_crop(LayerCall *call) {
                                         : crop_center(x, height, width));
 }
 
-static Term encode(LayerCall *call, Term ids, int64_t category_count) {
-  const Term depth = term_int(call->sheet, category_count);
-  const int rank = term_static_rank(ids);
-  if (setting_is(call->settings, "output_mode", "one_hot")) {
-    const Term hot = MATH("OneHot(ids, depth, 1.0, 0.0)", ids, depth);
-    const bool is_column = rank > 1 && term_dim(ids, -1) == 1;
-    return is_column ? term_reshape_after(hot, ids, rank - 1, &SHAPE(category_count)) : hot;
-  }
-  return MATH(setting_is(call->settings, "output_mode", "count")
-                  ? "Sum(OneHot(ids, depth, 1.0, 0.0), -2)"
-                  : "Max(OneHot(ids, depth, 1.0, 0.0), -2)",
-              ids, depth);
-}
-
-static Term category_encoding(LayerCall *call) {
-  return encode(call, term_cast(call->x, DT_INT32), setting_int(call->settings, "num_tokens"));
-}
-
-static Term discretization(LayerCall *call) {
-  const Attr *edges = attrs_find(call->settings, "bin_boundaries");
-  const Term bins =
-      OP_WITH("Bucketize", ATTRS(floats_attr("boundaries", edges->reals, edges->count)), call->x);
-  return setting_is(call->settings, "output_mode", "int")
-             ? term_cast(bins, setting_flag(call->settings, "gives_int64") ? DT_INT64 : DT_INT32)
-             : encode(call, bins, edges->count + 1);
-}
-
 #define SIZE "height: int >= 1; width: int >= 1; " DATA_FORMAT
-#define ENCODINGS "'one_hot', 'multi_hot', 'count'"
 
 static const LayerKind kinds[] = {
     {{"Rescaling", "scale: list(float); offset: list(float) = [0]"},
@@ -121,11 +93,5 @@ static const LayerKind kinds[] = {
                       "bilinear") "; crop_to_aspect_ratio: bool = false; antialias: bool = false"},
      .call = resizing},
     {{"CenterCrop", SIZE}, .call = center_crop},
-    {{"CategoryEncoding", "num_tokens: int >= 1; output_mode: {" ENCODINGS "} = 'multi_hot'"},
-     category_encoding,
-     .flags = LAYER_ANY_TYPE},
-    {{"Discretization", "bin_boundaries: list(float); output_mode: {'int', " ENCODINGS
-                        "} = 'int'; gives_int64: bool = false"},
-     .call = discretization},
 };
 LAYER_FAMILY(preprocessing, kinds);

@@ -35,7 +35,7 @@ static Term settle_directions(LayerCall *call) {
   LAYER_REQUIRE(
       call,
       attrs_find(first->settings, "go_backwards") && attrs_find(second->settings, "go_backwards"),
-      "it must wrap a SimpleRNN, a GRU or an LSTM");
+      "it must wrap a recurrent layer");
   for (int i = 0; i < 2; i++) {
     const char *flag = i ? "return_state" : "return_sequences";
     LAYER_REQUIRE(call, setting_flag(first->settings, flag) == setting_flag(second->settings, flag),
@@ -69,7 +69,9 @@ static Term bidirectional(LayerCall *call) {
                                      (Signals){inputs, 1 + state_count}, results[side]);
   }
   const Term a = results[0][0].value, late = results[1][0].value;
-  const Term b = term_static_rank(late) == 3 ? MATH("ReverseV2(late, [1])", late) : late;
+  if (call->sheet->has_failed) return a;
+  const bool has_steps = setting_flag(call->layer->wrapped[1]->settings, "return_sequences");
+  const Term b = has_steps ? MATH("ReverseV2(late, [1])", late) : late;
   call->outputs[0].mask = results[0][0].mask;
   const char *mode = setting_text(call->settings, "merge_mode");
   if (same_text(mode, "none"))
@@ -85,15 +87,6 @@ static Term bidirectional(LayerCall *call) {
               a, b);
 }
 
-// x with `leading` in place of its first `count` dimensions.
-static Term with_leading_dims(Term x, int count, Terms leading) {
-  Term dims[MAX_RANK + 2];
-  int rank = 0;
-  for (; rank < leading.count; rank++) dims[rank] = leading.items[rank];
-  for (int i = count; i < term_static_rank(x); i++) dims[rank++] = term_extent(x, i);
-  return OP("Reshape", x, term_op("Pack", (Terms){dims, rank}, NO_ATTRS));
-}
-
 // All steps go through the layer as one batch.
 static Term time_distributed(LayerCall *call) {
   LAYER_REQUIRE(call, term_static_rank(call->x) >= 3, "the input needs a batch, steps and more");
@@ -102,14 +95,15 @@ static Term time_distributed(LayerCall *call) {
   const Term mask = call->inputs.items[0].mask;
   const Term batch = term_extent(call->x, 0), steps = term_extent(call->x, 1);
   const Term rows = OP("Mul", batch, steps);
-  Signal input = {with_leading_dims(call->x, 2, TERMS(rows)), NULL}, results[MOST_LAYER_OUTPUTS];
-  if (mask && term_static_rank(mask) > 2) input.mask = with_leading_dims(mask, 2, TERMS(rows));
+  Signal input = {term_with_leading_dims(call->x, 2, TERMS(rows)), NULL},
+         results[MOST_LAYER_OUTPUTS];
+  if (mask && term_static_rank(mask) > 2) input.mask = term_with_leading_dims(mask, 2, TERMS(rows));
   call->output_count = layer_apply_inner(call, inner, "layer", (Signals){&input, 1}, results);
   for (int i = 0; i < call->output_count; i++) {
     Signal *output = &call->outputs[i];
-    output->value = with_leading_dims(results[i].value, 1, TERMS(batch, steps));
+    output->value = term_with_leading_dims(results[i].value, 1, TERMS(batch, steps));
     if (results[i].mask) {
-      output->mask = with_leading_dims(results[i].mask, 1, TERMS(batch, steps));
+      output->mask = term_with_leading_dims(results[i].mask, 1, TERMS(batch, steps));
     } else if (mask) {
       output->mask = MATH("Any(Reshape(mask, [batch, steps, -1]), 2)", mask, batch, steps);
     }
