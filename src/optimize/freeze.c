@@ -161,6 +161,16 @@ static Value emit_handle(const Freezer *freezer, Rewriter *rewriter, const Node 
   return constant;
 }
 
+// The axis is the one after the batch dimensions, of which a negative count is from the indices'
+// end.
+static Value emit_gather(Rewriter *rewriter, Value contents, Value indices, Attr batch_dims) {
+  Value axis = emit_scalar(rewriter, DT_INT32, (double)batch_dims.integer);
+  if (batch_dims.integer < 0) {
+    axis = emit_binary(rewriter, "AddV2", axis, emit(rewriter, "Rank", VALUES(indices), NO_ATTRS));
+  }
+  return emit(rewriter, "GatherV2", VALUES(contents, indices, axis), ATTRS(batch_dims));
+}
+
 Value emit_frozen(Freezer *freezer, Rewriter *rewriter, const Node *node, Values inputs) {
   if (gives_fixed_handle(node)) return emit_handle(freezer, rewriter, node);
   const bool reads = node_is(node, "ReadVariableOp"), measures = node_is(node, "VariableShape");
@@ -172,7 +182,5 @@ Value emit_frozen(Freezer *freezer, Rewriter *rewriter, const Node *node, Values
   if (measures)
     return emit(rewriter, "Shape", VALUES(contents), ATTRS(*node_attr(node, "out_type")));
   if (picks) return emit(rewriter, "GatherNd", VALUES(contents, inputs.items[1]), NO_ATTRS);
-  const Attr *batch_dims = node_attr(node, "batch_dims");
-  const Value axis = emit_scalar(rewriter, DT_INT32, (double)batch_dims->integer);
-  return emit(rewriter, "GatherV2", VALUES(contents, inputs.items[1], axis), ATTRS(*batch_dims));
+  return emit_gather(rewriter, contents, inputs.items[1], *node_attr(node, "batch_dims"));
 }

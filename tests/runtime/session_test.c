@@ -140,6 +140,19 @@ static void every_kind_of_read_is_frozen(void **state) {
   }
 }
 
+static void a_frozen_gather_counts_batch_dimensions_from_the_end(void **state) {
+  Graph *graph = test_graph();
+  const Value x = add_input(graph), variable = add_variable(graph, "VarHandleOp");
+  const Value assign = add_op(graph, "AssignVariableOp", VALUES(variable, x), NO_ATTRS);
+  const Value rows = add_op(graph, "ResourceGather",
+                            VALUES(variable, add_constant(graph, INTS(SHAPE(2, 1), 1, 0))),
+                            ATTRS(type_attr("dtype", DT_FLOAT), int_attr("batch_dims", -1)));
+  Session *session = open_session(graph);
+  run_target(session, assign, VALUES(x), TENSORS(FLOATS(SHAPE(2, 2, 2), 0, 1, 2, 3, 4, 5, 6, 7)));
+  assert_tensor_equal(fetch(session, rows, NO_VALUES, (Tensors){0}),
+                      FLOATS(SHAPE(2, 1, 2), 2, 3, 4, 5));
+}
+
 static void reads_and_writes_keep_their_order(void **state) {
   Graph *graph = test_graph();
   const Value counter = add_variable(graph, "VariableV2"),
@@ -214,6 +227,7 @@ TEST_MAIN(cmocka_unit_test(shapes_may_change_on_every_run),
           cmocka_unit_test(a_result_may_go_into_its_own_feed),
           cmocka_unit_test(each_run_sees_the_latest_weights),
           cmocka_unit_test(every_kind_of_read_is_frozen),
+          cmocka_unit_test(a_frozen_gather_counts_batch_dimensions_from_the_end),
           cmocka_unit_test(reads_and_writes_keep_their_order),
           cmocka_unit_test(shapes_may_depend_on_data),
           cmocka_unit_test(errors_name_their_cause_and_the_next_run_works))
