@@ -73,6 +73,12 @@ static bool arg_from_proto(ArgDef *arg, const Pb__OpDef__ArgDef *proto, const Op
 }
 
 const OpDef *op_from_proto(const Pb__OpDef *proto, Arena *arena, Error *error) {
+  enum { MOST_ATTRS = 256 };  // They are found by name, one by one.
+  if (proto->n_attr > MOST_ATTRS) {
+    error_set(error, CODE_INVALID_ARGUMENT, "it declares %zu attributes, but the limit is %d",
+              proto->n_attr, MOST_ATTRS);
+    return NULL;
+  }
   OpDef *def = ARENA_NEW(arena, OpDef, 1);
   AttrDef *attrs = ARENA_NEW(arena, AttrDef, proto->n_attr);
   ArgDef *args = ARENA_NEW(arena, ArgDef, proto->n_input_arg + proto->n_output_arg);

@@ -1,4 +1,5 @@
 // Function libraries, and functions made from graphs.
+#include "base/macros.h"
 #include "graph/function_export.h"
 #include "graph/import.h"
 #include "support/graphs.h"
@@ -72,6 +73,14 @@ static void many_long_lists_are_refused(void **state) {
     assert_fails(graph_add(graph, &spec, &error), &error, CODE_INVALID_ARGUMENT,
                  "limit is 1048576");
   }
+}
+
+static void too_many_attributes_are_refused(void **state) {
+  Bytes attrs[257];
+  for (int i = 0; i < COUNT_OF(attrs); i++) attrs[i] = entry(4, "N", "int");
+  assert_fails(
+      add(test_graph(), MESSAGE(1, wire_text(1, "many"), wire_join(attrs, COUNT_OF(attrs)))),
+      &error, CODE_INVALID_ARGUMENT, "limit is 256");
 }
 
 static void bodies_are_built_once_for_each_set_of_attributes(void **state) {
@@ -225,7 +234,8 @@ static void a_body_becomes_a_function_with_those_that_it_calls(void **state) {
   assert_call_gives(caller, function_signature(function)->name, 3, 12);
 }
 
-TEST_MAIN(cmocka_unit_test(many_long_lists_are_refused),
+TEST_MAIN(cmocka_unit_test(too_many_attributes_are_refused),
+          cmocka_unit_test(many_long_lists_are_refused),
           cmocka_unit_test(bodies_are_built_once_for_each_set_of_attributes),
           cmocka_unit_test(a_function_calls_another_by_its_name),
           cmocka_unit_test(static_shapes_pass_through_calls),
