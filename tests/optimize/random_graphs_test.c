@@ -13,6 +13,9 @@
 enum { GRAPH_COUNT = 1500, GRAPHS_ACROSS_ISAS = 200, MOST_FETCHES = 4 };
 
 static Known (*const patterns[])(Known) = {moved,
+                                           few_rows,
+                                           gated,
+                                           stacked_turns,
                                            sliced,
                                            joined,
                                            hidden,
@@ -46,6 +49,7 @@ static Known make_graph(int seed) {
   sample.graph = test_graph();
   sample.type = one_in(8) ? ANY_OF(DType, DT_DOUBLE, DT_HALF) : DT_FLOAT;
   sample.is_large = one_in(40);
+  sample.has_disguises = one_in(2);
   Shape shape = {.rank = below(sample.is_large ? 4 : 5)};
   for (int i = 0; i < shape.rank; i++) shape.dims[i] = one_in(30) ? 0 : any_size();
   Known x = OP("Identity", fed(noise(sample.type, shape)));

@@ -11,9 +11,16 @@ static Known slide(const char *type, Known x, Shape sizes, int stride, bool is_v
   const Shape image = shape_of(x);
   const int dilation = stride == 1 && one_in(6) ? 2 : 1;
   for (int i = 0; i < 2; i++) is_valid &= (sizes.dims[i] - 1) * dilation < image.dims[i + 1];
+  const bool is_uneven = stride > 1 && same_text(type, "Conv2D") && one_in(3);
+  const bool is_explicit = is_valid && sample.has_disguises && one_in(3);
+  const int64_t paddings[] = {0, 0, below(3), below(2), below(2), below(4), 0, 0};
   return OP_WITH(type,
-                 ATTRS(pixels("strides", stride, stride), pixels("dilations", dilation, dilation),
-                       string_attr("padding", is_valid ? "VALID" : "SAME")),
+                 ATTRS(pixels("strides", stride, is_uneven ? 1 : stride),
+                       pixels("dilations", dilation, dilation),
+                       string_attr("padding", is_explicit ? "EXPLICIT"
+                                              : is_valid  ? "VALID"
+                                                          : "SAME"),
+                       ints_attr("explicit_paddings", paddings, is_explicit ? 8 : 0)),
                  x, filter(sizes));
 }
 
@@ -99,7 +106,7 @@ static Known excited_block(Known x) {
   Known gate = one_in(2)
                    ? reduced("Mean", x, axes)
                    : OP("Reshape", OP("Mean", x, axes), dims_of(SHAPE(dims[0], 1, 1, dims[3])));
-  gate = OP("Relu", pointwise(gate, 1));
+  gate = OP("Relu", slide("Conv2D", gate, SHAPE(1, 1, dims[3], any_size()), 1, false));
   gate = slide("Conv2D", gate, SHAPE(1, 1, shape_of(gate).dims[3], dims[3]), 1, false);
   return tail(pointwise(either_way("Mul", x, OP("Sigmoid", gate)), 1));
 }

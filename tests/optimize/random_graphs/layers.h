@@ -45,25 +45,27 @@ static Known sliced(Known x) {
   return OP("Slice", x, dims_of(begin), dims_of(end));
 }
 
+// As where a model keeps one token.
+static Known few_rows(Known x) {
+  x = at_least(x, 1);
+  Shape end = shape_of(x), begin = {.rank = end.rank};
+  const int axis = below(end.rank);
+  if (end.dims[axis] == 0) return x;
+  begin.dims[axis] = below(end.dims[axis]);
+  end.dims[axis] = begin.dims[axis] + 1 + below(2);
+  return OP_WITH("StridedSlice", ATTRS(int_attr("shrink_axis_mask", below(2) << axis)), x,
+                 dims_of(begin), dims_of(end), dims_of((Shape){end.rank, {1, 1, 1, 1, 1}}));
+}
+
 static Known joined(Known x) {
   x = at_least(x, 1);
   return OP("ConcatV2", x, operand(shape_of(x)), integer(below(shape_of(x).rank)));
 }
 
-// The same elements, in a shape that only a run knows.
-static Known hidden(Known x) {
-  const Shape shape = shape_of(x);
-  if (shape.rank == 0 || one_in(3)) {
-    return OP("Reshape", x, fed(int_tensor(SHAPE(shape.rank), shape.dims)));
-  }
-  const int axis = one_in(2) ? 0 : below(shape.rank);
-  const Known all = OP("Range", integer(0), fed(int_tensor(SCALAR, &shape.dims[axis])), integer(1));
-  return OP("GatherV2", x, all, integer(axis));
-}
-
 static Known arithmetic(Known x) {
   const Shape shape = shape_of(x);
   if (one_in(12)) return OP("AddN", x, operand(shape), x);
+  if (one_in(12)) return either_way("TanhGrad", x, operand(shape));
   if (one_in(12)) return OP("Pow", x, number(1 + below(3)));
   if (one_in(10)) return OP("SelectV2", mask(beside(shape)), x, operand(narrower(shape)));
   if (one_in(10)) return OP("RealDiv", x, OP("Exp", weights(beside(shape))));
@@ -114,6 +116,31 @@ static Known product(Known a, int64_t columns, Known (*make)(Shape)) {
 }
 
 static Known dense(Known x) { return tail(product(at_least(x, 2), any_size(), filter)); }
+
+static Known gated(Known x) {
+  const Shape shape = shape_of(x);
+  const Known gate = OP("Sigmoid", one_in(4) ? operand(beside(shape)) : x);
+  const Known other = operand(beside(shape));
+  if (one_in(3)) return either_way("Mul", gate, OP("Tanh", other));
+  const Known rest = one_in(2) ? x : either_way("Mul", OP("Sub", number(1 + one_in(6)), gate), x);
+  return either_way("AddV2", either_way("Mul", gate, other), rest);
+}
+
+// One layer on several values, which are then stacked.
+static Known stacked_turns(Known x) {
+  x = of_rank(x, 2);
+  const Known matrix = modest_weights(SHAPE(shape_of(x).dims[1], any_size()));
+  const Shape shape = SHAPE(shape_of(x).dims[0], shape_of(matrix).dims[1]);
+  const bool broadcasts = !one_in(4);
+  const Known term = operand(broadcasts ? beside(shape) : shape);
+  const char *last = ANY_NAME("Softmax", "Tanh");
+  Known turns[3];
+  for (int i = 0; i < COUNT_OF(turns); i++) {
+    const Known product = OP("MatMul", i ? operand(shape_of(x)) : x, matrix);
+    turns[i] = OP(last, OP(broadcasts ? "AddV2" : "TanhGrad", product, term));
+  }
+  return apply("Pack", turns, COUNT_OF(turns), ATTRS(int_attr("axis", one_in(4))));
+}
 
 static Known einsum(Known x) {
   x = of_rank(x, 3);

@@ -37,6 +37,8 @@ static void apply_cell(int gates, Known row, Known *slots) {
 static Graph *take_turn(int gates, int turn, const Value *inputs, Known *slots) {
   Graph *outer = sample.graph;
   const int computed = sample.computed.count;
+  const bool has_disguises = sample.has_disguises;
+  sample.has_disguises = false;  // One body serves all turns.
   Value parameters[SLOTS], results[SLOTS];
   sample.graph = body_for((Values){inputs, SLOTS}, parameters);
   for (int i = 0; i < SLOTS; i++) slots[i].value = parameters[i];
@@ -50,6 +52,7 @@ static Graph *take_turn(int gates, int turn, const Value *inputs, Known *slots) 
   Graph *body = giving(sample.graph, (Values){results, SLOTS});
   sample.graph = outer;
   sample.computed.count = computed;
+  sample.has_disguises = has_disguises;
   return body;
 }
 

@@ -19,6 +19,7 @@ static struct {
   Graph *graph;
   DType type;
   bool is_large;          // Enough for several tiles and threads.
+  bool has_disguises;     // See disguised.
   Array(Known) computed;  // All results of that type.
   ValueList placeholders;
   Array(const Tensor *) feeds;
@@ -41,11 +42,13 @@ static int64_t any_size(void) {
 
 static Shape shape_of(Known x) { return x.tensor->shape; }
 
+static Known disguised(Known x);
+
 static Known apply(const char *type, const Known *operands, int count, Attrs attrs) {
   Value values[5];
   const Tensor *tensors[5];
   for (int i = 0; i < count; i++) {
-    values[i] = operands[i].value;
+    values[i] = (sample.has_disguises && one_in(20) ? disguised(operands[i]) : operands[i]).value;
     tensors[i] = operands[i].tensor;
   }
   const Known result = {add_op(sample.graph, type, (Values){values, count}, attrs),
@@ -92,6 +95,23 @@ static const Tensor *int_tensor(Shape shape, const int64_t *values) {
 static Known dims_of(Shape shape) { return constant(int_tensor(SHAPE(shape.rank), shape.dims)); }
 static Known integer(int64_t value) { return constant(int_tensor(SCALAR, &value)); }
 static Known scalar(double value) { return constant(TENSOR(sample.type, SCALAR, value)); }
+
+// The same elements, in a shape that only a run knows.
+static Known hidden(Known x) {
+  const Shape shape = shape_of(x);
+  if (shape.rank == 0 || one_in(3)) {
+    return OP("Reshape", x, fed(int_tensor(SHAPE(shape.rank), shape.dims)));
+  }
+  const int axis = one_in(2) ? 0 : below(shape.rank);
+  const Known all = OP("Range", integer(0), fed(int_tensor(SCALAR, &shape.dims[axis])), integer(1));
+  return OP("GatherV2", x, all, integer(axis));
+}
+
+// The same elements, of which passes know more or less than their pattern expects.
+static Known disguised(Known x) {
+  if (!dtype_is_plain(x.tensor->type)) return x;
+  return one_in(2) ? hidden(x) : one_in(2) ? constant(x.tensor) : fed(x.tensor);
+}
 
 // A single number may still add axes.
 static Known number(double value) {
