@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/interrupt.h"
 #include "base/macros.h"
 #include "formats/tensor_proto.h"
 #include "graph/call_shapes.h"
@@ -14,7 +15,6 @@ enum {
   WHOLE_LIST = -1,
   CONTROL = -2,
   MOST_UNKNOWN_OUTPUTS = 1 << 14,
-  CYCLES_PER_NODE = 2000,
   // Until this version, a placeholder's empty shape meant an unknown one.
   LAST_PRODUCER_WITHOUT_SCALARS = 21,
 };
@@ -326,10 +326,6 @@ static bool spend_on_lists(NodeLoader *loader, const Source *source) {
   return count <= FREE_TENSORS || spend_on_tensors(&loader->expanded, count, loader->error);
 }
 
-static bool loader_goes_on(NodeLoader *loader) {
-  return may_go_on_after(&loader->pace, CYCLES_PER_NODE, loader->error);
-}
-
 static bool add_node(NodeLoader *loader, Source *source) {
   const Pb__NodeDef *def = source->def;
   const Pb__AttrValue__ListValue *recorded = loader->is_function ? NULL : recorded_shapes(def);
@@ -358,7 +354,7 @@ static bool add_with_inputs(NodeLoader *loader, Source *source) {
   source->is_visited = true;
   while (source) {
     if (source->next_input == source->def->n_input) {
-      if (!loader_goes_on(loader) || !add_node(loader, source)) return false;
+      if (!may_go_on(loader->error) || !add_node(loader, source)) return false;
       source = source->user;
       continue;
     }
@@ -394,7 +390,7 @@ static bool index_sources(NodeLoader *loader, Source *sources, Pb__NodeDef *cons
                           size_t count) {
   for (size_t i = 0; i < count; i++) {
     const char *name = defs[i]->name;
-    if (!loader_goes_on(loader) || !name_check(name, loader->error) ||
+    if (!may_go_on(loader->error) || !name_check(name, loader->error) ||
         !spend_on_constants(&loader->expanded, defs[i]->attr, defs[i]->n_attr, loader->error))
       return false;
     if (!*defs[i]->op) {
@@ -447,7 +443,7 @@ bool loader_add_nodes(NodeLoader *loader, Pb__NodeDef *const *defs, size_t count
   bool ok = index_mappings(loader) && choose_prefix(loader) &&
             index_sources(loader, sources, defs, count);
   for (size_t i = 0; ok && i < count; i++)
-    ok = loader_goes_on(loader) && name_and_link(loader, &sources[i]);
+    ok = may_go_on(loader->error) && name_and_link(loader, &sources[i]);
   for (size_t i = 0; ok && i < count; i++) {
     ok = sources[i].node || add_with_inputs(loader, &sources[i]);
   }

@@ -1,7 +1,6 @@
 // Turns a list of NodeDefs into nodes: what importing a graph and building a function's body share.
 #pragma once
 
-#include "base/pace.h"
 #include "graph/attr_proto.h"
 #include "graph/import.h"
 
@@ -21,7 +20,6 @@ typedef struct {
 
   const char *prefix;
   Map sources, arguments, mappings;
-  Pace pace;
 } NodeLoader;
 
 // Makes `name` stand for these values in a function's inputs.

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "base/interrupt.h"
 #include "optimize/bodies.h"
 #include "optimize/regions.h"
 #include "tensor/string_element.h"
@@ -15,7 +16,6 @@ typedef struct {
   Map copies;       // By Key.
   bool *is_copied;  // By node id.
   Error *error;
-  Pace pace;
 } Lowering;
 
 // What the two bodies of a construct need from the graph around it.
@@ -40,7 +40,7 @@ typedef struct {
   int64_t output;
 } Key;
 
-enum { WHOLE = -1, CYCLES_PER_COPY = 2000 };
+enum { WHOLE = -1 };
 
 static Node *recall(const Lowering *lowering, Key key) {
   return map_get(&lowering->copies, (Bytes){(const char *)&key, sizeof key});
@@ -382,8 +382,7 @@ static bool lower_control(Body *body, Node **node) {
 
 static bool finish_body(Body *body) {
   for (int n = 0; n < body->pending.count; n++) {
-    if (!may_go_on_after(&body->lowering->pace, CYCLES_PER_COPY, body->lowering->error))
-      return false;
+    if (!may_go_on(body->lowering->error)) return false;
     Node *copy = body->pending.items[n];
     for (int i = 0; i < copy->input_count; i++) {
       if (!lower_value(body, &copy->inputs[i])) return false;

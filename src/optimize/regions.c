@@ -2,6 +2,7 @@
 // lead into a region, and Merge and Exit out of one.
 #include "optimize/regions.h"
 
+#include "base/interrupt.h"
 #include "optimize/bodies.h"
 
 typedef struct {
@@ -261,7 +262,7 @@ bool regions_find(Regions *regions, const Graph *graph, const Endpoints *endpoin
     (*fed)[feed.index] = true;
   }
   for (int i = 0; i < needed->count; i++) {
-    if (!place_node(&finder, needed->items[i])) return false;
+    if (!may_go_on(error) || !place_node(&finder, needed->items[i])) return false;
   }
   for (int i = 0; i < needed->count; i++) {
     if (!await_in_branches(&finder, needed->items[i])) return false;

@@ -4,7 +4,12 @@
 #include <limits.h>
 #include <math.h>
 
+#include "base/macros.h"
+
 enum { UNVISITED = -1, ON_PATH = -2, MOST_COPIED_NODES = 32 };
+enum {
+  NODES_AHEAD = 8
+};  // A large graph's nodes are not in the cache, and most rules pass them by.
 
 typedef struct {
   Node *node;
@@ -109,7 +114,10 @@ bool rewrite_graph(Graph *graph, RewriteRule rule, Error *error) {
   const int count = graph->nodes.count;
   for (int n = 0; n < count && rewriter_goes_on(&rewriter); n++) {
     Node *node = graph->nodes.items[n];
-    for (int i = 0; i < node->input_count; i++) node->inputs[i] = value_successor(node->inputs[i]);
+    __builtin_prefetch(graph->nodes.items[MIN(n + NODES_AHEAD, count - 1)]);
+    for (int i = 0; rewriter.has_replaced && i < node->input_count; i++) {
+      node->inputs[i] = value_successor(node->inputs[i]);
+    }
     rewriter.current = node;
     rule(&rewriter, node);
   }

@@ -51,8 +51,8 @@ static inline Values values_of(const ValueList *list) { return (Values){list->it
 // Looks at a node and what feeds it, and may replace the node's outputs.
 typedef void (*RewriteRule)(Rewriter *rewriter, Node *node);
 
-// Applies the rule to each node, inputs first, but not to the nodes that it emits. A node's inputs
-// are the replaced ones by then. Ends with graph_tidy.
+// Applies the rule to each node of a tidy graph, inputs first, but not to the nodes that it emits.
+// A node's inputs are the replaced ones by then. Ends with graph_tidy.
 bool rewrite_graph(Graph *graph, RewriteRule rule, Error *error);
 
 // Applies all replacements, drops the nodes that no result or effect needs, sorts the rest,
