@@ -8,6 +8,7 @@
 #include "optimize/bodies.h"
 #include "optimize/inline.h"
 #include "optimize/specialize.h"
+#include "optimize/value_map.h"
 
 typedef struct {
   Rewriter into;
@@ -29,15 +30,7 @@ static Node *add_node(Writer *writer, NodeSpec spec) {
   return node;
 }
 
-static Node **copy_nodes(Writer *writer, const Graph *source);
-
-static Values mapped_values(Writer *writer, Node *const *copies, Values sources) {
-  Value *values = REWRITER_NEW(&writer->into, Value, sources.count);
-  for (int i = 0; values && i < sources.count; i++) {
-    values[i] = node_output(copies[sources.items[i].node->id], sources.items[i].index);
-  }
-  return (Values){values, values ? sources.count : 0};
-}
+static ValueMap copy_nodes(Writer *writer, const Graph *source);
 
 // A loop's body also gives back what it captured, from parameter `first_kept` on.
 static FunctionRef write_function(Writer *outer, const Graph *body, int first_kept) {
@@ -55,8 +48,8 @@ static FunctionRef write_function(Writer *outer, const Graph *body, int first_ke
                                      .attrs = ATTRS(type_attr("T", parameter->outputs[0].type),
                                                     int_attr("index", i))}));
   }
-  Node **copies = copy_nodes(&writer, body);
-  set_results(&writer.into, mapped_values(&writer, copies, values_of(&body->results)));
+  ValueMap copies = copy_nodes(&writer, body);
+  set_results(&writer.into, mapped_values(&writer.into, copies, values_of(&body->results)));
   for (int i = first_kept; i < graph->parameters.count; i++) {
     push_value(&writer.into, &graph->results, node_output(graph->parameters.items[i], 0));
   }
@@ -106,16 +99,15 @@ static bool check_stands_alone(const Node *node, Error *error) {
   return true;
 }
 
-// Gives the copies by node id. The graph has its parameters already. Each effect waits for the
-// last.
-static Node **copy_nodes(Writer *writer, const Graph *source) {
+// The graph has its parameters already. Each effect waits for the last.
+static ValueMap copy_nodes(Writer *writer, const Graph *source) {
   Rewriter *into = &writer->into;
   NodeList *effects = &into->graph->effects;
-  Node **copies = REWRITER_NEW(into, Node *, source->nodes.count);
+  ValueMap copies = REWRITER_NEW(into, Value *, source->nodes.count);
   for (int n = 0; n < source->nodes.count && !into->failed; n++) {
-    const Node *node = source->nodes.items[n];
+    Node *node = source->nodes.items[n];
     if (n < source->parameters.count) {
-      copies[n] = into->graph->parameters.items[n];
+      map_outputs(into, copies, node, outputs_of(into, into->graph->parameters.items[n]));
       continue;
     }
     const bool is_effect =
@@ -123,13 +115,14 @@ static Node **copy_nodes(Writer *writer, const Graph *source) {
     const NodeSpec spec = {.type = node->type,
                            .def = node->def->is_confined ? node->def : NULL,
                            .name = node->name,
-                           .inputs = mapped_values(writer, copies, node_inputs(node)),
+                           .inputs = mapped_values(into, copies, node_inputs(node)),
                            .controls = effects->count ? &effects->items[effects->count - 1] : NULL,
                            .control_count = is_effect && effects->count,
                            .attrs = {node->attrs.items, node->def->attr_count}};
     if (!rewriter_check(into, into->failed || check_stands_alone(node, into->error))) break;
-    copies[n] = node->body_count ? copy_with_bodies(writer, node, spec) : add_node(writer, spec);
-    if (is_effect) push_node(into, effects, copies[n]);
+    Node *copy = node->body_count ? copy_with_bodies(writer, node, spec) : add_node(writer, spec);
+    map_outputs(into, copies, node, outputs_of(into, copy));
+    if (is_effect) push_node(into, effects, copy);
   }
   return into->failed ? NULL : copies;
 }
@@ -151,11 +144,11 @@ static void write_signature(Writer *writer, const Signature *signature, const Gr
   }
   for (int i = 0; i < signature->outputs.count; i++) {
     const char *name = signature->outputs.items[i].name;
-    rewriter_check(into, map_put(&writer->reserved, &into->graph->arena, bytes_of(name), writer) ||
-                             out_of_memory(into->error));
+    rewriter_allocated(into,
+                       map_put(&writer->reserved, &into->graph->arena, bytes_of(name), writer));
   }
-  Node **copies = copy_nodes(writer, source);
-  const Values results = mapped_values(writer, copies, values_of(&source->results));
+  ValueMap copies = copy_nodes(writer, source);
+  const Values results = mapped_values(into, copies, values_of(&source->results));
   const NodeList *effects = &into->graph->effects;
   writer->reserved = (Map){0};
   for (int i = 0; i < results.count; i++) {

@@ -264,7 +264,7 @@ static void keep_running(Rewriter *into, ValueMap map, const Node *node) {
 static void copy_nodes(Inliner *inliner, Rewriter *into, const NodeList *nodes, ValueMap map) {
   for (int n = 0; n < nodes->count && rewriter_goes_on(into); n++) {
     Node *node = nodes->items[n];
-    Value *inputs = mapped_values(into, map, node_inputs(node));
+    Value *inputs = (Value *)mapped_values(into, map, node_inputs(node)).items;
     if (!inputs) return;
     for (int i = 0; i < node->control_count; i++) {
       if (!node->controls[i]->def) keep_running(into, map, node->controls[i]);
@@ -310,7 +310,7 @@ static Values copy_between(Inliner *inliner, Rewriter *into, const Graph *source
     if (!inliner->depth || !endpoints->targets[i]->def)
       keep_running(into, map, endpoints->targets[i]);
   }
-  Value *results = mapped_values(into, map, endpoints->fetches);
+  Value *results = (Value *)mapped_values(into, map, endpoints->fetches).items;
   for (int i = 0; results && i < endpoints->fetches.count; i++) {
     results[i] = as_type(into, results[i], value_type(endpoints->fetches.items[i]));
   }

@@ -202,12 +202,11 @@ static Values copy_graph(Specializer *specializer, Rewriter *into, const Graph *
   for (int n = 0; n < count && rewriter_goes_on(into); n++) {
     if (map[n]) continue;
     Node *node = source->nodes.items[n];
-    const Values inputs = {mapped_values(into, map, node_inputs(node)), node->input_count};
+    const Values inputs = mapped_values(into, map, node_inputs(node));
     if (inputs.items)
       map_outputs(into, map, node, copy_node(specializer, into, node, inputs, is_effect[n]));
   }
-  const Value *results = mapped_values(into, map, values_of(&source->results));
-  return results ? (Values){results, source->results.count} : NO_VALUES;
+  return mapped_values(into, map, values_of(&source->results));
 }
 
 Graph *specialize_graph(const Graph *graph, const Tensor *const *feeds, Freezer *freezer,

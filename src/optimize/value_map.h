@@ -14,5 +14,5 @@ Values outputs_of(Rewriter *into, Node *node);  // Takes NULL.
 void map_value(Rewriter *into, ValueMap map, Value source, Value copy);
 void map_outputs(Rewriter *into, ValueMap map, Node *source, Values copies);
 
-// A new array. Fails for a value that is not mapped.
-Value *mapped_values(Rewriter *into, ValueMap map, Values sources);
+// The items are a new array, which the caller may change. Fails for a value that is not mapped.
+Values mapped_values(Rewriter *into, ValueMap map, Values sources);
