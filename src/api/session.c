@@ -53,7 +53,12 @@ void beck_session_initialize(beck_scope scope, beck_session session) {
   }
   canvas_unlock(shared->canvas);
   const Endpoints endpoints = {.targets = initializers.items, .target_count = initializers.count};
+  Interrupt time_out = no_interrupt;
+  time_out.deadline = deadline_after(shared->timeout);
+  time_out.outer = current_interrupt;
+  current_interrupt = &time_out;
   if (call_ok(call)) session_run_once(shared->session, &endpoints, NULL, NULL, call->error);
+  current_interrupt = time_out.outer;
 }
 
 static bool run_without_feeds(Call *call, const SharedSession *shared, Value value,

@@ -19,11 +19,7 @@ void TF_GraphToGraphDef(TF_Graph *graph, TF_Buffer *graph_def, TF_Status *status
 int TransformGraphWithStringInputs(const void *graph_def, int size, const char *inputs,
                                    const char *outputs, const char *transforms, TF_Buffer *result,
                                    TF_Status *status) {
-  error_clear(status);
-  if (!graph_def || size < 0 || !inputs || !outputs || !transforms || !result) {
-    error_set(status, CODE_INVALID_ARGUMENT, "an argument is null, or the size is negative");
-    return 0;
-  }
+  REQUIRE_ARGUMENTS(status, graph_def && size >= 0 && inputs && outputs && transforms && result, 0);
   Bytes bytes;
   const bool ok = graph_def_transform((Bytes){graph_def, (size_t)size}, inputs, outputs, transforms,
                                       &bytes, status) &&

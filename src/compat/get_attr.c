@@ -211,9 +211,9 @@ void TF_OperationGetAttrTensorList(TF_Operation *node, const char *name, TF_Tens
                                    int capacity, TF_Status *status) {
   REQUIRE_ARGUMENTS(status, HAS(values, capacity), );
   const Attr *attr = find_value(node, name, ATTR_TENSOR, true, status);
-  for (int i = 0; attr && i < MIN(attr->count, capacity); i++) {
-    values[i] = tensor_hand_over_copy(&attr->tensors[i], status);
-  }
+  const int count = attr ? MIN(attr->count, capacity) : 0;
+  for (int i = 0; i < count; i++) values[i] = tensor_hand_over_copy(&attr->tensors[i], status);
+  if (status->code != CODE_OK) results_drop(values, count);
 }
 
 void TF_OperationGetAttrValueProto(TF_Operation *node, const char *name, TF_Buffer *value,

@@ -91,9 +91,7 @@ static const bool *find_stopped(Sheet *sheet, Graph *graph, Values y, Values x) 
 void TF_AddGradientsWithPrefix(TF_Graph *graph, const char *prefix, TF_Output *y, int y_count,
                                TF_Output *x, int x_count, TF_Output *dy, TF_Status *status,
                                TF_Output *dx) {
-  REQUIRE_ARGUMENTS(
-      status,
-      graph && y_count >= 0 && x_count >= 0 && (y || !y_count) && ((x && dx) || !x_count), );
+  REQUIRE_ARGUMENTS(status, graph && HAS(y, y_count) && HAS(x && dx, x_count), );
   Sheet room, *sheet = &room;
   sheet_open(sheet, NULL, status);
   const Terms ys = terms_of(sheet, graph, y, y_count), xs = terms_of(sheet, graph, x, x_count);

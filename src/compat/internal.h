@@ -43,7 +43,7 @@ typedef struct PendingRun PendingRun;
 
 struct TF_Session {
   Session *session;
-  Graph *graph;  // Which that retains.
+  Graph *graph;  // The session retains it.
   int64_t timeout;
   atomic_bool is_closed;
   Mutex pending_lock;
@@ -137,6 +137,9 @@ TF_Tensor *tensor_hand_over_copy(const Tensor *tensor, Error *error);
 
 // The same for the fetches of a run. After a failure every result is NULL.
 bool results_hand_over(Tensor *fetches, TF_Tensor **results, int count, Error *error);
+
+// Deletes each, and sets it to NULL.
+void results_drop(TF_Tensor **results, int count);
 
 bool session_check_open(const TF_Session *session, Error *error);
 

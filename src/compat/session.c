@@ -126,7 +126,7 @@ bool run_begin(const TF_Session *session, const Endpoints *endpoints, TF_Tensor 
   return session_check_open(session, status);
 }
 
-static void drop_results(TF_Tensor **results, int count) {
+void results_drop(TF_Tensor **results, int count) {
   for (int i = 0; i < count; i++) {
     TF_DeleteTensor(results[i]);
     results[i] = NULL;
@@ -139,7 +139,7 @@ bool results_hand_over(Tensor *fetches, TF_Tensor **results, int count, Error *e
     results[i] = tensor_hand_over(&fetches[i], error);
     ok &= results[i] != NULL;
   }
-  if (!ok) drop_results(results, count);
+  if (!ok) results_drop(results, count);
   return ok;
 }
 
@@ -180,7 +180,7 @@ void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options, const TF_O
       ran && (options.trace
                   ? trace_pack(&trace, &bytes, status) && buffer_fill(run_metadata, bytes, status)
                   : buffer_fill_copy(run_metadata, bytes_of(""), status));
-  if (!is_filled) drop_results(output_values, output_count);
+  if (!is_filled) results_drop(output_values, output_count);
   arena_free(&trace.arena);
 }
 

@@ -111,10 +111,12 @@ static Node *add_loop(const TF_WhileParams *params, const Loop *loop, Error *err
 }
 
 void TF_FinishWhile(const TF_WhileParams *params, TF_Status *status, TF_Output *outputs) {
-  REQUIRE_ARGUMENTS(status, params && params->cond_inputs && outputs, );
+  REQUIRE_ARGUMENTS(status, params && params->cond_inputs, );
   const Loop *loop =
       (const Loop *)((const char *)params->cond_inputs - offsetof(Loop, cond_inputs));
-  if (!check_loop(params, loop, status)) {
+  if (!outputs) {
+    error_set(status, CODE_INVALID_ARGUMENT, "the array for the loop's outputs is NULL");
+  } else if (!check_loop(params, loop, status)) {
     status->code = CODE_INVALID_ARGUMENT;
   } else {
     mutex_lock(&loop->parent->lock);

@@ -108,6 +108,19 @@ static void endless_runs_time_out(void **state) {
   }
 }
 
+static void an_endless_initializer_keeps_to_the_sessions_time_out(void **state) {
+  NATIVE_ONLY();
+  const beck_scope s = scope_of(state);
+  const beck_graph graph = beck_graph_create(s);
+  const beck_scope g = beck_graph_scope(s, graph);
+  beck_tensor left = beck_int(g, INT64_MAX);
+  beck_while_loop(g, is_above_zero, decrement, NULL, &left, 1, &left);
+  beck_variable_create(g, "never", left);
+  beck_session_initialize(s,
+                          beck_session_create(s, graph, &(beck_session_options){.timeout = 0.001}));
+  assert_error(s, BECK_DEADLINE_EXCEEDED, "time");
+}
+
 static void a_traced_run_has_step_stats(void **state) {
   const beck_scope s = scope_of(state);
   const beck_runner runner = countdown_runner(s, 2, NULL);
@@ -131,4 +144,5 @@ TEST_MAIN(SCOPED(a_runner_is_fed_anew_while_its_graph_grows),
           SCOPED(each_session_has_variables_of_its_own),
           SCOPED(a_graph_and_its_sessions_close_in_any_order),
           SCOPED(marked_tensors_are_not_fed_or_fetched), SCOPED(endless_runs_time_out),
+          SCOPED(an_endless_initializer_keeps_to_the_sessions_time_out),
           SCOPED(a_traced_run_has_step_stats))

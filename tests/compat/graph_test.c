@@ -219,6 +219,9 @@ static void a_loop_doubles_until_it_passes_100(void **state) {
   TF_WhileParams loop = TF_NewWhile(graph, &x, 1, status);
   TF_FinishWhile(&loop, status, &y);
   assert_code(CODE_INVALID_ARGUMENT);
+  loop = TF_NewWhile(graph, &x, 1, status);
+  TF_FinishWhile(&loop, status, NULL);  // It frees the loop's graphs all the same.
+  assert_code(CODE_INVALID_ARGUMENT);
   assert_float(evaluate(graph, x, 3, double_up_to(graph, x, 100, false)), 192);
   TF_DeleteGraph(graph);
 }
