@@ -18,7 +18,8 @@ bool checkpoint_read(const FileSet *files, const char *prefix, const CheckpointK
                      Tensor *tensors, int count, int threads, Error *error);
 
 // Writes one shard and its index, and makes their folder if need be. At every moment the prefix
-// names either the whole earlier checkpoint or the whole new one.
+// names either the whole earlier checkpoint or the whole new one. A failure or an interrupt leaves
+// no new file.
 bool checkpoint_write(const char *prefix, const CheckpointKey *keys, const Tensor *const *tensors,
                       int count, Error *error);
 

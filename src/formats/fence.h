@@ -1,6 +1,5 @@
 // The files that a loaded model may reach on its own: it reads those in its folder, and reads and
-// writes those that the caller allows. Symbolic links and ".." are followed before a path is
-// judged.
+// writes those that the caller allows. Symbolic links and ".." are followed first.
 #pragma once
 
 #include "base/error.h"

@@ -2,9 +2,9 @@
 #include "formats/gzip.h"
 
 #define ZLIB_CONST
-#include <limits.h>
 #include <zlib.h>
 
+#include "base/interrupt.h"
 #include "base/macros.h"
 #include "base/memory.h"
 #include "base/shared_library.h"
@@ -40,6 +40,7 @@ static void *allocate(void *arena, unsigned count, unsigned size) {
 static void keep(void *arena, void *block) { (void)arena, (void)block; }
 
 static bool inflate_all(Inflater *inflater, Bytes rest, Error *error) {
+  enum { PIECE_SIZE = 1 << 20 };  // Between looks at the interrupt.
   z_stream *stream = &inflater->stream;
   for (uint64_t allowance = expansion_allowance(rest.size);;) {
     if (inflater->size == inflater->capacity) {
@@ -50,9 +51,9 @@ static bool inflate_all(Inflater *inflater, Bytes rest, Error *error) {
       inflater->output = larger;
     }
     stream->next_in = (const Bytef *)rest.data;
-    stream->avail_in = (uInt)MIN(rest.size, UINT_MAX);
+    stream->avail_in = (uInt)MIN(rest.size, PIECE_SIZE);
     stream->next_out = (Bytef *)inflater->output + inflater->size;
-    stream->avail_out = (uInt)MIN(inflater->capacity - inflater->size, UINT_MAX);
+    stream->avail_out = (uInt)MIN(inflater->capacity - inflater->size, PIECE_SIZE);
     const int status = inflater->step(stream, Z_NO_FLUSH);
     const size_t used = (size_t)((const char *)stream->next_in - rest.data);
     rest = (Bytes){rest.data + used, rest.size - used};
@@ -60,6 +61,7 @@ static bool inflate_all(Inflater *inflater, Bytes rest, Error *error) {
     inflater->size += made;
     if (!expansion_spend(&allowance, made, error)) return false;
     if (status == Z_STREAM_END && !rest.size) return true;
+    if (!may_go_on(error)) return false;
     if (status == Z_STREAM_END) inflater->restart(stream);
     if (status == Z_MEM_ERROR) return out_of_memory(error);
     if (status != Z_OK && status != Z_STREAM_END) {

@@ -7,6 +7,5 @@
 bool looks_like_gzip(Bytes bytes);
 bool looks_like_zlib(Bytes bytes);
 
-// Takes either, and also several in a row. The result is in the arena. See expansion.h for its
-// limit.
+// Takes either, and also several in a row. The result is in the arena, and expansion.h limits it.
 bool gzip_expand(Bytes packed, Arena *arena, Bytes *expanded, Error *error);

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/memory.h"
+#include "base/pace.h"
 #include "formats/wire.h"
 
 typedef ProtobufCFieldDescriptor Field;
@@ -12,7 +13,10 @@ typedef ProtobufCFieldDescriptor Field;
 typedef struct {
   Arena *arena;
   Error *error;
+  Pace pace;
 } Reader;
+
+enum { CYCLES_FOR_A_RECORD = 100, CYCLES_FOR_A_VARINT = 10 };
 
 // How a field's values look on the wire and in the struct. The schemas have no zigzag integers.
 static const struct {
@@ -75,8 +79,7 @@ static void store_scalar(const Field *field, uint64_t value, void *target) {
   }
 }
 
-static bool read_packed(const Reader *reader, ProtobufCMessage *message, const Field *field,
-                        Bytes rest) {
+static bool read_packed(Reader *reader, ProtobufCMessage *message, const Field *field, Bytes rest) {
   const bool is_fixed = layouts[field->type].wire_type != PROTOBUF_C_WIRE_TYPE_VARINT;
   const size_t size = layouts[field->type].size;
   size_t count = is_fixed ? rest.size / size : 0;
@@ -88,6 +91,7 @@ static bool read_packed(const Reader *reader, ProtobufCMessage *message, const F
     return count * size == rest.size || malformed(reader, message);
   }
   for (uint64_t value; rest.size > 0; items += size) {
+    if (!may_go_on_after(&reader->pace, CYCLES_FOR_A_VARINT, reader->error)) return false;
     if (!take_varint(&rest, &value)) return malformed(reader, message);
     store_scalar(field, value, items);
   }
@@ -110,12 +114,13 @@ static void *value_slot(ProtobufCMessage *message, const Field *field, Arena *ar
   return slot;
 }
 
-static bool read_message(const Reader *reader, ProtobufCMessage *message, Bytes rest, int depth) {
+static bool read_message(Reader *reader, ProtobufCMessage *message, Bytes rest, int depth) {
   if (depth > MAX_MESSAGE_DEPTH) {
     return FAIL(reader->error, CODE_INVALID_ARGUMENT, "messages are nested more than %d deep",
                 MAX_MESSAGE_DEPTH);
   }
   for (Record record; rest.size > 0;) {
+    if (!may_go_on_after(&reader->pace, CYCLES_FOR_A_RECORD, reader->error)) return false;
     if (!take_record(&rest, &record)) return malformed(reader, message);
     const Field *field = find_field(message->descriptor, record.number);
     if (!field) continue;
@@ -144,16 +149,19 @@ static bool read_message(const Reader *reader, ProtobufCMessage *message, Bytes 
   return true;
 }
 
+static bool check_size(const ProtobufCMessageDescriptor *descriptor, size_t size, Error *error) {
+  return size <= INT_MAX ||
+         FAIL(error, CODE_INVALID_ARGUMENT, "a %s of %zu bytes is over the limit of 2 GiB",
+              descriptor->short_name, size);
+}
+
 void *message_unpack(const ProtobufCMessageDescriptor *descriptor, Bytes bytes, Arena *arena,
                      Error *error) {
-  if (bytes.size > INT_MAX) {
-    error_set(error, CODE_INVALID_ARGUMENT, "a %s of %zu bytes is over the limit of 2 GiB",
-              descriptor->short_name, bytes.size);
-    return NULL;
-  }
+  if (!check_size(descriptor, bytes.size, error)) return NULL;
   ProtobufCMessage *message = message_create(descriptor, arena);
   if (!message) return out_of_memory(error), NULL;
-  return read_message(&(Reader){arena, error}, message, bytes, 0) ? message : NULL;
+  return read_message(&(Reader){.arena = arena, .error = error}, message, bytes, 0) ? message
+                                                                                    : NULL;
 }
 
 bool message_peek(Bytes bytes, uint32_t number, Bytes *contents) {
@@ -198,10 +206,7 @@ void *message_create_list(const ProtobufCMessageDescriptor *descriptor, size_t c
 bool message_pack(const void *message, Bytes *bytes, Error *error) {
   if (!message) return out_of_memory(error);
   const size_t size = protobuf_c_message_get_packed_size(message);
-  if (size > INT_MAX) {
-    return FAIL(error, CODE_INVALID_ARGUMENT, "a %s of %zu bytes is over the limit of 2 GiB",
-                ((const ProtobufCMessage *)message)->descriptor->short_name, size);
-  }
+  if (!check_size(((const ProtobufCMessage *)message)->descriptor, size, error)) return false;
   uint8_t *data = mem_alloc(size + 1);
   if (!data) return out_of_memory(error);
   *bytes = (Bytes){(const char *)data, protobuf_c_message_pack(message, data)};

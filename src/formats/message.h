@@ -8,9 +8,9 @@
 
 enum { MAX_MESSAGE_DEPTH = 100 };
 
-// Reads a message into the arena: `Pb__NodeDef *node = message_unpack(&pb__node_def__descriptor,
-// ...)`. Fields of type `bytes` point into `bytes`, and fields that the schema lacks are skipped,
-// so neither costs time or memory. An absent string is "", and an absent message NULL.
+// Reads a message into the arena, as the struct that the descriptor describes. Fields of type
+// `bytes` point into `bytes`, and fields that the schema lacks are skipped, so neither costs time
+// or memory. An absent string is "", and an absent message NULL.
 // Malformed bytes, and nesting deeper than MAX_MESSAGE_DEPTH, fail with CODE_INVALID_ARGUMENT.
 void *message_unpack(const ProtobufCMessageDescriptor *descriptor, Bytes bytes, Arena *arena,
                      Error *error);
@@ -39,8 +39,8 @@ bool message_pack(const void *message, Bytes *bytes, Error *error);
 // The same into the arena.
 bool message_pack_in(const void *message, Arena *arena, Bytes *bytes, Error *error);
 
-// A message that lasts until its block ends: MESSAGE_OF(Pb__VersionDef, version_def, .producer =
-// 1).
+// A message that lasts until its block ends:
+//   MESSAGE_OF(Pb__VersionDef, version_def, .producer = 1)
 #define MESSAGE_OF(Type, name, ...) \
   (&(Type){.base = PROTOBUF_C_MESSAGE_INIT(&pb__##name##__descriptor), __VA_ARGS__})
 

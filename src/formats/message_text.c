@@ -3,6 +3,7 @@
 
 #include "base/decimal.h"
 #include "base/macros.h"
+#include "base/pace.h"
 #include "formats/utf8.h"
 #include "formats/varint.h"
 #include "proto/graph.pb-c.h"
@@ -14,10 +15,12 @@ typedef ProtobufCMessageDescriptor Descriptor;
 typedef struct {
   const char *next, *end;
   Text output;
-  const char *expected;  // What would have been right where reading stopped.
+  const char
+      *expected;  // What would have been right where reading stopped. NULL if it was interrupted.
+  Pace pace;
 } Reader;
 
-enum { LENGTH_SIZE = 5, LONGEST_NAME = 63 };
+enum { LENGTH_SIZE = 5, LONGEST_NAME = 63, CYCLES_FOR_A_VALUE = 200, CYCLES_FOR_AN_ESCAPE = 30 };
 
 static Reader open_reader(Bytes text) {
   const size_t mark = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
@@ -122,6 +125,7 @@ static bool read_string(Reader *reader) {
         return expected(reader, "a closing quote");
       if (*reader->next++ == quote) break;
       if (!read_escape(reader)) return expected(reader, "a valid escape");
+      if (!keeps_going(&reader->pace, CYCLES_FOR_AN_ESCAPE)) return false;
     }
   }
   return true;
@@ -225,6 +229,7 @@ static bool read_fields(Reader *reader, const Descriptor *descriptor, int closer
 
 // Without a field, it is only skipped.
 static bool read_value(Reader *reader, const Field *field, int depth) {
+  if (!keeps_going(&reader->pace, CYCLES_FOR_A_VALUE)) return false;
   const Descriptor *inner = field ? message_in(field) : NULL;
   const bool is_text =
       field && !inner &&
@@ -315,6 +320,7 @@ bool message_from_text(const Descriptor *descriptor, Bytes text, Arena *arena, B
       (Bytes){is_valid && !reader.output.failed ? arena_text(arena, written) : NULL, written.size};
   text_free(&reader.output);
   if (is_valid) return binary->data || out_of_memory(error);
+  if (!reader.expected) return may_go_on(error);
   size_t line = 1;
   for (const char *at = text.data; at < reader.next; at++) line += *at == '\n';
   return FAIL(error, CODE_INVALID_ARGUMENT, "line %zu of the %s in text form: expected %s", line,

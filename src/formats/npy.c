@@ -4,7 +4,9 @@
 
 #include "base/file_writer.h"
 #include "base/macros.h"
+#include "base/pace.h"
 #include "formats/expansion.h"
+#include "formats/utf8.h"
 #include "formats/varint.h"
 #include "tensor/string_element.h"
 
@@ -125,23 +127,11 @@ static bool take_layout(Bytes *rest, Layout *layout, Error *error) {
   if (version < 1 || version > 3) {
     return FAIL(error, CODE_UNIMPLEMENTED, ".npy version %d is not 1, 2 or 3", version);
   }
-  uint32_t header_size = 0;
-  const bool has_length = take_bytes(rest, version == 1 ? 2 : 4, &length);
-  if (has_length) memcpy(&header_size, length.data, length.size);
-  if (!has_length || !take_bytes(rest, header_size, &header)) {
+  if (!take_bytes(rest, version == 1 ? 2 : 4, &length) ||
+      !take_bytes(rest, little_endian(length.data, (int)length.size), &header)) {
     return FAIL(error, CODE_DATA_LOSS, "the .npy header is truncated");
   }
   return parse_header(header, layout, error);
-}
-
-static bool append_utf8(Text *text, uint32_t point) {
-  if (point > 0x10ffff || (point >= 0xd800 && point < 0xe000)) return false;
-  const size_t size = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
-  char bytes[4];
-  for (size_t i = size - 1; i > 0; i--, point >>= 6) bytes[i] = (char)(0x80 | (point & 0x3f));
-  bytes[0] = (char)(size == 1 ? point : (0xff00U >> size & 0xff) | point);
-  text_append(text, (Bytes){bytes, size});
-  return true;
 }
 
 static bool read_string(const Layout *layout, const char *item, String *string, Error *error) {
@@ -150,8 +140,9 @@ static bool read_string(const Layout *layout, const char *item, String *string, 
   for (size_t i = 0; ok && layout->is_unicode && i < layout->item_size; i += 4) {
     const uint32_t stored = fixed32_at(item + i);
     const uint32_t point = layout->is_big_endian ? __builtin_bswap32(stored) : stored;
-    ok = append_utf8(&text, point) ||
+    ok = is_unicode_scalar(point) ||
          FAIL(error, CODE_DATA_LOSS, "U+%X is not a Unicode character", point);
+    if (ok) put_utf8(&text, (int32_t)point);
   }
   Bytes bytes = text.data ? (Bytes){text.data, text.size} : (Bytes){item, layout->item_size};
   while (bytes.size && !bytes.data[bytes.size - 1]) bytes.size--;
@@ -161,8 +152,7 @@ static bool read_string(const Layout *layout, const char *item, String *string, 
 }
 
 static void read_number(const Layout *layout, const char *item, char *element) {
-  const size_t part = layout->item_size / (dtype_in(layout->type, DTYPES_COMPLEX) ? 2 : 1);
-  const size_t flip = layout->is_big_endian ? part - 1 : 0;
+  const size_t flip = layout->is_big_endian ? dtype_part_size(layout->type) - 1 : 0;
   for (size_t i = 0; i < layout->item_size; i++) element[i] = item[i ^ flip];
   if (layout->type == DT_BOOL) *element = (char)(*element != 0);
 }
@@ -176,13 +166,23 @@ static int64_t fortran_position(const Shape *shape, int64_t index) {
   return position;
 }
 
+static bool copy_in_pieces(char *target, const char *source, size_t size, Error *error) {
+  enum { PIECE_SIZE = 16 << 20 };
+  for (size_t done = 0; done < size; done += PIECE_SIZE) {
+    if (!may_go_on(error)) return false;
+    memcpy(target + done, source + done, MIN(size - done, PIECE_SIZE));
+  }
+  return true;
+}
+
 static bool read_elements(const Layout *layout, const char *items, Tensor *tensor, Error *error) {
   if (!layout->is_big_endian && !layout->is_fortran_order && layout->type != DT_STRING &&
       layout->type != DT_BOOL) {
-    memcpy(tensor->data, items, tensor_size(tensor));
-    return true;
+    return copy_in_pieces(tensor->data, items, tensor_size(tensor), error);
   }
+  Pace pace = {0};
   for (int64_t i = 0, count = tensor_count(tensor); i < count; i++) {
+    if (!may_go_on_after(&pace, 20 + (int64_t)layout->item_size, error)) return false;
     const int64_t position = layout->is_fortran_order ? fortran_position(&layout->shape, i) : i;
     const char *item = items + (size_t)position * layout->item_size;
     if (layout->type != DT_STRING) {

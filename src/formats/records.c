@@ -2,6 +2,7 @@
 #include "formats/records.h"
 
 #include "base/file.h"
+#include "base/pace.h"
 #include "formats/crc32c.h"
 #include "formats/gzip.h"
 #include "formats/varint.h"
@@ -37,6 +38,7 @@ static bool parse(Bytes rest, Arena *arena, Records *records, Error *error) {
     return false;
   if (!starts_with_record(rest))
     return FAIL(error, CODE_DATA_LOSS, "this is not a TFRecord file, or its start is corrupt");
+  Pace pace = {0};
   for (int number = 0; rest.size; number++) {
     uint64_t length = 0;
     Bytes record;
@@ -44,6 +46,7 @@ static bool parse(Bytes rest, Arena *arena, Records *records, Error *error) {
     if (!problem) problem = take_checked(&rest, length, &record);
     if (problem) return FAIL(error, CODE_DATA_LOSS, "record %d %s", number, problem);
     if (!ARRAY_PUSH(arena, records, record)) return out_of_memory(error);
+    if (!may_go_on_after(&pace, 100 + (int64_t)length, error)) return false;
   }
   return true;
 }

@@ -15,13 +15,25 @@
 #define FUNCTIONS(X) \
   X(pcre2_compile_8) X(pcre2_jit_compile_8) X(pcre2_code_free_8) X(pcre2_match_8) \
   X(pcre2_match_data_create_from_pattern_8) X(pcre2_match_data_free_8) \
-  X(pcre2_get_ovector_pointer_8) X(pcre2_get_ovector_count_8) X(pcre2_get_error_message_8)
+  X(pcre2_get_ovector_pointer_8) X(pcre2_get_ovector_count_8) X(pcre2_get_error_message_8) \
+  X(pcre2_pattern_info_8) X(pcre2_match_context_create_8) X(pcre2_match_context_free_8) \
+  X(pcre2_set_match_limit_8) X(pcre2_set_heap_limit_8) X(pcre2_set_offset_limit_8)
 // clang-format on
 SHARED_LIBRARY("libpcre2-8.so.0", FUNCTIONS)
+
+// PCRE2 cannot be interrupted, and limits only the steps from each start. So a search tries a
+// window of starts at a time, and one whose starts take many steps is narrowed.
+enum { WIDEST_WINDOW = 4096, NARROWING = 16, NARROWEST_WINDOW = 1 };
+enum { MOST_STEPS = 10 * 1000 * 1000, STEPS_FOR_A_WINDOW = 2 * MOST_STEPS };
+enum { MOST_HEAP_KIB = 256 << 10 };
+
+// Where a search may be cut into windows.
+typedef enum { CUT_NOWHERE, CUT_AT_LINES, CUT_AT_CHARACTERS } Cuts;
 
 struct Regex {
   Object object;
   pcre2_code *code;
+  Cuts cuts;
   bool is_whole;
   size_t size;
   char pattern[];
@@ -76,7 +88,7 @@ static size_t translate_escape(Bytes rest, bool in_class, Text *output) {
 }
 
 static void translate(Bytes rest, Text *output) {
-  text_append(output, bytes_of("(*LF)(*LIMIT_MATCH=10000000)(*LIMIT_HEAP=262144)"));  // In KiB.
+  text_append(output, bytes_of("(*LF)"));
   for (bool in_class = false; rest.size;) {
     size_t size = 1;
     if (*rest.data == '\\') {
@@ -106,6 +118,17 @@ static bool fail(int code, Bytes pattern, const char *what, Error *error) {
               (int)MIN(pattern.size, 200), pattern.data, what, (const char *)reason);
 }
 
+// A cut must not make PCRE2 try a start that it knows to be useless, as inside what ".*" has
+// passed.
+static Cuts find_cuts(const pcre2_code *code) {
+  enum { STARTS_A_LINE = 2 };
+  uint32_t options = 0, first = 0;
+  lib.pcre2_pattern_info_8(code, PCRE2_INFO_ALLOPTIONS, &options);
+  lib.pcre2_pattern_info_8(code, PCRE2_INFO_FIRSTCODETYPE, &first);
+  if (options & PCRE2_ANCHORED) return CUT_NOWHERE;
+  return first == STARTS_A_LINE ? CUT_AT_LINES : CUT_AT_CHARACTERS;
+}
+
 Regex *regex_compile(Bytes pattern, bool is_whole, Error *error) {
   if (!lib_load(error)) return NULL;
   Text spelled = {0};
@@ -114,7 +137,7 @@ Regex *regex_compile(Bytes pattern, bool is_whole, Error *error) {
   int code = PCRE2_ERROR_NOMEMORY;
   PCRE2_SIZE where;
   const uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_DOLLAR_ENDONLY |
-                           PCRE2_ALT_CIRCUMFLEX |
+                           PCRE2_ALT_CIRCUMFLEX | PCRE2_USE_OFFSET_LIMIT |
                            (is_whole ? PCRE2_ANCHORED | PCRE2_ENDANCHORED : 0);
   if (regex)
     regex->code =
@@ -125,7 +148,9 @@ Regex *regex_compile(Bytes pattern, bool is_whole, Error *error) {
     fail(code, pattern, "is invalid", error);
     return NULL;
   }
-  lib.pcre2_jit_compile_8(regex->code, PCRE2_JIT_COMPLETE);  // Without it, PCRE2 interprets.
+  // Without machine code PCRE2 interprets, and then checks all the rest of the text in each call.
+  const bool is_machine_code = lib.pcre2_jit_compile_8(regex->code, PCRE2_JIT_COMPLETE) == 0;
+  regex->cuts = is_machine_code ? find_cuts(regex->code) : CUT_NOWHERE;
   object_init(&regex->object, &regex_kind);
   regex->is_whole = is_whole;
   regex->size = pattern.size;
@@ -138,20 +163,60 @@ bool regex_is(const Regex *regex, Bytes pattern, bool is_whole) {
 }
 
 bool matcher_open(Matcher *matcher, const Regex *regex, Error *error) {
-  *matcher = (Matcher){regex, lib.pcre2_match_data_create_from_pattern_8(regex->code, NULL)};
-  return matcher->groups || out_of_memory(error);
+  *matcher = (Matcher){regex, lib.pcre2_match_data_create_from_pattern_8(regex->code, NULL),
+                       lib.pcre2_match_context_create_8(NULL)};
+  if (!matcher->groups || !matcher->limits) {
+    matcher_close(matcher);
+    return out_of_memory(error);
+  }
+  lib.pcre2_set_heap_limit_8(matcher->limits, MOST_HEAP_KIB);
+  return true;
 }
 
-void matcher_close(Matcher *matcher) { lib.pcre2_match_data_free_8(matcher->groups); }
+void matcher_close(Matcher *matcher) {
+  lib.pcre2_match_data_free_8(matcher->groups);
+  lib.pcre2_match_context_free_8(matcher->limits);
+}
+
+// The first cut at or after `at`. The last lies one past the text, since a match may start at its
+// end.
+static size_t next_cut(Cuts cuts, Bytes text, size_t at) {
+  for (; cuts != CUT_NOWHERE && at < text.size; at++) {
+    if (cuts == CUT_AT_LINES ? text.data[at - 1] == '\n' : !utf8_is_continuation(text.data[at]))
+      return at;
+  }
+  return text.size + 1;
+}
+
+// Tries the starts in [begin, end), and gives PCRE2's code.
+static int try_window(Matcher *matcher, Bytes text, size_t begin, size_t end, size_t steps) {
+  const pcre2_code *code = matcher->regex->code;
+  const PCRE2_SPTR subject = (PCRE2_SPTR)text.data;
+  lib.pcre2_set_offset_limit_8(matcher->limits, end > text.size ? PCRE2_UNSET : end - 1);
+  lib.pcre2_set_match_limit_8(matcher->limits, (uint32_t)steps);
+  const int result =
+      lib.pcre2_match_8(code, subject, text.size, begin, 0, matcher->groups, matcher->limits);
+  if (result != PCRE2_ERROR_JIT_STACKLIMIT) return result;
+  // The interpreter's stack grows on the heap.
+  return lib.pcre2_match_8(code, subject, text.size, begin, PCRE2_NO_JIT, matcher->groups,
+                           matcher->limits);
+}
 
 static bool search(Matcher *matcher, Bytes text, size_t start, bool *is_found, Error *error) {
   const Regex *regex = matcher->regex;
-  if (!may_go_on(error)) return false;
-  int code = lib.pcre2_match_8(regex->code, (PCRE2_SPTR)text.data, text.size, start, 0,
-                               matcher->groups, NULL);
-  if (code == PCRE2_ERROR_JIT_STACKLIMIT) {  // The interpreter's stack grows on the heap.
-    code = lib.pcre2_match_8(regex->code, (PCRE2_SPTR)text.data, text.size, start, PCRE2_NO_JIT,
-                             matcher->groups, NULL);
+  size_t width = regex->cuts == CUT_NOWHERE ? NARROWEST_WINDOW : WIDEST_WINDOW;
+  int code = PCRE2_ERROR_NOMATCH;
+  while (start <= text.size) {
+    if (!may_go_on(error)) return false;
+    const size_t end = next_cut(regex->cuts, text, start + width);
+    code = try_window(matcher, text, start, end, MIN(STEPS_FOR_A_WINDOW / width, MOST_STEPS));
+    if (code == PCRE2_ERROR_NOMATCH) {
+      start = end;
+    } else if (code == PCRE2_ERROR_MATCHLIMIT && width > NARROWEST_WINDOW) {
+      width /= NARROWING;
+    } else {
+      break;
+    }
   }
   *is_found = code >= 0;
   return *is_found || code == PCRE2_ERROR_NOMATCH ||

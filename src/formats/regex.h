@@ -15,7 +15,7 @@ bool regex_is(const Regex *regex, Bytes pattern, bool is_whole);
 // One thread's working memory for a pattern.
 typedef struct {
   const Regex *regex;
-  void *groups;
+  void *groups, *limits;
 } Matcher;
 
 bool matcher_open(Matcher *matcher, const Regex *regex, Error *error);

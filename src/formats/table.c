@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/macros.h"
+#include "base/pace.h"
 #include "base/shared_library.h"
 #include "formats/crc32c.h"
 #include "formats/expansion.h"
@@ -46,11 +47,11 @@ static bool uncompress(Bytes *block, Arena *arena, Error *error) {
 // Keys share their starts, and the index may name one block again and again.
 static bool parse_rows(Bytes block, Arena *arena, uint64_t *allowance, TableRows *rows,
                        Error *error) {
-  if (!expansion_spend(allowance, block.size, error)) return false;
+  if (!may_go_on(error) || !expansion_spend(allowance, block.size, error)) return false;
   const size_t restarts = block.size < 4 ? 0 : fixed32_at(block.data + block.size - 4);
   if (restarts >= block.size / 4) return corrupt("a block is malformed", error);
   Bytes rest = {block.data, block.size - 4 * (restarts + 1)}, key = bytes_of("");
-  while (rest.size) {
+  for (Pace pace = {0}; rest.size;) {
     uint64_t shared, added, value_size;
     Bytes ending, value;
     if (!take_varint(&rest, &shared) || !take_varint(&rest, &added) ||
@@ -58,7 +59,9 @@ static bool parse_rows(Bytes block, Arena *arena, uint64_t *allowance, TableRows
         !take_bytes(&rest, value_size, &value) || shared > key.size) {
       return corrupt("a row is malformed", error);
     }
-    if (!expansion_spend(allowance, shared + PRICE_OF_A_ROW, error)) return false;
+    if (!expansion_spend(allowance, shared + PRICE_OF_A_ROW, error) ||
+        !may_go_on_after(&pace, (int64_t)shared + PRICE_OF_A_ROW, error))
+      return false;
     char *whole = arena_alloc(arena, shared + added + 1, 1);
     if (!whole) return out_of_memory(error);
     memcpy(whole, key.data, shared);

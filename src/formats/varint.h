@@ -33,6 +33,13 @@ static inline void put_varint(Text *text, uint64_t value) {
   text_append(text, (Bytes){bytes, size});
 }
 
+// An unsigned integer of up to four bytes, lowest first, at any alignment.
+static inline uint32_t little_endian(const char *bytes, int size) {
+  uint32_t value = 0;
+  for (int i = 0; i < size; i++) value |= (uint32_t)(uint8_t)bytes[i] << 8 * i;
+  return value;
+}
+
 static inline uint32_t fixed32_at(const char *bytes) {
   uint32_t value;
   memcpy(&value, bytes, sizeof value);

@@ -4,13 +4,13 @@
 #include <math.h>
 
 #include "base/macros.h"
-#include "formats/little_endian.h"
+#include "formats/varint.h"
 
 enum { INTEGERS = 1, FLOATS = 3, EXTENSIBLE = 0xfffe, RIFF_SIZE = 12, CHUNK_HEADER = 8 };
 
 #define REFUSE(error, ...) FAIL(error, CODE_INVALID_ARGUMENT, __VA_ARGS__)
 
-bool wav_is_file(Bytes contents) {
+bool looks_like_wav(Bytes contents) {
   return contents.size >= RIFF_SIZE && !memcmp(contents.data, "RIFF", 4) &&
          !memcmp(contents.data + 8, "WAVE", 4);
 }
@@ -60,7 +60,7 @@ static void read_samples(const Tensor *audio, const char *data, bool is_float, i
 
 bool wav_decode(Bytes contents, Tensor *audio, int32_t *sample_rate, Error *error) {
   Bytes format, data;
-  if (!wav_is_file(contents)) return REFUSE(error, "this is not a WAV file");
+  if (!looks_like_wav(contents)) return REFUSE(error, "this is not a WAV file");
   if (!find_chunk(contents, "fmt ", &format, error) ||
       !find_chunk(contents, "data", &data, error)) {
     return false;

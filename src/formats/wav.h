@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "tensor/tensor.h"
 
-bool wav_is_file(Bytes contents);
+bool looks_like_wav(Bytes contents);
 
 // Reads integer samples of 8 to 32 bits, and floats of 32 and 64.
 bool wav_decode(Bytes contents, Tensor *audio, int32_t *sample_rate, Error *error);

@@ -3,6 +3,8 @@
 
 #include <zip.h>
 
+#include "base/macros.h"
+#include "base/pace.h"
 #include "base/shared_library.h"
 #include "formats/expansion.h"
 
@@ -64,6 +66,19 @@ const char *zip_archive_name(ZipArchive *archive, int64_t index) {
   return name ? name : "";
 }
 
+// The checksum is verified by the read that finds the end.
+static bool read_member(zip_file_t *file, const zip_stat_t *member, char *data, Error *error) {
+  enum { PIECE_SIZE = 1 << 20 };
+  bool is_whole = true;
+  for (uint64_t done = 0; is_whole && done < member->size; done += PIECE_SIZE) {
+    const uint64_t size = MIN(member->size - done, PIECE_SIZE);
+    if (!may_go_on(error)) return false;
+    is_whole = lib.zip_fread(file, data + done, size) == (zip_int64_t)size;
+  }
+  return (is_whole && lib.zip_fread(file, data + member->size, 1) == 0) ||
+         FAIL(error, CODE_DATA_LOSS, "'%s' is damaged", member->name);
+}
+
 bool zip_archive_read(ZipArchive *archive, const char *name, Arena *arena, Bytes *contents,
                       Error *error) {
   zip_stat_t member;
@@ -78,13 +93,11 @@ bool zip_archive_read(ZipArchive *archive, const char *name, Arena *arena, Bytes
     return FAIL(error, CODE_DATA_LOSS, "cannot read '%s': %s", name,
                 lib.zip_strerror(archive->zip));
   }
-  // The checksum is verified by the read that finds the end.
-  const bool is_whole = lib.zip_fread(file, data, member.size) == (zip_int64_t)member.size &&
-                        lib.zip_fread(file, data + member.size, 1) == 0;
+  const bool ok = read_member(file, &member, data, error);
   lib.zip_fclose(file);
   data[member.size] = '\0';
   *contents = (Bytes){data, member.size};
-  return is_whole || FAIL(error, CODE_DATA_LOSS, "'%s' is damaged", name);
+  return ok;
 }
 
 // libzip tells no offsets, so the member's first piece is searched for, and the rest compared.
@@ -99,7 +112,8 @@ bool zip_archive_view(ZipArchive *archive, Bytes whole, const char *name, Bytes 
   zip_int64_t size = lib.zip_fread(file, piece, sizeof piece);
   const char *start = size > 0 ? memmem(whole.data, whole.size, piece, (size_t)size) : NULL;
   const char *next = start, *end = whole.data + whole.size;
-  while (start && size > 0 && size <= end - next && memcmp(next, piece, (size_t)size) == 0) {
+  while (start && size > 0 && size <= end - next && memcmp(next, piece, (size_t)size) == 0 &&
+         !must_stop()) {
     next += size;
     size = lib.zip_fread(file, piece, sizeof piece);
   }

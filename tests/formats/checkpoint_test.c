@@ -235,7 +235,14 @@ static void names_what_would_be_right(void **state) {
   assert_tensor_equal(read_one(prefix, "b", ""), one);
 }
 
-TEST_MAIN(cmocka_unit_test(checksums_match_the_definition),
+static void a_bool_is_0_or_1(void **state) {
+  const Tensor odd = {DT_BOOL, (uint8_t[]){1, 2}, NULL, SHAPE(2)};
+  const char *prefix = write_two("bools", TENSOR(DT_BOOL, SHAPE(2), 1, 0), &odd);
+  assert_tensor_equal(read_one(prefix, "a", ""), TENSOR(DT_BOOL, SHAPE(2), 1, 0));
+  assert_fails(try_read(NULL, prefix, key("b", "")), &error, CODE_DATA_LOSS, "neither 0 nor 1");
+}
+
+TEST_MAIN(cmocka_unit_test(a_bool_is_0_or_1), cmocka_unit_test(checksums_match_the_definition),
           cmocka_unit_test(tables_of_many_blocks_come_back_sorted),
           cmocka_unit_test(reads_snappy_blocks), cmocka_unit_test(reads_what_tensorflow_wrote),
           cmocka_unit_test(writes_the_shards_that_tensorflow_does),

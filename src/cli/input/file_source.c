@@ -20,7 +20,7 @@ typedef struct {
 } FileSource;
 
 bool is_media(Bytes contents) {
-  return image_format(contents) != IMAGE_UNKNOWN || wav_is_file(contents);
+  return image_format(contents) != IMAGE_UNKNOWN || looks_like_wav(contents);
 }
 
 static bool is_channel_count(int64_t dim) { return dim == 1 || dim == 3 || dim == 4; }
@@ -162,7 +162,7 @@ static bool read_contents(FileSource *files, Bytes contents, Error *error) {
   }
   Tensor decoded = {0};
   const bool is_read =
-      (wav_is_file(contents) ? read_sound : read_image)(files, contents, &decoded, error);
+      (looks_like_wav(contents) ? read_sound : read_image)(files, contents, &decoded, error);
   tensor_release(&decoded);
   return is_read;
 }

@@ -2,6 +2,7 @@
 #include "formats/checkpoint/index.h"
 
 #include "base/memory.h"
+#include "base/pace.h"
 #include "base/path_resolve.h"
 #include "formats/table.h"
 #include "formats/tensor_proto.h"
@@ -65,7 +66,9 @@ static bool parse_index(CheckpointIndex *index, Bytes contents, Error *error) {
   const Pb__BundleHeaderProto *header =
       message_unpack(&pb__bundle_header_proto__descriptor, rows.items[0].value, arena, error);
   if (!header || !check_header(header, index->shard_count, error)) return false;
+  Pace pace = {0};
   for (int i = 1; i < rows.count; i++) {
+    if (!may_go_on_after(&pace, 1000, error)) return false;
     Pb__BundleEntryProto *entry =
         message_unpack(&pb__bundle_entry_proto__descriptor, rows.items[i].value, arena, error);
     if (!entry) return false;

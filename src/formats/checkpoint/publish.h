@@ -1,5 +1,4 @@
-// Puts a checkpoint in the place of an earlier one, so that one of the two is whole at every
-// moment.
+// Puts a checkpoint in the place of an earlier one, so that one of the two is always whole.
 //
 // A checkpoint is several files, but only one rename can be the moment of change: the index's. The
 // shards' names include their number, which the index gives. So the new shards first go under names

@@ -44,7 +44,6 @@ typedef struct {
   int64_t total_size;
   atomic_bool failed;
   Error *error;
-  const Interrupt *interrupt;  // The caller's, for the workers.
 } Reader;
 
 static void close_shard(void *shard) { set_file_close(shard); }
@@ -106,9 +105,11 @@ static bool read_piece(Piece *piece, Error *error) {
   const Source *source = piece->source;
   char *data = (char *)source->tensor->data + piece->begin;
   const int64_t offset = source->entry->offset + (int64_t)piece->begin;
-  if (!set_file_read_at(source->shard, offset, data, piece->size, error)) return false;
+  if (!may_go_on(error) || !set_file_read_at(source->shard, offset, data, piece->size, error))
+    return false;
   piece->checksum = crc32c_extend(0, data, piece->size);
   for (Source *twin = source->next_twin; twin; twin = twin->next_twin) {
+    if (!may_go_on(error)) return false;
     char buffer[32 << 10];
     for (size_t done = 0; done < piece->size; done += sizeof buffer) {
       const size_t size = MIN(sizeof buffer, piece->size - done);
@@ -124,8 +125,13 @@ static bool read_at_once(Source source, Error *error) {
   if (!tensor_allocate(source.tensor, NULL, error)) return false;
   if (source.tensor->type == DT_STRING) return read_strings(&source, error);
   source.next_twin = NULL;
-  Piece piece = {&source, 0, (size_t)source.entry->size, 0};
-  return read_piece(&piece, error) && verify(&source, crc32c_mask(piece.checksum), error);
+  uint32_t checksum = 0;
+  for (size_t begin = 0, size = (size_t)source.entry->size; begin < size; begin += PIECE_SIZE) {
+    Piece piece = {&source, begin, MIN(PIECE_SIZE, size - begin), 0};
+    if (!read_piece(&piece, error)) return false;
+    checksum = crc32c_join(checksum, piece.checksum, piece.size);
+  }
+  return verify(&source, crc32c_mask(checksum), error);
 }
 
 static bool schedule(Reader *reader, Source *source) {
@@ -199,7 +205,8 @@ static bool gather_parts(Reader *reader, Bytes name, const Pb__BundleEntryProto 
   if (!missing) return tensor_allocate(tensor, NULL, reader->error);
   for (size_t i = 0; missing > 0 && i < MAX(whole->n_slices, 1); i++) {
     StoredPart stored;
-    if (!find_part(reader, name, whole, i, &wanted->whole, &stored)) return false;
+    if (!may_go_on(reader->error) || !find_part(reader, name, whole, i, &wanted->whole, &stored))
+      return false;
     const Part overlap = parts_overlap(&stored.part, wanted);
     const Shape overlap_shape = part_shape(&overlap), stored_shape = part_shape(&stored.part);
     if (!tensor->data && shape_equal(&overlap_shape, &tensor->shape) &&
@@ -264,9 +271,7 @@ static void piece_task(void *context, int64_t index, int worker) {
   (void)worker;
   Reader *reader = context;
   Error error;
-  if (reader->failed || (interrupt_check(reader->interrupt, &error) &&
-                         read_piece(&reader->pieces.items[index], &error)))
-    return;
+  if (reader->failed || read_piece(&reader->pieces.items[index], &error)) return;
   if (!atomic_exchange(&reader->failed, true)) *reader->error = error;
 }
 
@@ -299,11 +304,18 @@ static bool run_schedule(Reader *reader, int threads) {
   return true;
 }
 
+// Kernels load these as C's bool, which may hold nothing else.
+static bool check_bools(const Tensor *tensor, Error *error) {
+  uint8_t all_bits = 0;
+  for (int64_t i = 0, count = tensor->type == DT_BOOL ? tensor_count(tensor) : 0; i < count; i++)
+    all_bits |= ((const uint8_t *)tensor->data)[i];
+  return all_bits <= 1 || FAIL(error, CODE_DATA_LOSS, "it has a bool that is neither 0 nor 1");
+}
+
 bool checkpoint_read(const FileSet *files, const char *prefix, const CheckpointKey *keys,
                      Tensor *tensors, int count, int threads, Error *error) {
   for (int i = 0; i < count; i++) tensors[i] = (Tensor){.type = tensors[i].type};
-  Reader reader = {
-      .files = files, .prefix = prefix, .interrupt = current_interrupt, .error = error};
+  Reader reader = {.files = files, .prefix = prefix, .error = error};
   bool ok = index_read(&reader.index, files, prefix, error);
   if (ok) reader.shards = ARENA_NEW(&reader.index.arena, SetFile *, reader.index.shard_count + 1);
   ok = ok && (reader.shards || out_of_memory(error));
@@ -311,6 +323,8 @@ bool checkpoint_read(const FileSet *files, const char *prefix, const CheckpointK
     ok = request_key(&reader, &keys[i], &tensors[i]) || blame(&reader, keys[i].name);
   }
   ok = ok && run_schedule(&reader, threads);
+  for (int i = 0; ok && i < count; i++)
+    ok = check_bools(&tensors[i], error) || blame(&reader, keys[i].name);
   arena_free(&reader.index.arena);
   for (int i = 0; !ok && i < count; i++) tensor_release(&tensors[i]);
   return ok;

@@ -1,9 +1,12 @@
 // String tensors to and from their stored form.
 #include "formats/checkpoint/string_tensor.h"
 
+#include "base/pace.h"
 #include "formats/crc32c.h"
 #include "formats/varint.h"
 #include "tensor/string_element.h"
+
+enum { CYCLES_FOR_A_STRING = 50 };
 
 // Checksums cover a length as a fixed-size integer, though it is stored as a varint.
 static uint32_t add_length(uint32_t crc, uint64_t length) {
@@ -31,7 +34,9 @@ bool strings_decode(Bytes stored, const Tensor *tensor, uint32_t *checksum, Erro
   uint64_t length;
   uint32_t crc = 0;
   bool ok = true;
+  Pace pace = {0};
   for (int64_t i = 0; ok && i < count; i++) {
+    if (!may_go_on_after(&pace, CYCLES_FOR_A_STRING, error)) return false;
     ok = take_varint(&rest, &length);
     crc = add_length(crc, length);
   }
@@ -40,6 +45,7 @@ bool strings_decode(Bytes stored, const Tensor *tensor, uint32_t *checksum, Erro
   for (int64_t i = 0; ok && i < count; i++) {
     ok = take_varint(&stored, &length) && take_bytes(&rest, length, &bytes);
     if (ok && !string_set((String *)tensor->data + i, bytes)) return out_of_memory(error);
+    if (ok && !may_go_on_after(&pace, CYCLES_FOR_A_STRING + (int64_t)length, error)) return false;
   }
   return ok || FAIL(error, CODE_DATA_LOSS, "the lengths of its strings are corrupt");
 }

@@ -1,5 +1,7 @@
 // Writes and merges checkpoints.
 #include "base/file_writer.h"
+#include "base/interrupt.h"
+#include "base/macros.h"
 #include "formats/checkpoint.h"
 #include "formats/checkpoint/index.h"
 #include "formats/checkpoint/part.h"
@@ -23,6 +25,19 @@ static Pb__BundleEntryProto *create_entry(DType type, const Shape *shape, Arena 
   return entry->shape ? entry : NULL;
 }
 
+// Each piece is still in the cache when it is written. `checksum` may be NULL.
+static bool write_pieces(Writer *writer, Bytes bytes, uint32_t *checksum, Error *error) {
+  enum { PIECE_SIZE = 2 << 20 };
+  uint32_t crc = 0;
+  for (size_t done = 0; done < bytes.size; done += PIECE_SIZE) {
+    const Bytes piece = {bytes.data + done, MIN(bytes.size - done, PIECE_SIZE)};
+    if (checksum) crc = crc32c_extend(crc, piece.data, piece.size);
+    if (!may_go_on(error) || !file_writer_append(&writer->shard, piece, error)) return false;
+  }
+  if (checksum) *checksum = crc32c_mask(crc);
+  return true;
+}
+
 static bool write_elements(Writer *writer, Bytes key, const Tensor *tensor, Error *error) {
   Pb__BundleEntryProto *entry = create_entry(tensor->type, &tensor->shape, &writer->index.arena);
   if (!entry) return out_of_memory(error);
@@ -31,15 +46,13 @@ static bool write_elements(Writer *writer, Bytes key, const Tensor *tensor, Erro
   if (tensor->type == DT_STRING) {
     entry->crc32c = strings_encode(tensor, &strings);
     bytes = (Bytes){strings.data, strings.size};
-  } else {
-    entry->crc32c = crc32c_mask(crc32c_extend(0, bytes.data, bytes.size));
   }
   entry->offset = writer->offset;
   entry->size = (int64_t)bytes.size;
   writer->offset += entry->size;
-  const bool ok = (!strings.failed || out_of_memory(error)) &&
-                  index_add(&writer->index, key, entry, error) &&
-                  file_writer_append(&writer->shard, bytes, error);
+  const bool ok =
+      (!strings.failed || out_of_memory(error)) && index_add(&writer->index, key, entry, error) &&
+      write_pieces(writer, bytes, tensor->type == DT_STRING ? NULL : &entry->crc32c, error);
   text_free(&strings);
   return ok;
 }
@@ -95,7 +108,11 @@ static bool write_files(Writer *writer, const char *prefix, const CheckpointKey 
 bool checkpoint_write(const char *prefix, const CheckpointKey *keys, const Tensor *const *tensors,
                       int count, Error *error) {
   Writer writer = {.index.shard_count = 1};
-  const bool ok = write_files(&writer, prefix, keys, tensors, count, error);
+  const char *folder = path_folder(&writer.index.arena, prefix);
+  const bool makes_folder = folder && path_kind(folder) == PATH_MISSING;
+  const bool ok =
+      folder ? write_files(&writer, prefix, keys, tensors, count, error) : out_of_memory(error);
+  if (!ok && makes_folder) folder_remove_if_empty(folder);
   arena_free(&writer.index.arena);
   return ok;
 }

@@ -13,11 +13,15 @@ bool hdf5_allocated(Hdf5File *file, bool has_memory) {
 }
 
 bool hdf5_spend(Hdf5File *file, uint64_t bytes) {
+  enum { CYCLES_FOR_A_BYTE = 4 };
   if (bytes > file->allowance) {
     return HDF5_FAIL(file, CODE_DATA_LOSS,
                      "the HDF5 file is damaged: it uses the same bytes over and over");
   }
   file->allowance -= bytes;
+  if (!file->has_failed)
+    file->has_failed =
+        !may_go_on_after(&file->pace, CYCLES_FOR_A_BYTE * (int64_t)bytes, file->error);
   return !file->has_failed;
 }
 

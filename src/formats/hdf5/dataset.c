@@ -111,6 +111,7 @@ static void read_chunk(void *context, Cursor key, uint64_t address) {
   Arena arena = {0};
   bool is_shuffled = false;
   hdf5_spend(file, stored.size);
+  if (!file->has_failed) file->has_failed = !may_go_on(file->error);  // A small chunk may expand.
   for (uint64_t i = 0; i < dataset->filter_count && !file->has_failed; i++) {
     if (skipped_filters >> i & 1) continue;
     is_shuffled |= dataset->filters[i] == SHUFFLE;
@@ -138,6 +139,17 @@ static void read_chunks(Dataset *dataset, Cursor layout, Cursor filters) {
   hdf5_expect(file, dataset->filled == tensor_count(dataset->tensor));
 }
 
+static void read_in_one_run(const Dataset *dataset, Cursor data) {
+  enum { PIECE_COUNT = 1 << 20 };
+  const int64_t total = tensor_count(dataset->tensor);
+  for (int64_t done = 0; done < total; done += PIECE_COUNT) {
+    const int64_t count = MIN(total - done, PIECE_COUNT);
+    const Bytes stored = cursor_take(&data, (size_t)count * dtype_size(dataset->type)).rest;
+    if (!hdf5_spend(dataset->file, stored.size)) return;
+    convert(dataset, stored.data, 1, count, (float *)dataset->tensor->data + done);
+  }
+}
+
 static void read_dataset(Dataset *dataset, const Hdf5Object *object) {
   Hdf5File *file = dataset->file;
   const Tensor *tensor = dataset->tensor;
@@ -160,10 +172,7 @@ static void read_dataset(Dataset *dataset, const Hdf5Object *object) {
   }
   Cursor data = kind == COMPACT ? layout : cursor_at(file, cursor_number(&layout, 8), "");
   if (kind == COMPACT) cursor_take(&data, 2);
-  const Bytes stored =
-      cursor_take(&data, (size_t)tensor_count(tensor) * dtype_size(dataset->type)).rest;
-  if (hdf5_spend(file, stored.size))
-    convert(dataset, stored.data, 1, tensor_count(tensor), tensor->data);
+  read_in_one_run(dataset, data);
 }
 
 bool hdf5_read_floats(Hdf5File *file, const char *path, const Tensor *tensor, Error *error) {

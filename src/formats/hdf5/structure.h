@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/pace.h"
 #include "formats/hdf5_file.h"
 
 struct Hdf5File {
@@ -16,6 +17,7 @@ struct Hdf5File {
   uint64_t allowance;  // See hdf5_spend.
   uint64_t expansion;  // What compressed chunks may still give.
   Error *error;        // The current call's.
+  Pace pace;
   bool has_failed;
 };
 
@@ -30,7 +32,8 @@ bool hdf5_expect(Hdf5File *file, bool holds);
 bool hdf5_allocated(Hdf5File *file, bool has_memory);
 
 // Structures point to each other, so a small file could spell a circle or an endless tree. Whatever
-// is visited or copied is paid for from an allowance of a few times the file's size.
+// is visited or copied is paid for from an allowance of a few times the file's size. This also
+// heeds the interrupt.
 bool hdf5_spend(Hdf5File *file, uint64_t bytes);
 
 typedef struct {

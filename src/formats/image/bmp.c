@@ -3,7 +3,7 @@
 
 #include "base/macros.h"
 #include "formats/image/codec.h"
-#include "formats/little_endian.h"
+#include "formats/varint.h"
 
 enum { FILE_HEADER = 14, INFO_HEADER = 40, PLAIN = 0, MASKED = 3 };
 
@@ -75,7 +75,9 @@ bool bmp_decode(Bytes contents, const DecodeOptions *options, Tensor *image, Err
     return BAD_IMAGE(error, "a BMP image in color decodes to 3 or 4 channels");
   if (!tensor_create(image, DT_UINT8, &SHAPE(height, bitmap.width, channels), error)) return false;
   uint8_t *target = image->data;
+  Pace pace = {0};
   for (int64_t y = 0; y < height; y++) {
+    if (!may_go_on_after(&pace, 10 * bitmap.width, error)) return false;
     const uint8_t *row = bitmap.rows + (bitmap.height < 0 ? y : height - 1 - y) * bitmap.row_size;
     for (int64_t x = 0; x < bitmap.width; x++) {
       const uint8_t *color = color_at(&bitmap, row, x);

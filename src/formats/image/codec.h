@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/pace.h"
 #include "formats/image.h"
 
 #define BAD_IMAGE(error, ...) FAIL(error, CODE_INVALID_ARGUMENT, __VA_ARGS__)

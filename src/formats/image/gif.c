@@ -20,6 +20,7 @@ typedef struct {
   uint8_t *canvas;  // The latest frame, and then room for one row's indexes.
   Text pixels;      // All frames so far.
   Error *error;
+  Pace pace;
 } Animation;
 
 static int read_bytes(GifFileType *file, GifByteType *target, int wanted) {
@@ -57,10 +58,12 @@ static size_t frame_size(const Animation *animation) {
   return (size_t)(3 * animation->height * animation->width);
 }
 
-static bool draw_row(const Animation *animation, const ColorMapObject *palette, int64_t y) {
+static bool draw_row(Animation *animation, const ColorMapObject *palette, int64_t y) {
   const GifImageDesc *place = &animation->file->Image;
   uint8_t *indexes = animation->canvas + frame_size(animation);
-  if (!check(animation, lib.DGifGetLine(animation->file, indexes, place->Width))) return false;
+  if (!may_go_on_after(&animation->pace, 20 * (int64_t)place->Width, animation->error) ||
+      !check(animation, lib.DGifGetLine(animation->file, indexes, place->Width)))
+    return false;
   const int64_t visible =
       y < animation->height ? MIN(place->Width, animation->width - place->Left) : 0;
   for (int64_t x = 0; x < visible; x++) {
@@ -98,7 +101,7 @@ static bool read_frame(Animation *animation) {
   }
   animation->control.TransparentColor = NO_TRANSPARENT_COLOR;
   text_append(&animation->pixels, (Bytes){(const char *)animation->canvas, frame_size(animation)});
-  return !animation->pixels.failed || out_of_memory(animation->error);
+  return animation->pixels.failed ? out_of_memory(animation->error) : may_go_on(animation->error);
 }
 
 static bool read_frames(Animation *animation, bool keeps_frames, Tensor *image) {

@@ -63,9 +63,11 @@ static void note_message(j_common_ptr common, int level) {
     fail(common);
 }
 
-static void limit_scans(j_common_ptr common) {
+// The library calls this for each row, or row of blocks, of each pass.
+static void watch_progress(j_common_ptr common) {
   Job *job = (Job *)common;
-  if (job->reader.input_scan_number <= MOST_SCANS) return;
+  if (!may_go_on(job->error)) longjmp(job->escape, 1);
+  if (!common->is_decompressor || job->reader.input_scan_number <= MOST_SCANS) return;
   error_set(job->error, CODE_INVALID_ARGUMENT, "the JPEG image has more than %d scans", MOST_SCANS);
   longjmp(job->escape, 1);
 }
@@ -74,6 +76,7 @@ static bool attempt(Job *job, bool (*work)(Job *)) {
   job->common.err = lib.jpeg_std_error(&job->errors);
   job->errors.error_exit = fail;
   job->errors.emit_message = note_message;
+  job->progress.progress_monitor = watch_progress;
   if (setjmp(job->escape)) return false;
   return work(job);
 }
@@ -117,7 +120,6 @@ static bool read_image(Job *job) {
   j_decompress_ptr reader = &job->reader;
   const DecodeOptions *options = job->decoding;
   lib.jpeg_CreateDecompress(reader, JPEG_LIB_VERSION, sizeof *reader);
-  job->progress.progress_monitor = limit_scans;
   reader->progress = &job->progress;
   lib.jpeg_mem_src(reader, (const unsigned char *)job->contents.data, job->contents.size);
   lib.jpeg_read_header(reader, TRUE);
@@ -144,6 +146,7 @@ bool jpeg_decode(Bytes contents, const DecodeOptions *options, Tensor *image, Er
     return BAD_IMAGE(error, "a JPEG image has no alpha: ask for 1 or 3 channels");
   Job job = {.error = error, .contents = contents, .decoding = options, .decoded = image};
   if (run_job(&job, read_image)) return true;
+  if (error->code != CODE_INVALID_ARGUMENT) return false;  // Only damage is made up for.
   const size_t height = job.reader.output_height, lost = height - job.reader.output_scanline;
   if (!image->data || (float)lost > options->lost_fraction * (float)height) return false;
   const size_t lost_size = tensor_size(image) / height * lost;
@@ -191,6 +194,7 @@ static bool write_image(Job *job) {
   lib.jpeg_CreateCompress(writer, JPEG_LIB_VERSION, sizeof *writer);
   job->destination = (struct jpeg_destination_mgr){NULL, 0, offer_buffer, take_buffer, take_rest};
   writer->dest = &job->destination;
+  writer->progress = &job->progress;
   writer->image_height = (JDIMENSION)dims[0];
   writer->image_width = (JDIMENSION)dims[1];
   writer->input_components = (int)dims[2];

@@ -23,6 +23,7 @@ typedef struct {
   Bytes unread;
   Text *written;
   Error *error;
+  Pace pace;
   jmp_buf escape;
 } Job;
 
@@ -37,8 +38,11 @@ static void ignore_warning(png_structp png, const char *message) {
   (void)message;
 }
 
+// A byte can expand to a thousand.
 static void read_bytes(png_structp png, png_bytep target, size_t size) {
-  Bytes *unread = &((Job *)lib.png_get_error_ptr(png))->unread;
+  Job *job = lib.png_get_error_ptr(png);
+  Bytes *unread = &job->unread;
+  if (!may_go_on_after(&job->pace, 1000 * (int64_t)size, job->error)) longjmp(job->escape, 1);
   if (size > unread->size) lib.png_error(png, "the file is cut short");
   memcpy(target, unread->data, size);
   *unread = (Bytes){unread->data + size, unread->size - size};
@@ -85,8 +89,10 @@ static bool read_image(Job *job, const DecodeOptions *options, Tensor *image) {
   if (!tensor_create(image, type, &SHAPE(height, width, channels), job->error)) return false;
   const size_t row_size = tensor_size(image) / height;
   for (int pass = 0; pass < passes; pass++) {
-    for (size_t y = 0; y < height; y++)
+    for (size_t y = 0; y < height; y++) {
+      if (!may_go_on_after(&job->pace, 10 * (int64_t)row_size, job->error)) return false;
       lib.png_read_row(job->png, (png_bytep)image->data + y * row_size, NULL);
+    }
   }
   return true;
 }
@@ -125,9 +131,11 @@ static bool write_image(Job *job, const Tensor *image, int compression) {
                    PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
   lib.png_write_info(job->png, job->info);
   lib.png_set_swap(job->png);
-  const size_t size = tensor_size(image);
-  for (size_t at = 0; at < size; at += size / (size_t)dims[0])
+  const size_t size = tensor_size(image), row_size = size / (size_t)dims[0];
+  for (size_t at = 0; at < size; at += row_size) {
+    if (!may_go_on_after(&job->pace, 100 * (int64_t)row_size, job->error)) return false;
     lib.png_write_row(job->png, (png_const_bytep)image->data + at);
+  }
   lib.png_write_end(job->png, NULL);
   return !job->written->failed || out_of_memory(job->error);
 }
