@@ -1,13 +1,10 @@
 // The ops that read and write whole files.
 #include "base/file_writer.h"
 #include "ops/file_access.h"
-#include "ops/sparse/entries.h"
+#include "ops/text/elements.h"
 
 static bool infer_file(OpCall *call) {
-  for (int i = 0; i < call->input_count; i++) {
-    if (!require_rank(call, i, 0)) return false;
-  }
-  return infer_scalars(call);
+  return scalar_operands(call, 0, call->input_count) && infer_scalars(call);
 }
 
 static bool read_file(OpCall *call, Arena *arena) {

@@ -186,7 +186,27 @@ static void a_stack_gives_back_the_last_first(void **state) {
   assert_op_fails("StackPopV2", TENSORS(stack), type, CODE_INVALID_ARGUMENT, "empty");
 }
 
-TEST_MAIN(cmocka_unit_test(an_array_of_gradients_sums_its_writes),
+static void variants_are_summed_to_a_limited_depth(void **state) {
+  const Tensor *nested = number(1);
+  for (int i = 0; i < 100; i++) nested = run_op("OptionalFromValue", TENSORS(nested), NO_ATTRS);
+  run_op("AddN", TENSORS(nested, nested), NO_ATTRS);
+  nested = run_op("OptionalFromValue", TENSORS(nested), NO_ATTRS);
+  assert_op_fails("ZerosLike", TENSORS(nested), NO_ATTRS, CODE_INVALID_ARGUMENT,
+                  "nested more than 100");
+}
+
+static void too_many_empty_rows_are_refused_at_once(void **state) {
+  const Tensor *array =
+      run_op("TensorArray", TENSORS(number(0)),
+             ATTRS(type_attr("dtype", DT_INT32), bool_attr("dynamic_size", true)));
+  assert_op_fails("TensorArrayUnpack",
+                  TENSORS(array, random_tensor(DT_INT32, SHAPE(1LL << 50, 0)), FLOATS(SCALAR, 0)),
+                  NO_ATTRS, CODE_INVALID_ARGUMENT, "over 2^31");
+}
+
+TEST_MAIN(cmocka_unit_test(variants_are_summed_to_a_limited_depth),
+          cmocka_unit_test(too_many_empty_rows_are_refused_at_once),
+          cmocka_unit_test(an_array_of_gradients_sums_its_writes),
           cmocka_unit_test(a_stack_gives_back_the_last_first), cmocka_unit_test(a_list_is_a_value),
           cmocka_unit_test(pushes_to_a_vector_of_lists),
           cmocka_unit_test(unset_items_take_after_the_others),

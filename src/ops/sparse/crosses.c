@@ -1,9 +1,14 @@
 // Feature crosses: for each row, every choice of one value from each column, joined or hashed.
 #include "base/decimal.h"
+#include "base/pace.h"
 #include "formats/fingerprint.h"
 #include "ops/sparse/entries.h"
 
 enum { KEYED, WITH_SEPARATOR, SALTED, RAGGED };
+
+typedef enum { RAGGED_COLUMN, SPARSE_COLUMN, DENSE_COLUMN, COLUMN_KIND_COUNT } ColumnKind;
+
+enum { CYCLES_FOR_A_COLUMN = 20 };
 
 typedef struct {
   int ragged, sparse, dense;  // The inputs are in this order.
@@ -24,15 +29,22 @@ static int64_t int_or_zero(const OpCall *call, const char *name) {
   return !attr ? 0 : attr->is_list ? attr->count : attr->integer;
 }
 
-static bool check_order(OpCall *call, const CrossParams *params) {
-  int left[] = {params->ragged, params->sparse, params->dense};
-  bool fits = (int)params->order.size == left[0] + left[1] + left[2];
-  for (size_t i = 0; fits && i < params->order.size; i++) {
-    const char kind = params->order.data[i];
-    fits = (kind == 'R' || kind == 'S' || kind == 'D') && left[kind == 'R'   ? 0
-                                                               : kind == 'S' ? 1
-                                                                             : 2]-- > 0;
+// COLUMN_KIND_COUNT for a letter that stands for none.
+static ColumnKind column_kind(const CrossParams *params, int column) {
+  if (!params->order.size) return column < params->sparse ? SPARSE_COLUMN : DENSE_COLUMN;
+  switch (params->order.data[column]) {
+    case 'R': return RAGGED_COLUMN;
+    case 'S': return SPARSE_COLUMN;
+    case 'D': return DENSE_COLUMN;
+    default: return COLUMN_KIND_COUNT;
   }
+}
+
+static bool check_order(OpCall *call, const CrossParams *params) {
+  int left[COLUMN_KIND_COUNT + 1] = {params->ragged, params->sparse, params->dense};
+  const int count = params->ragged + params->sparse + params->dense;
+  bool fits = params->order.size == (size_t)count;
+  for (int i = 0; fits && i < count; i++) fits = left[column_kind(params, i)]-- > 0;
   REQUIRE(call, fits, "input_order '%.*s' does not match the inputs", QUOTED(params->order));
   return true;
 }
@@ -77,18 +89,18 @@ static bool infer_cross(OpCall *call) {
 }
 
 // Gives the column's number of rows too.
-static bool open_column(OpCall *call, char kind, int index, Column *column, int64_t *rows,
+static bool open_column(OpCall *call, ColumnKind kind, int index, Column *column, int64_t *rows,
                         Arena *arena) {
   const CrossParams *params = call->params;
   const Tensor *const *sparse = &call->inputs[params->ragged + params->ragged + index];
-  if (kind == 'R') {
+  if (kind == RAGGED_COLUMN) {
     *column =
         (Column){.values = call->inputs[index], .splits = *call->inputs[params->ragged + index]};
     *rows = tensor_count(&column->splits) - 1;
     return check_splits(call, &column->splits, tensor_count(column->values));
   }
   const Tensor *const *values = sparse + params->sparse, *const *shape = values + params->sparse;
-  if (kind == 'D') {
+  if (kind == DENSE_COLUMN) {
     *column = (Column){.values = shape[params->sparse]};
     *rows = column->values->shape.dims[0];
     return true;
@@ -162,7 +174,9 @@ static void join_cross(const OpCall *call, const Column *columns, int count, Tex
 
 static bool allocate_crosses(OpCall *call, Column *columns, int count, int64_t rows) {
   int64_t total = 0, widest = 0;
+  Pace pace = {0};
   for (int64_t row = 0; row < rows; row++) {
+    if (!may_go_on_after(&pace, CYCLES_FOR_A_COLUMN * (int64_t)count, call->error)) return false;
     const int64_t crosses = start_row(columns, count, row);
     REQUIRE(call, !__builtin_add_overflow(total, crosses, &total),
             "there are 2^63 crosses or more");
@@ -173,7 +187,8 @@ static bool allocate_crosses(OpCall *call, Column *columns, int count, int64_t r
     set_index(&call->outputs[2], 1, widest);
     return allocate_entries(call, 0, 1, total, 2);
   }
-  if (!output_allocate(call, 0, &SHAPE(total)) || !output_allocate(call, 1, &SHAPE(rows + 1)))
+  if (!check_split_fits(call, 1, total) || !output_allocate(call, 0, &SHAPE(total)) ||
+      !output_allocate(call, 1, &SHAPE(rows + 1)))
     return false;
   set_index(&call->outputs[1], 0, 0);
   return true;
@@ -183,6 +198,7 @@ static bool write_crosses(OpCall *call, Column *columns, int count, int64_t rows
   const bool is_ragged = op_variant(call) == RAGGED;
   const Tensor *values = &call->outputs[!is_ragged], *places = &call->outputs[is_ragged];
   Text text = {0};
+  Pace pace = {0};
   bool ok = true;
   for (int64_t row = 0, at = 0; ok && row < rows; row++) {
     for (int64_t i = 0, crosses = start_row(columns, count, row); ok && i < crosses; i++, at++) {
@@ -195,8 +211,10 @@ static bool write_crosses(OpCall *call, Column *columns, int count, int64_t rows
       }
       for (int j = count - 1; j >= 0 && ++columns[j].chosen == columns[j].end; j--)
         columns[j].chosen = columns[j].begin;
+      ok = ok && may_go_on_after(&pace, CYCLES_FOR_A_COLUMN * (int64_t)count, call->error);
     }
     if (is_ragged) set_index(places, row + 1, at);
+    ok = ok && may_go_on_after(&pace, CYCLES_FOR_A_COLUMN * (int64_t)count, call->error);
   }
   text_free(&text);
   return ok;
@@ -209,16 +227,10 @@ static bool cross(OpCall *call, Arena *arena) {
   Column *columns = ARENA_NEW(arena, Column, count);
   if (!columns) return out_of_memory(call->error);
   int64_t rows = 0;
-  for (int i = 0, used[3] = {0}; i < count; i++) {
-    const char kind = *(params->order.size   ? &params->order.data[i]
-                        : i < params->sparse ? "S"
-                                             : "D");
+  for (int i = 0, used[COLUMN_KIND_COUNT + 1] = {0}; i < count; i++) {
+    const ColumnKind kind = column_kind(params, i);
     int64_t own_rows;
-    if (!open_column(call, kind,
-                     used[kind == 'R'   ? 0
-                          : kind == 'S' ? 1
-                                        : 2]++,
-                     &columns[i], &own_rows, arena) ||
+    if (!open_column(call, kind, used[kind]++, &columns[i], &own_rows, arena) ||
         (is_hashed && !hash_column(call, &columns[i], arena)))
       return false;
     REQUIRE(call, !i || own_rows == rows, "the columns have %" PRId64 " and %" PRId64 " rows", rows,

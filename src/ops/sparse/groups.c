@@ -1,8 +1,7 @@
 // Ops that take the last axis of a tensor as sets or as sequences, one for each place before it.
 #include <math.h>
-#include <stdlib.h>
 
-#include "base/interrupt.h"
+#include "base/pace.h"
 #include "ops/sparse/entries.h"
 
 // The variant says which operands are sparse. Those take three inputs.
@@ -89,8 +88,7 @@ static bool collect(OpCall *call, Fit fit, int (*compare)(const void *, const vo
   groups->members = ARENA_NEW(arena, Member, total);
   if (!groups->members) return out_of_memory(call->error);
   for (int side = 0; side < side_count(call); side++) add_members(call, side, groups);
-  qsort(groups->members, (size_t)total, sizeof(Member), compare);
-  return true;
+  return sort_items(groups->members, total, sizeof(Member), compare, arena, call->error);
 }
 
 static int order_of(int64_t a, int64_t b) { return (a > b) - (a < b); }
@@ -196,10 +194,10 @@ static int by_place(const void *first, const void *second) {
 
 // Levenshtein's, from [guess, truth) to [truth, end). `row` has a place more than the truth.
 static int64_t count_edits(const Member *guess, const Member *truth, const Member *end,
-                           int64_t *row) {
+                           int64_t *row, Pace *pace) {
   const int64_t length = end - truth;
   for (int64_t j = 0; j <= length; j++) row[j] = j;
-  for (; guess < truth; guess++) {
+  for (; guess < truth && keeps_going(pace, 10 * length); guess++) {
     const Bytes item = element_bytes(guess->values, guess->position);
     int64_t diagonal = row[0]++;
     for (int64_t j = 0; j < length; j++) {
@@ -219,11 +217,11 @@ static bool measure_distances(OpCall *call, Arena *arena) {
   int64_t *row = ARENA_NEW(arena, int64_t, groups.count + 1);
   if (!row) return out_of_memory(call->error);
   const Member *last = groups.members + groups.count;
+  Pace pace = {0};
   for (const Member *guess = groups.members, *end; guess < last; guess = end) {
     const Member *truth = guess;
     for (end = guess; end < last && end->group == guess->group; end++) truth += end->side == 0;
-    if (!may_go_on(call->error)) return false;
-    const float edits = (float)count_edits(guess, truth, end, row);
+    const float edits = (float)count_edits(guess, truth, end, row, &pace);
     ((float *)call->outputs[0].data)[guess->group] = !*(const bool *)call->params ? edits
                                                      : end > truth ? edits / (float)(end - truth)
                                                                    : INFINITY;

@@ -40,7 +40,9 @@ static bool infer_gather(OpCall *call) {
 static bool output_uniform_splits(OpCall *call, const Shape *shape) {
   for (int axis = 0; axis + 1 < shape->rank; axis++) {
     const int64_t rows = shape_product(shape, 0, axis + 1);
-    if (!output_allocate(call, axis, &SHAPE(rows + 1))) return false;
+    if (!check_split_fits(call, axis, rows * shape->dims[axis + 1]) ||
+        !output_allocate(call, axis, &SHAPE(rows + 1)))
+      return false;
     for (int64_t i = 0; i <= rows; i++)
       set_index(&call->outputs[axis], i, i * shape->dims[axis + 1]);
   }
@@ -60,14 +62,15 @@ static bool descend(OpCall *call, const Tensor *splits, Span *spans, int64_t cou
   *total = 0;
   for (int64_t i = 0, written = 0; i < count; i++) {
     const Span inner = {index_at(splits, spans[i].begin), index_at(splits, spans[i].end)};
+    REQUIRE(call, inner.end - inner.begin < INT64_MAX - *total, "there are 2^63 values or more");
     for (int64_t row = spans[i].begin; output >= 0 && row < spans[i].end; row++) {
       set_index(&call->outputs[output], ++written,
-                *total + index_at(splits, row + 1) - inner.begin);
+                *total + (index_at(splits, row + 1) - inner.begin));
     }
     *total += inner.end - inner.begin;
     spans[i] = inner;
   }
-  return true;
+  return output < 0 || check_split_fits(call, output, *total);
 }
 
 static bool gather(OpCall *call, Arena *arena) {

@@ -131,12 +131,6 @@ static bool join_values(OpCall *call, int inner) {
   return true;
 }
 
-static bool check_fits(OpCall *call, int output, int64_t split) {
-  REQUIRE(call, call->outputs[output].type == DT_INT64 || split <= INT32_MAX,
-          "the row splits reach %" PRId64 ", so Tsplits must be int64", split);
-  return true;
-}
-
 static bool join_splits(OpCall *call, int output, int part) {
   const int64_t count = tensor_count(call->inputs[0]);
   int64_t length = 1, offset = 0;
@@ -152,7 +146,7 @@ static bool join_splits(OpCall *call, int output, int part) {
       set_index(&call->outputs[output], done++, offset + index_at(splits, j));
     offset = end;
   }
-  return check_fits(call, output, offset);
+  return check_split_fits(call, output, offset);
 }
 
 // The splits for an axis of the variants' own shape.
@@ -167,7 +161,7 @@ static bool split_axis(OpCall *call, int axis, int inner) {
     split += axis + 1 < shape->rank ? shape->dims[axis + 1]
                                     : part_of(call, i, 0)->shape.dims[0] - (inner > 0);
   }
-  return check_fits(call, axis, split);
+  return check_split_fits(call, axis, split);
 }
 
 static bool run_decode(OpCall *call) {

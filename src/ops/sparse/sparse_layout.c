@@ -1,4 +1,5 @@
 // The ops that move the entries of sparse tensors.
+#include "base/pace.h"
 #include "kernels/pointwise/formula.h"
 #include "ops/sparse/entries.h"
 
@@ -204,7 +205,9 @@ static bool split(OpCall *call, Arena *arena) {
     return false;
   const int64_t length = index_at(shape, axis);
   REQUIRE(call, count <= length, "an axis of %" PRId64 " cannot make %d parts", length, count);
+  Pace pace = {0};
   for (int i = 0; i < count; i++) {
+    if (!may_go_on_after(&pace, 4 * tensor_count(call->inputs[1]), call->error)) return false;
     int64_t *dims = memcpy(call->outputs[2 * count + i].data, shape->data, tensor_size(shape));
     dims[axis] = length / count + (i < length % count);
     if (!output_box(call, 1, start, i)) return false;

@@ -2,12 +2,11 @@
 //
 // A data set is a variant. Its items are its components, with a row for each element, and its limit
 // is the size of a batch, or UNKNOWN.
-#include "base/memory.h"
-#include "graph/resources.h"
 #include "ops/array/operands.h"
 #include "ops/family.h"
 #include "ops/state/handle.h"
 #include "ops/state/variant.h"
+#include "tensor/locked_object.h"
 
 enum { WHOLE, SLICED };
 
@@ -32,10 +31,7 @@ static bool run_from_tensors(OpCall *call) {
 }
 
 static bool infer_batch(OpCall *call) {
-  for (int i = 0; i < call->input_count; i++) {
-    if (!operand_of_rank(call, i, 0, NULL)) return false;
-  }
-  return infer_scalars(call);
+  return scalar_operands(call, 0, call->input_count) && infer_scalars(call);
 }
 
 static bool run_batch(OpCall *call) {
@@ -59,43 +55,29 @@ static bool run_batch(OpCall *call) {
 }
 
 typedef struct {
-  Object object;
-  Mutex lock;
+  LockedObject head;
   Variant *dataset;  // NULL at first.
   int64_t next_row;
 } Iterator;
 
 static void destroy_iterator(Object *object) {
-  Iterator *iterator = (Iterator *)object;
-  mutex_destroy(&iterator->lock);
-  object_release((Object *)iterator->dataset);
-  mem_free(iterator);
+  object_release((Object *)((Iterator *)object)->dataset);
+  locked_object_free(object);
 }
 
-static const ObjectKind iterator_kind = {"iterator", destroy_iterator};
+static const LockedKind iterator_kind = {{"iterator", destroy_iterator}, sizeof(Iterator)};
 
-static Object *make_iterator(const void *context) {
-  (void)context;
-  Iterator *iterator = MEM_NEW(Iterator, 1);
-  if (!iterator) return NULL;
-  object_init(&iterator->object, &iterator_kind);
-  mutex_init(&iterator->lock);
-  return &iterator->object;
-}
-
-static bool run_iterator(OpCall *call) {
-  return output_shared_object(call, &iterator_kind, make_iterator);
-}
+static bool run_iterator(OpCall *call) { return output_shared_object(call, &iterator_kind); }
 
 static bool run_start(OpCall *call) {
   Variant *dataset = input_variant(call, 0, &dataset_kind);
-  Iterator *iterator = dataset ? (Iterator *)object_input(call, 1, &iterator_kind) : NULL;
+  Iterator *iterator = dataset ? (Iterator *)object_input(call, 1, &iterator_kind.kind) : NULL;
   if (!iterator) return false;
-  mutex_lock(&iterator->lock);
+  mutex_lock(&iterator->head.lock);
   Variant *earlier = iterator->dataset;
   iterator->dataset = (Variant *)object_retain(&dataset->object);
   iterator->next_row = 0;
-  mutex_unlock(&iterator->lock);
+  mutex_unlock(&iterator->head.lock);
   object_release((Object *)earlier);
   return true;
 }
@@ -125,11 +107,11 @@ static bool take_next(OpCall *call, Iterator *iterator) {
 }
 
 static bool run_next(OpCall *call) {
-  Iterator *iterator = (Iterator *)object_input(call, 0, &iterator_kind);
+  Iterator *iterator = (Iterator *)object_input(call, 0, &iterator_kind.kind);
   if (!iterator) return false;
-  mutex_lock(&iterator->lock);
+  mutex_lock(&iterator->head.lock);
   const bool ok = take_next(call, iterator);
-  mutex_unlock(&iterator->lock);
+  mutex_unlock(&iterator->head.lock);
   return ok;
 }
 

@@ -10,7 +10,7 @@ enum { STATE_SIZE = 3, PHILOX = 1, AUTOMATIC = 3 };
 
 static bool infer_skip(OpCall *call) {
   if (call->output_count > 0) call->outputs[0].shape = SHAPE(STATE_SIZE);
-  return operand_of_rank(call, 1, 0, NULL) && operand_of_rank(call, 2, 0, NULL);
+  return scalar_operands(call, 1, 3);
 }
 
 static bool advance(OpCall *call, const Tensor *state) {
@@ -30,12 +30,7 @@ static bool run_skip(OpCall *call) {
   const int64_t algorithm = tensor_int(call->inputs[1], 0);
   REQUIRE(call, algorithm == PHILOX || algorithm == AUTOMATIC,
           "the algorithm is %" PRId64 ", but must be 1 (Philox) or 3 (automatic)", algorithm);
-  Variable *variable = variable_input(call, DT_INT64);
-  const Tensor *state = variable ? variable_begin_update(variable, call->error) : NULL;
-  if (!state) return false;
-  const bool ok = advance(call, state);
-  variable_end_update(variable);
-  return ok;
+  return update_variable(call, DT_INT64, advance);
 }
 
 static const Op ops[] = {

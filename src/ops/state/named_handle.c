@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "graph/resources.h"
 #include "ops/state/handle.h"
+#include "tensor/locked_object.h"
 #include "tensor/string_element.h"
 
 enum { CONTAINER, NAME, STRING_COUNT };
@@ -15,8 +16,7 @@ enum { CONTAINER, NAME, STRING_COUNT };
 typedef struct NamedHandle NamedHandle;
 
 typedef struct {
-  Object object;
-  Mutex lock;
+  LockedObject head;
   NamedHandle *newest;
   _Atomic uint64_t names_given;
 } Directory;
@@ -28,37 +28,24 @@ struct NamedHandle {
   NamedHandle *older;
 };
 
-static void destroy_directory(Object *object) {
-  mutex_destroy(&((Directory *)object)->lock);
-  mem_free(object);
-}
-
-static const ObjectKind directory_kind = {"directory of handles", destroy_directory};
-
-static Object *make_directory(const void *context) {
-  (void)context;
-  Directory *directory = MEM_NEW(Directory, 1);
-  if (!directory) return NULL;
-  object_init(&directory->object, &directory_kind);
-  mutex_init(&directory->lock);
-  return &directory->object;
-}
+static const LockedKind directory_kind = {{"directory of handles", locked_object_free},
+                                          sizeof(Directory)};
 
 static Directory *find_directory(OpCall *call) {
-  return (Directory *)resources_get(call->host->resources, &directory_kind, "", "handles",
-                                    make_directory, NULL, call->error);
+  return (Directory *)resources_get(call->host->resources, &directory_kind.kind, "", "handles",
+                                    locked_object_create, &directory_kind, call->error);
 }
 
 static void destroy_handle(void *data, size_t size, void *context) {
   (void)data, (void)size;
   NamedHandle *handle = context;
   Directory *directory = handle->directory;
-  mutex_lock(&directory->lock);
+  mutex_lock(&directory->head.lock);
   NamedHandle **link = &directory->newest;
   while (*link && *link != handle) link = &(*link)->older;
   if (*link) *link = handle->older;
-  mutex_unlock(&directory->lock);
-  object_release(&directory->object);
+  mutex_unlock(&directory->head.lock);
+  object_release(&directory->head.object);
   object_release(handle->object);
   elements_free(DT_STRING, handle->strings, STRING_COUNT);
   mem_free(handle);
@@ -69,7 +56,7 @@ static bool create_handle(OpCall *call, Object *object, Tensor *strings) {
   NamedHandle *handle = directory ? MEM_NEW(NamedHandle, 1) : NULL;
   if (!handle) return out_of_memory(call->error);
   handle->object = object_retain(object);
-  handle->directory = (Directory *)object_retain(&directory->object);
+  handle->directory = (Directory *)object_retain(&directory->head.object);
   char name[24];
   snprintf(name, sizeof name, "%" PRIu64, (uint64_t)directory->names_given++);
   Storage *storage =
@@ -83,10 +70,10 @@ static bool create_handle(OpCall *call, Object *object, Tensor *strings) {
   }
   storage->is_wrapped = false;  // So that whoever keeps the handle shares it.
   *strings = (Tensor){DT_STRING, handle->strings, storage, SHAPE(STRING_COUNT)};
-  mutex_lock(&directory->lock);
+  mutex_lock(&directory->head.lock);
   handle->older = directory->newest;
   directory->newest = handle;
-  mutex_unlock(&directory->lock);
+  mutex_unlock(&directory->head.lock);
   return true;
 }
 
@@ -110,11 +97,11 @@ static bool find_object(OpCall *call, const Tensor *strings, Object **object) {
   Directory *directory = find_directory(call);
   if (!directory) return false;
   const Bytes name = string_bytes((const String *)strings->data + NAME);
-  mutex_lock(&directory->lock);
+  mutex_lock(&directory->head.lock);
   const NamedHandle *handle = directory->newest;
   while (handle && !bytes_equal(string_bytes(&handle->strings[NAME]), name)) handle = handle->older;
   if (handle) *object = object_retain(handle->object);
-  mutex_unlock(&directory->lock);
+  mutex_unlock(&directory->head.lock);
   return handle || FAIL(call->error, CODE_NOT_FOUND, "the handle '%.*s' names nothing in this run",
                         (int)MIN(name.size, 40), name.data);
 }

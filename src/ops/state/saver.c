@@ -2,11 +2,7 @@
 #include "formats/checkpoint.h"
 #include "ops/family.h"
 #include "ops/file_access.h"
-#include "tensor/string_element.h"
-
-static Bytes string_at(const OpCall *call, int input, int64_t index) {
-  return string_bytes((const String *)call->inputs[input]->data + index);
-}
+#include "ops/text/elements.h"
 
 static bool check_length(OpCall *call, int input, int64_t wanted) {
   const int64_t count = shape_count(input_shape(call, input));
@@ -28,7 +24,7 @@ static CheckpointKey *read_keys(OpCall *call, int count, Arena *arena, const cha
   if (!*prefix) return NULL;
   CheckpointKey *keys = ARENA_NEW(arena, CheckpointKey, count);
   for (int i = 0; keys && i < count; i++) {
-    keys[i] = (CheckpointKey){string_at(call, 1, i), string_at(call, 2, i)};
+    keys[i] = (CheckpointKey){string_at(call->inputs[1], i), string_at(call->inputs[2], i)};
   }
   if (!keys) out_of_memory(call->error);
   return keys;
@@ -36,29 +32,26 @@ static CheckpointKey *read_keys(OpCall *call, int count, Arena *arena, const cha
 
 static bool infer_restore(OpCall *call) { return check_keys(call, call->output_count); }
 
-static bool run_restore(OpCall *call) {
-  Arena arena = {0};
+static bool restore(OpCall *call, Arena *arena) {
   const char *prefix;
-  const CheckpointKey *keys = read_keys(call, call->output_count, &arena, &prefix);
-  const bool ok =
-      keys && checkpoint_read(op_files(call, prefix, &(FileSet){0}), prefix, keys, call->outputs,
-                              call->output_count, call->threads, call->error);
-  arena_free(&arena);
-  return ok;
+  const CheckpointKey *keys = read_keys(call, call->output_count, arena, &prefix);
+  return keys && checkpoint_read(op_files(call, prefix, &(FileSet){0}), prefix, keys, call->outputs,
+                                 call->output_count, call->threads, call->error);
 }
+
+static bool run_restore(OpCall *call) { return run_with_arena(call, restore); }
 
 static bool infer_save(OpCall *call) { return check_keys(call, call->input_count - FIRST_TENSOR); }
 
-static bool run_save(OpCall *call) {
-  Arena arena = {0};
+static bool save(OpCall *call, Arena *arena) {
   const char *prefix;
   const int count = call->input_count - FIRST_TENSOR;
-  const CheckpointKey *keys = read_keys(call, count, &arena, &prefix);
-  const bool ok = keys && op_may_write(call, prefix, ".index") &&
-                  checkpoint_write(prefix, keys, call->inputs + FIRST_TENSOR, count, call->error);
-  arena_free(&arena);
-  return ok;
+  const CheckpointKey *keys = read_keys(call, count, arena, &prefix);
+  return keys && op_may_write(call, prefix, ".index") &&
+         checkpoint_write(prefix, keys, call->inputs + FIRST_TENSOR, count, call->error);
 }
+
+static bool run_save(OpCall *call) { return run_with_arena(call, save); }
 
 typedef struct {
   bool removes_folders, skips_missing;
@@ -70,7 +63,7 @@ static bool infer_merge(OpCall *call) {
   return check_length(call, 1, 1);
 }
 
-static bool merge_with(OpCall *call, Arena *arena) {
+static bool merge(OpCall *call, Arena *arena) {
   const MergeParams *params = call->params;
   const int64_t given = tensor_count(call->inputs[0]);
   const char **prefixes = ARENA_NEW(arena, const char *, given);
@@ -97,12 +90,7 @@ static bool merge_with(OpCall *call, Arena *arena) {
   return true;
 }
 
-static bool run_merge(OpCall *call) {
-  Arena arena = {0};
-  const bool ok = merge_with(call, &arena);
-  arena_free(&arena);
-  return ok;
-}
+static bool run_merge(OpCall *call) { return run_with_arena(call, merge); }
 
 static const Op ops[] = {
     {"RestoreV2(prefix: string, tensor_names: string, shape_and_slices: string) -> "

@@ -180,7 +180,7 @@ static bool check_all_writable(OpCall *call, const TensorArray *array, int64_t c
   REQUIRE(call, array->grows || count == array->items.length,
           "there are %" PRId64 " %s for an array of %" PRId64 " items", count, pieces,
           array->items.length);
-  for (int64_t i = 0; i < count; i++) {
+  for (int64_t i = 0; i < MIN(count, array->items.stored); i++) {
     if (!check_writable(call, array, i)) return false;
   }
   return true;

@@ -50,17 +50,8 @@ static bool run_assign(OpCall *call) {
   return variable_assign(variable, given_value(call), call->error) && pass_variable_on(call);
 }
 
-static bool update_in_place(OpCall *call, DType type, bool (*update)(OpCall *, const Tensor *)) {
-  Variable *variable = variable_input(call, type);
-  const Tensor *value = variable ? variable_begin_update(variable, call->error) : NULL;
-  if (!value) return false;
-  const bool ok = update(call, value);
-  variable_end_update(variable);
-  return ok;
-}
-
 static bool run_update(OpCall *call, bool (*update)(OpCall *, const Tensor *)) {
-  return update_in_place(call, given_value(call)->type, update) && pass_variable_on(call);
+  return update_variable(call, given_value(call)->type, update) && pass_variable_on(call);
 }
 
 typedef struct {
@@ -143,7 +134,7 @@ static bool count_up(OpCall *call, const Tensor *value) {
 }
 
 static bool run_count_up(OpCall *call) {
-  return update_in_place(call, call->outputs[0].type, count_up);
+  return update_variable(call, call->outputs[0].type, count_up);
 }
 
 static bool infer_destroy(OpCall *call) {

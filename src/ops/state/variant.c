@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/interrupt.h"
 #include "kernels/pointwise/formula.h"
 #include "tensor/boxed_number.h"
 
@@ -69,27 +70,38 @@ bool output_declared(OpCall *call, int index, const Tensor *item) {
   return true;
 }
 
-// Gives a + b, or zeros like `a` if `b` is NULL: both walk nested variants in the same way.
-static bool combine(OpCall *call, const Tensor *result, const Tensor *a, const Tensor *b);
+// A loop can nest lists without end.
+enum { DEEPEST_NESTING = 100 };
+
+// Gives a + b, or zeros like `a` if `b` is NULL: both walk nested variants in the same way. `depth`
+// counts the variants around them.
+static bool combine(OpCall *call, const Tensor *result, const Tensor *a, const Tensor *b,
+                    int depth);
 
 static bool combine_items(OpCall *call, Sequence *result, const Sequence *a, const Sequence *b,
-                          int64_t index) {
+                          int64_t index, int depth) {
   const Tensor *first = sequence_item(a, index), *second = b ? sequence_item(b, index) : NULL;
   if (!first || (b && !second)) {
     return !(first || second) || sequence_put(call, result, index, first ? first : second);
   }
   Tensor item = {.type = first->type, .shape = first->shape};
   const bool ok = tensor_allocate(&item, op_pool(call), call->error) &&
-                  combine(call, &item, first, second) && sequence_put(call, result, index, &item);
+                  combine(call, &item, first, second, depth) &&
+                  sequence_put(call, result, index, &item);
   tensor_release(&item);
   return ok;
 }
 
-bool sequences_add(OpCall *call, Sequence *result, const Sequence *a, const Sequence *b) {
+static bool combine_sequences(OpCall *call, Sequence *result, const Sequence *a, const Sequence *b,
+                              int depth) {
   for (int64_t i = 0; i < a->stored || (b && i < b->stored); i++) {
-    if (!combine_items(call, result, a, b, i)) return false;
+    if (!combine_items(call, result, a, b, i, depth)) return false;
   }
   return true;
+}
+
+bool sequences_add(OpCall *call, Sequence *result, const Sequence *a, const Sequence *b) {
+  return combine_sequences(call, result, a, b, 1);
 }
 
 static bool combine_numbers(OpCall *call, Object **result, const Tensor *a, Object *second) {
@@ -103,7 +115,7 @@ static bool combine_numbers(OpCall *call, Object **result, const Tensor *a, Obje
   if (second && a->type == DT_BOOL) {
     *(bool *)sum.data |= *(const bool *)b.data;
   } else {
-    ok = combine(call, &sum, a, second ? &b : NULL);
+    ok = combine(call, &sum, a, second ? &b : NULL, 0);
   }
   object_release(*result);
   *result = made;
@@ -111,9 +123,13 @@ static bool combine_numbers(OpCall *call, Object **result, const Tensor *a, Obje
 }
 
 // `*result` may be `first` itself.
-static bool combine_objects(OpCall *call, Object **result, Object *first, Object *second) {
+static bool combine_objects(OpCall *call, Object **result, Object *first, Object *second,
+                            int depth) {
   Tensor number;
   if (unbox_number(first, &number)) return combine_numbers(call, result, &number, second);
+  REQUIRE(call, depth < DEEPEST_NESTING, "variants are nested more than %d deep", DEEPEST_NESTING);
+  // Items that share one variant make each level twice the work of the next.
+  if (depth > 0 && !may_go_on(call->error)) return false;
   const Variant *a =
       as_variant(call, first, first->kind == &list_kind ? &list_kind : &optional_kind);
   const Variant *b = a && second ? as_variant(call, second, first->kind) : a;
@@ -126,7 +142,8 @@ static bool combine_objects(OpCall *call, Object **result, Object *first, Object
   Object *made = NULL;
   Variant *sum = variant_create(call, &made, first->kind, a->items.type, &item_shape);
   if (sum) sum->items.length = a->items.length;
-  const bool ok = sum && sequences_add(call, &sum->items, &a->items, second ? &b->items : NULL);
+  const bool ok =
+      sum && combine_sequences(call, &sum->items, &a->items, second ? &b->items : NULL, depth + 1);
   object_release(*result);
   *result = made;
   return ok;
@@ -134,10 +151,10 @@ static bool combine_objects(OpCall *call, Object **result, Object *first, Object
 
 // An element that is unset counts as zero.
 static bool combine_variants(OpCall *call, Object **result, Object *const *a, Object *const *b,
-                             int64_t count) {
+                             int64_t count, int depth) {
   for (int64_t i = 0; i < count; i++) {
     if (a[i] && (!b || b[i])) {
-      if (!combine_objects(call, &result[i], a[i], b ? b[i] : NULL)) return false;
+      if (!combine_objects(call, &result[i], a[i], b ? b[i] : NULL, depth)) return false;
     } else {
       elements_assign(DT_VARIANT, (void *)&result[i], (const void *)(b && !a[i] ? &b[i] : &a[i]),
                       1);
@@ -146,14 +163,15 @@ static bool combine_variants(OpCall *call, Object **result, Object *const *a, Ob
   return true;
 }
 
-static bool combine(OpCall *call, const Tensor *result, const Tensor *a, const Tensor *b) {
+static bool combine(OpCall *call, const Tensor *result, const Tensor *a, const Tensor *b,
+                    int depth) {
   REQUIRE(call, !b || (a->type == b->type && shape_equal(&a->shape, &b->shape)),
           "an item of %s %s cannot be added to one of %s %s", dtype_name(b->type),
           shape_text(&b->shape).text, dtype_name(a->type), shape_text(&a->shape).text);
   const int64_t count = tensor_count(a);
   if (a->type == DT_VARIANT) {
     return combine_variants(call, (Object **)result->data, (Object *const *)a->data,
-                            b ? (Object *const *)b->data : NULL, count);
+                            b ? (Object *const *)b->data : NULL, count, depth);
   }
   if (!b) {
     memset(result->data, 0, tensor_size(result));
@@ -166,11 +184,14 @@ static bool combine(OpCall *call, const Tensor *result, const Tensor *a, const T
   return true;
 }
 
-bool run_variant_zeros(OpCall *call) { return combine(call, call->outputs, call->inputs[0], NULL); }
+bool run_variant_zeros(OpCall *call) {
+  return combine(call, call->outputs, call->inputs[0], NULL, 0);
+}
 
 bool run_variant_sum(OpCall *call) {
   for (int i = 1; i < call->input_count; i++) {
-    if (!combine(call, call->outputs, i == 1 ? call->inputs[0] : call->outputs, call->inputs[i])) {
+    if (!combine(call, call->outputs, i == 1 ? call->inputs[0] : call->outputs, call->inputs[i],
+                 0)) {
       return false;
     }
   }

@@ -4,8 +4,9 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/pace.h"
 #include "formats/tensor_proto.h"
-#include "ops/sparse/entries.h"
+#include "ops/text/elements.h"
 #include "proto/event.pb-c.h"
 
 // TensorFlow's buckets: on each side of zero their limits grow by a tenth, from 1e-12 to 1e20.
@@ -54,7 +55,9 @@ static Pb__HistogramProto *count_values(const Tensor *values, Arena *arena, Erro
   histogram->min = DBL_MAX;
   histogram->max = -DBL_MAX;
   const int64_t count = tensor_count(values);
+  Pace pace = {0};
   for (int64_t i = 0; i < count; i++) {
+    if (!may_go_on_after(&pace, 100, error)) return NULL;
     const double value = tensor_real(values, i);
     if (!isfinite(value)) {
       error_set(error, CODE_INVALID_ARGUMENT, "a histogram needs finite values, not %g", value);
@@ -72,7 +75,7 @@ static Pb__HistogramProto *count_values(const Tensor *values, Arena *arena, Erro
 }
 
 static ProtobufCBinaryData string_field(const Tensor *strings, int64_t index) {
-  return bytes_field(string_bytes((const String *)strings->data + index));
+  return bytes_field(string_at(strings, index));
 }
 
 static bool set_tensor(Pb__Summary__Value *item, const Tensor *tensor, Arena *arena, Error *error) {

@@ -1,78 +1,54 @@
 // The ops that write event files. Nothing is buffered, so a program that dies loses no event.
 #include "base/clock.h"
 #include "base/file_writer.h"
-#include "base/memory.h"
 #include "formats/event_file.h"
 #include "ops/family.h"
 #include "ops/file_access.h"
 #include "ops/state/handle.h"
 #include "ops/summary/summary.h"
-#include "tensor/string_element.h"
+#include "ops/text/elements.h"
+#include "tensor/locked_object.h"
 
 enum { WRITER, STEP };
 
 typedef struct {
-  Object object;
-  Mutex lock;
+  LockedObject head;
   Arena arena;
   const char *path;  // NULL unless it is open.
 } Writer;
 
 static void destroy_writer(Object *object) {
-  Writer *writer = (Writer *)object;
-  mutex_destroy(&writer->lock);
-  arena_free(&writer->arena);
-  mem_free(writer);
+  arena_free(&((Writer *)object)->arena);
+  locked_object_free(object);
 }
 
-static const ObjectKind writer_kind = {"summary writer", destroy_writer};
+static const LockedKind writer_kind = {{"summary writer", destroy_writer}, sizeof(Writer)};
 
-static Object *make_writer(const void *context) {
-  (void)context;
-  Writer *writer = MEM_NEW(Writer, 1);
-  if (!writer) return NULL;
-  object_init(&writer->object, &writer_kind);
-  mutex_init(&writer->lock);
-  return &writer->object;
-}
+static bool run_handle(OpCall *call) { return output_shared_object(call, &writer_kind); }
 
-static bool run_handle(OpCall *call) {
-  return output_shared_object(call, &writer_kind, make_writer);
-}
+static bool infer_from_scalars(OpCall *call) { return scalar_operands(call, 0, call->input_count); }
 
-static bool check_scalars(OpCall *call, int free_input) {
-  for (int i = 0; i < call->input_count; i++) {
-    Shape scalar;
-    if (i != free_input && !input_of_rank(call, i, 0, &scalar)) return false;
-  }
-  return true;
-}
+static bool infer_histogram(OpCall *call) { return scalar_operands(call, 0, 3); }
 
-static bool infer_from_scalars(OpCall *call) { return check_scalars(call, -1); }
-
-static bool infer_histogram(OpCall *call) { return check_scalars(call, 3); }
-
-static bool infer_tensor(OpCall *call) { return check_scalars(call, 2); }
-
-static Bytes string_input(const OpCall *call, int index) {
-  return string_bytes(call->inputs[index]->data);
+static bool infer_tensor(OpCall *call) {
+  return scalar_operands(call, 0, 2) && scalar_operands(call, 3, call->input_count);
 }
 
 // Calls `act` under the writer's lock.
 static bool use_writer(OpCall *call, bool (*act)(OpCall *, Writer *, Pb__Event *),
                        Pb__Event *event) {
-  Writer *writer = (Writer *)object_input(call, WRITER, &writer_kind);
+  Writer *writer = (Writer *)object_input(call, WRITER, &writer_kind.kind);
   if (!writer) return false;
-  mutex_lock(&writer->lock);
+  mutex_lock(&writer->head.lock);
   const bool ok = act(call, writer, event);
-  mutex_unlock(&writer->lock);
+  mutex_unlock(&writer->head.lock);
   return ok;
 }
 
 static bool open_file(OpCall *call, Writer *writer, Pb__Event *none) {
   (void)none;
   if (writer->path) return true;
-  const Bytes suffix = string_input(call, 4);
+  const Bytes suffix = string_at(call->inputs[4], 0);
   REQUIRE(call, !memchr(suffix.data, '/', suffix.size), "'filename_suffix' cannot hold a '/'");
   arena_free(&writer->arena);
   const char *name = op_path(call, 1, 0, &writer->arena);
@@ -116,22 +92,21 @@ static bool write_summary(OpCall *call, Bytes summary) {
   return write_event(call, MESSAGE_OF(Pb__Event, event, .summary = bytes_field(summary)));
 }
 
-static bool run_write(OpCall *call) {
+static bool write_values(OpCall *call, Arena *arena) {
   const SummaryKind kind = (SummaryKind)op_variant(call);
   const Tensor *const *inputs = call->inputs;
   const bool tag_is_second = kind == SUMMARY_TENSOR;
-  Arena arena = {0};
   Bytes summary;
-  const bool ok = summary_pack(kind, inputs[2 + tag_is_second], inputs[3 - tag_is_second],
-                               inputs[call->input_count - 1], &arena, &summary, call->error) &&
-                  write_summary(call, summary);
-  arena_free(&arena);
-  return ok;
+  return summary_pack(kind, inputs[2 + tag_is_second], inputs[3 - tag_is_second],
+                      inputs[call->input_count - 1], arena, &summary, call->error) &&
+         write_summary(call, summary);
 }
+
+static bool run_write(OpCall *call) { return run_with_arena(call, write_values); }
 
 static bool run_write_raw(OpCall *call) {
   for (int64_t i = 0; i < tensor_count(call->inputs[2]); i++) {
-    const Bytes summary = string_bytes((const String *)call->inputs[2]->data + i);
+    const Bytes summary = string_at(call->inputs[2], i);
     REQUIRE(call, message_peek(summary, 1, &(Bytes){0}), "'tensor' must hold serialized summaries");
     if (!write_summary(call, summary)) return false;
   }
@@ -139,8 +114,8 @@ static bool run_write_raw(OpCall *call) {
 }
 
 static bool run_write_graph(OpCall *call) {
-  return write_event(call,
-                     MESSAGE_OF(Pb__Event, event, .graph_def = bytes_field(string_input(call, 2))));
+  return write_event(
+      call, MESSAGE_OF(Pb__Event, event, .graph_def = bytes_field(string_at(call->inputs[2], 0))));
 }
 
 enum { WRITES = OP_HAS_EFFECT | OP_ANY_RANK };

@@ -1,6 +1,7 @@
 // Tables to and from the buckets of TensorFlow's dense tables.
 #include "ops/text/buckets.h"
 
+#include "base/pace.h"
 #include "formats/fingerprint.h"
 #include "ops/text/elements.h"
 
@@ -61,12 +62,15 @@ static bool fill_buckets(const HashTable *table, const Tensor entries[2], Tensor
       !repeat_elements(&buckets[0], 0, size, &table->marks[EMPTY], error))
     return false;
   if (dtype_is_plain(buckets[1].type)) memset(buckets[1].data, 0, tensor_size(&buckets[1]));
+  Pace pace = {0};
   for (int64_t i = 0; i < count; i++) {
     const uint64_t hash = entries[0].type == DT_STRING ? murmur_hash(string_at(&entries[0], i))
                                                        : (uint64_t)index_at(&entries[0], i);
     int64_t at = (int64_t)(hash % (uint64_t)size);
-    for (int64_t step = 1; !has_mark(table, &buckets[0], at, EMPTY); step++)
+    for (int64_t step = 1; !has_mark(table, &buckets[0], at, EMPTY); step++) {
+      if (!may_go_on_after(&pace, 50, error)) return false;
       at = (at + step) % size;
+    }
     if (!copy_entry(buckets, at, entries, i, width, error)) return false;
   }
   return true;

@@ -1,7 +1,8 @@
-// What the ops on strings, and on sparse and ragged tensors, share.
+// For ops that work element by element on tensors of any type, strings above all.
 #include "ops/text/elements.h"
 
 #include "base/decimal.h"
+#include "base/pace.h"
 
 bool flush_text(const Tensor *tensor, int64_t index, Text *text, Error *error) {
   const Bytes bytes = {text->data, text->size};
@@ -27,9 +28,12 @@ bool repeat_elements(const Tensor *target, int64_t to, int64_t count, const Tens
 
 bool map_strings(OpCall *call, StringRewrite rewrite, void *context) {
   Text text = {0};
+  Pace pace = {0};
   bool ok = true;
   for (int64_t i = 0, count = tensor_count(call->inputs[0]); ok && i < count; i++) {
-    ok = rewrite(call, context, string_at(call->inputs[0], i), &text) &&
+    const Bytes input = string_at(call->inputs[0], i);
+    ok = may_go_on_after(&pace, 50 + 10 * (int64_t)input.size, call->error) &&
+         rewrite(call, context, input, &text) &&
          flush_text(&call->outputs[0], i, &text, call->error);
   }
   text_free(&text);
@@ -76,30 +80,10 @@ bool parse_element(const Tensor *tensor, int64_t index, Bytes text, Error *error
               dtype_name(tensor->type));
 }
 
-bool require_rank(OpCall *call, int index, int rank) {
-  Shape shape;
-  return input_of_rank(call, index, rank, &shape);
-}
-
-bool check_splits(OpCall *call, const Tensor *splits, int64_t value_count) {
-  REQUIRE(call, splits->shape.rank == 1 && tensor_count(splits) > 0 && index_at(splits, 0) == 0,
-          "row splits must be a vector that starts with 0");
-  for (int64_t i = 1; i < splits->shape.dims[0]; i++) {
-    const int64_t previous = index_at(splits, i - 1), split = index_at(splits, i);
-    REQUIRE(call, split >= previous && split <= value_count,
-            "row split %" PRId64 " is %" PRId64 ", but must be from %" PRId64 " to %" PRId64, i,
-            split, previous, value_count);
-  }
-  return true;
-}
-
-bool allocate_entries(OpCall *call, int indices, int values, int64_t count, int64_t rank) {
-  return output_allocate(call, indices, &SHAPE(count, rank)) &&
-         output_allocate(call, values, &SHAPE(count));
-}
-
-void output_sparse(OpCall *call, int first, int step, int64_t rank) {
-  call->outputs[first].shape = SHAPE(UNKNOWN, rank);
-  call->outputs[first + step].shape = SHAPE(UNKNOWN);
-  call->outputs[first + 2 * step].shape = SHAPE(rank);
+bool run_with_arena(OpCall *call, bool (*run)(OpCall *call, Arena *arena)) {
+  int64_t buffer[512];
+  Arena arena = arena_over(buffer, sizeof buffer);
+  const bool ok = run(call, &arena);
+  arena_free(&arena);
+  return ok;
 }

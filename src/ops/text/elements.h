@@ -1,4 +1,4 @@
-// What the ops on strings, and on sparse and ragged tensors, share.
+// For ops that work element by element on tensors of any type, strings above all.
 #pragma once
 
 #include <inttypes.h>
@@ -70,13 +70,16 @@ bool take_until(Bytes *rest, Bytes separator, Bytes *piece);
 bool parse_element(const Tensor *tensor, int64_t index, Bytes text, Error *error);
 
 // For `infer`: fails unless the input can have this rank.
-bool require_rank(OpCall *call, int index, int rank);
+static inline bool require_rank(OpCall *call, int index, int rank) {
+  return operand_of_rank(call, index, rank, NULL);
+}
 
-// Fails unless row splits start at 0 and rise to at most `value_count`.
-bool check_splits(OpCall *call, const Tensor *splits, int64_t value_count);
+// For a `run` that needs memory by the size of its data.
+bool run_with_arena(OpCall *call, bool (*run)(OpCall *call, Arena *arena));
 
-// Allocates a sparse tensor's indices and values, which are these two outputs.
-bool allocate_entries(OpCall *call, int indices, int values, int64_t count, int64_t rank);
-
-// For `infer`: three outputs from `first` on, `step` apart, make a sparse tensor of this rank.
-void output_sparse(OpCall *call, int first, int step, int64_t rank);
+// A tensor that lives as long as the arena.
+static inline bool arena_tensor(Arena *arena, Tensor *tensor, DType type, const Shape *shape,
+                                Error *error) {
+  return tensor_create(tensor, type, shape, error) &&
+         (tensor_give_to(tensor, arena) || out_of_memory(error));
+}

@@ -1,8 +1,8 @@
 // The ops that parse tf.Example and tf.SequenceExample records.
 #include "base/map.h"
 #include "base/parallel.h"
+#include "ops/sparse/entries.h"
 #include "ops/text/columns.h"
-#include "ops/text/elements.h"
 
 // Where an op has the names of the features.
 enum { NAMES_IN_SCALARS, NAMES_IN_VECTORS, NAMES_IN_ATTRS };
@@ -314,15 +314,13 @@ static bool parse_request(OpCall *call, const Request *request, Arena *arena) {
   return true;
 }
 
-static bool run_parse(OpCall *call) {
+static bool parse_records(OpCall *call, Arena *arena) {
   const Request *requests = ((const ParseParams *)call->params)->requests;
-  int64_t buffer[1024];
-  Arena arena = arena_over(buffer, sizeof buffer);
-  const bool ok = parse_request(call, &requests[0], &arena) &&
-                  (!has_lists(call) || parse_request(call, &requests[1], &arena));
-  arena_free(&arena);
-  return ok;
+  return parse_request(call, &requests[0], arena) &&
+         (!has_lists(call) || parse_request(call, &requests[1], arena));
 }
+
+static bool run_parse(OpCall *call) { return run_with_arena(call, parse_records); }
 
 #define VALUE_TYPES ": list({float, int64, string}) >= 0"
 #define SPLIT_TYPES ": list({int32, int64}) >= 0"

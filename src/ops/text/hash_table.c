@@ -2,6 +2,7 @@
 #include "ops/text/hash_table.h"
 
 #include "base/memory.h"
+#include "base/pace.h"
 #include "base/parallel.h"
 #include "formats/fingerprint.h"
 #include "ops/text/elements.h"
@@ -133,9 +134,13 @@ static bool refuse_second_value(const Tensor *keys, int64_t index, Error *error)
 static bool insert(HashTable *table, const Tensor *keys, const Tensor *values, Error *error) {
   const int64_t count = tensor_count(keys), width = row_width(table);
   if (!reserve(table, table->count + count, error)) return false;
+  Pace pace = {0};
   for (int64_t i = 0; i < count; i++) {
     uint32_t hash;
     Slot *slot = find_slot(table, keys, i, &hash);
+    // Keys can be chosen to collide. A table that is not ready is seen by no one, so it may stop.
+    const int64_t probes = ((uint32_t)(slot - table->slots) - hash) & slot_mask(table);
+    if (!table->is_ready && !may_go_on_after(&pace, 100 + 4 * probes, error)) return false;
     const int64_t row = slot->entry ? (int64_t)slot->entry - 1 : table->count;
     if (slot->entry && !table->spec.is_mutable && !has_value(table, row, values, i))
       return refuse_second_value(keys, i, error);
@@ -163,15 +168,20 @@ static bool check_same_entries(const HashTable *table, const Tensor *keys, const
                          "the table is already initialized, with other entries");
 }
 
+// Room is made first, so that the old entries stay if there is none.
+static bool replace_entries(HashTable *table, const Tensor *keys, const Tensor *values,
+                            Error *error) {
+  if (!reserve(table, tensor_count(keys), error)) return false;
+  if (table->count) memset(table->slots, 0, ((size_t)slot_mask(table) + 1) * sizeof(Slot));
+  table->count = 0;
+  return insert(table, keys, values, error);
+}
+
 bool hash_table_import(HashTable *table, const Tensor *keys, const Tensor *values, Error *error) {
   mutex_lock(&table->lock);
   const bool is_final = table->is_ready && !table->spec.is_mutable;
-  if (!is_final) {
-    if (table->count) memset(table->slots, 0, ((size_t)slot_mask(table) + 1) * sizeof(Slot));
-    table->count = 0;
-  }
   const bool ok = is_final ? check_same_entries(table, keys, values, error)
-                           : insert(table, keys, values, error);
+                           : replace_entries(table, keys, values, error);
   if (ok) table->is_ready = true;
   mutex_unlock(&table->lock);
   return ok;

@@ -7,8 +7,9 @@
 typedef struct {
   DType key_type, value_type;
   Shape value_shape;
-  bool is_mutable;       // Otherwise it is filled once, and read without a lock from then on.
-                         // For a dense table: see buckets.h.
+  bool is_mutable;  // Otherwise it is filled once, and read without a lock from then on.
+
+  // The rest is for a dense table: see buckets.h.
   int64_t bucket_count;  // At first: a power of two. 0 for other tables.
   float most_load;
   const Tensor *const *marks;  // Read only while the table is created.

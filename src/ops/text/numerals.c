@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/decimal.h"
+#include "base/pace.h"
 #include "ops/text/elements.h"
 #include "tensor/boxed_number.h"
 #include "tensor/number.h"
@@ -117,6 +118,7 @@ static bool append_variant(OpCall *call, Text *text, Object *object) {
 
 static bool run_as_string(OpCall *call) {
   Text text = {0};
+  Pace pace = {0};
   bool ok = true;
   for (int64_t i = 0, count = tensor_count(call->inputs[0]); ok && i < count; i++) {
     if (call->inputs[0]->type == DT_VARIANT) {
@@ -124,7 +126,8 @@ static bool run_as_string(OpCall *call) {
     } else {
       append_formatted(&text, call->params, call->inputs[0], i);
     }
-    ok = ok && flush_text(&call->outputs[0], i, &text, call->error);
+    ok = ok && may_go_on_after(&pace, 100 * (1 + (int64_t)text.size), call->error) &&
+         flush_text(&call->outputs[0], i, &text, call->error);
   }
   text_free(&text);
   return ok;

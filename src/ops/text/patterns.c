@@ -1,15 +1,14 @@
 // The ops on regular expressions.
-#include "base/memory.h"
 #include "formats/regex.h"
 #include "graph/resources.h"
 #include "ops/text/elements.h"
+#include "tensor/locked_object.h"
 
 enum { KEPT_PATTERNS = 64 };
 
 // The patterns that a session compiled last.
 typedef struct {
-  Object object;
-  Mutex lock;
+  LockedObject head;
   Regex *kept[KEPT_PATTERNS];
   int oldest;
 } Patterns;
@@ -17,28 +16,18 @@ typedef struct {
 static void destroy_patterns(Object *object) {
   Patterns *patterns = (Patterns *)object;
   for (int i = 0; i < KEPT_PATTERNS; i++) object_release((Object *)patterns->kept[i]);
-  mutex_destroy(&patterns->lock);
-  mem_free(patterns);
+  locked_object_free(object);
 }
 
-static const ObjectKind patterns_kind = {"set of patterns", destroy_patterns};
-
-static Object *create_patterns(const void *context) {
-  (void)context;
-  Patterns *patterns = MEM_NEW(Patterns, 1);
-  if (!patterns) return NULL;
-  object_init(&patterns->object, &patterns_kind);
-  mutex_init(&patterns->lock);
-  return &patterns->object;
-}
+static const LockedKind patterns_kind = {{"set of patterns", destroy_patterns}, sizeof(Patterns)};
 
 // Gives a reference.
 static Regex *find_regex(OpCall *call, Bytes pattern, bool is_whole) {
   if (!call->host || !call->host->resources) return regex_compile(pattern, is_whole, call->error);
-  Patterns *patterns = (Patterns *)resources_get(call->host->resources, &patterns_kind, "", "",
-                                                 create_patterns, NULL, call->error);
+  Patterns *patterns = (Patterns *)resources_get(call->host->resources, &patterns_kind.kind, "", "",
+                                                 locked_object_create, &patterns_kind, call->error);
   if (!patterns) return NULL;
-  mutex_lock(&patterns->lock);
+  mutex_lock(&patterns->head.lock);
   Regex *regex = NULL;
   for (int i = 0; !regex && i < KEPT_PATTERNS && patterns->kept[i]; i++) {
     if (regex_is(patterns->kept[i], pattern, is_whole)) regex = patterns->kept[i];
@@ -52,7 +41,7 @@ static Regex *find_regex(OpCall *call, Bytes pattern, bool is_whole) {
     }
   }
   object_retain((Object *)regex);
-  mutex_unlock(&patterns->lock);
+  mutex_unlock(&patterns->head.lock);
   return regex;
 }
 
@@ -67,10 +56,7 @@ static bool infer_pattern(OpCall *call) {
   if (pattern) params->pattern = pattern->string;
   if (rewrite) params->rewrite = rewrite->string;
   params->replaces_all = op_flag(call, "replace_global");
-  for (int i = 1; i < call->input_count; i++) {
-    if (!require_rank(call, i, 0)) return false;
-  }
-  return infer_same_shape(call);
+  return scalar_operands(call, 1, call->input_count) && infer_same_shape(call);
 }
 
 static bool replace(OpCall *call, void *matcher, Bytes input, Text *output) {

@@ -1,4 +1,5 @@
 // The ops that join strings, measure them and take parts of them.
+#include "base/pace.h"
 #include "formats/utf8.h"
 #include "ops/text/axes.h"
 #include "ops/text/elements.h"
@@ -20,23 +21,23 @@ static bool infer_join(OpCall *call) {
 
 static bool run_join(OpCall *call) {
   Text text = {0};
+  Pace pace = {0};
   bool ok = true;
   for (int64_t at = 0, count = tensor_count(&call->outputs[0]); ok && at < count; at++) {
     for (int i = 0; i < call->input_count; i++) {
       if (i) text_append(&text, *(const Bytes *)call->params);
       text_append(&text, string_at(call->inputs[i], input_shape(call, i)->rank ? at : 0));
     }
-    ok = flush_text(&call->outputs[0], at, &text, call->error);
+    ok =
+        may_go_on_after(&pace, 30 * (int64_t)call->input_count + (int64_t)text.size, call->error) &&
+        flush_text(&call->outputs[0], at, &text, call->error);
   }
   text_free(&text);
   return ok;
 }
 
 static bool infer_sharded_name(OpCall *call) {
-  for (int i = 0; i < call->input_count; i++) {
-    if (!input_of_rank(call, i, 0, &call->outputs[0].shape)) return false;
-  }
-  return true;
+  return scalar_operands(call, 0, call->input_count) && infer_scalars(call);
 }
 
 static bool run_sharded_name(OpCall *call) {
@@ -135,19 +136,19 @@ static bool gather_segments(OpCall *call, Text *texts) {
   return true;
 }
 
-static bool run_segment_join(OpCall *call) {
+static bool join_segments(OpCall *call, Arena *arena) {
   const int64_t count = tensor_count(&call->outputs[0]);
-  Arena arena = {0};
-  Text *texts = ARENA_NEW(&arena, Text, count);
+  Text *texts = ARENA_NEW(arena, Text, count);
   if (!texts) return out_of_memory(call->error);
   bool ok = gather_segments(call, texts);
   for (int64_t i = 0; i < count; i++) {
     ok = ok && flush_text(&call->outputs[0], i, &texts[i], call->error);
     text_free(&texts[i]);
   }
-  arena_free(&arena);
   return ok;
 }
+
+static bool run_segment_join(OpCall *call) { return run_with_arena(call, join_segments); }
 
 // The params tell whether the unit is a character.
 static bool infer_length(OpCall *call) {
@@ -196,8 +197,10 @@ static bool run_substring(OpCall *call) {
   const Tensor *output = &call->outputs[0];
   const Axes texts = broadcast_axes(input_shape(call, 0), &output->shape);
   const Axes ranges = broadcast_axes(input_shape(call, 1), &output->shape);
+  Pace pace = {0};
   for (int64_t i = 0, count = tensor_count(output); i < count; i++) {
     Bytes text = string_at(call->inputs[0], axes_offset(&texts, i));
+    if (!may_go_on_after(&pace, 50 + (int64_t)text.size, call->error)) return false;
     const int64_t range = axes_offset(&ranges, i), whole = length_in_units(text, in_characters);
     const int64_t start = index_at(call->inputs[1], range),
                   length = index_at(call->inputs[2], range);

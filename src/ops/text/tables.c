@@ -1,6 +1,6 @@
 // The ops on lookup tables. Most have an older form, whose handle is a TF1 reference.
+#include "base/pace.h"
 #include "formats/file_set.h"
-#include "graph/resources.h"
 #include "ops/file_access.h"
 #include "ops/state/handle.h"
 #include "ops/text/buckets.h"
@@ -11,8 +11,7 @@ enum { FILLED_ONCE, MUTABLE };
 
 typedef struct {
   TableSpec spec;
-  Bytes container, name;
-  bool is_anonymous;
+  SharedName name;
 } HandleParams;
 
 static bool infer_buckets(OpCall *call, TableSpec *spec) {
@@ -29,7 +28,7 @@ static bool infer_buckets(OpCall *call, TableSpec *spec) {
 static bool infer_handle(OpCall *call) {
   HandleParams *params = NEW_PARAMS(call, HandleParams);
   TableSpec *spec = &params->spec;
-  const Attr *shape = op_attr(call, "value_shape"), *name = op_attr(call, "shared_name");
+  const Attr *shape = op_attr(call, "value_shape");
   *spec =
       (TableSpec){op_attr(call, "key_dtype")->type, op_attr(call, "value_dtype")->type,
                   shape ? *shape->shape : (Shape){0}, .is_mutable = op_variant(call) == MUTABLE};
@@ -38,9 +37,7 @@ static bool infer_handle(OpCall *call) {
           "keys must be string, int32 or int64, but are %s", dtype_name(spec->key_type));
   REQUIRE(call, shape_is_known(&spec->value_shape), "value_shape must be known, but is %s",
           shape_text(&spec->value_shape).text);
-  params->is_anonymous = !name;
-  if (name) params->name = name->string;
-  if (name) params->container = op_attr(call, "container")->string;
+  params->name = shared_name_of(call);
   call->outputs[0].shape = call->outputs[0].type == DT_RESOURCE ? (Shape){0} : SHAPE(2);
   return !call->input_count || infer_buckets(call, spec);
 }
@@ -53,19 +50,7 @@ static bool run_handle(OpCall *call) {
           !spec.bucket_count ||
               !bytes_equal(element_bytes(spec.marks[0], 0), element_bytes(spec.marks[1], 0)),
           "empty_key and deleted_key must differ");
-  if (params->is_anonymous || (!params->name.size && !(call->name && *call->name))) {
-    Object *table = hash_table_create(&spec);
-    return table ? output_object(call, 0, table) : out_of_memory(call->error);
-  }
-  Arena arena = {0};
-  const char *container = arena_text(&arena, params->container);
-  const char *name = params->name.size ? arena_text(&arena, params->name) : call->name;
-  Object *table = container && name
-                      ? resources_get(call->host->resources, &hash_table_kind, container, name,
-                                      hash_table_create, &spec, call->error)
-                      : (out_of_memory(call->error), NULL);
-  arena_free(&arena);
-  return table && output_object(call, 0, object_retain(table));
+  return output_named_object(call, params->name, &hash_table_kind, hash_table_create, &spec);
 }
 
 // Input 0. The keys and values, where there are any, must have its types.
@@ -207,7 +192,11 @@ static bool read_line(OpCall *call, Bytes *rest, int64_t number, const Tensor en
          read_field(call, line, number, params->columns[1], &entries[1]);
 }
 
-static bool fill_from_file(OpCall *call, HashTable *table, Tensor entries[2], Arena *arena) {
+static bool fill_from_file(OpCall *call, Arena *arena) {
+  HashTable *table = table_input(call, NULL, NULL);
+  if (!table) return false;
+  REQUIRE(call, !table->spec.is_mutable, "a mutable table cannot be filled from a file");
+  if (table->is_ready) return true;  // Several initializers may share a vocabulary.
   const int64_t wanted = ((const FileParams *)call->params)->line_count;
   const char *path = op_path(call, 1, 0, arena);
   Bytes text;
@@ -219,10 +208,13 @@ static bool fill_from_file(OpCall *call, HashTable *table, Tensor entries[2], Ar
     take_until(&rest, bytes_of("\n"), &line);
   REQUIRE(call, count >= wanted, "vocab_size is %" PRId64 ", but %s has %" PRId64 " lines", wanted,
           path, count);
-  if (!tensor_create(&entries[0], table->spec.key_type, &SHAPE(count), call->error) ||
-      !tensor_create(&entries[1], table->spec.value_type, &SHAPE(count), call->error))
+  Tensor entries[2];
+  if (!arena_tensor(arena, &entries[0], table->spec.key_type, &SHAPE(count), call->error) ||
+      !arena_tensor(arena, &entries[1], table->spec.value_type, &SHAPE(count), call->error))
     return false;
+  Pace pace = {0};
   for (int64_t i = 0; i < count; i++) {
+    if (!may_go_on_after(&pace, 200, call->error)) return false;
     if (read_line(call, &text, i, entries)) continue;
     error_add_context(call->error, "line %" PRId64 " of %s", i + 1, path);
     return false;
@@ -230,19 +222,7 @@ static bool fill_from_file(OpCall *call, HashTable *table, Tensor entries[2], Ar
   return hash_table_import(table, &entries[0], &entries[1], call->error);
 }
 
-static bool run_from_file(OpCall *call) {
-  HashTable *table = table_input(call, NULL, NULL);
-  if (!table) return false;
-  REQUIRE(call, !table->spec.is_mutable, "a mutable table cannot be filled from a file");
-  if (table->is_ready) return true;  // Several initializers may share a vocabulary.
-  Arena arena = {0};
-  Tensor entries[2] = {0};
-  const bool ok = fill_from_file(call, table, entries, &arena);
-  tensor_release(&entries[0]);
-  tensor_release(&entries[1]);
-  arena_free(&arena);
-  return ok;
-}
+static bool run_from_file(OpCall *call) { return run_with_arena(call, fill_from_file); }
 
 #define TYPES "key_dtype: type; value_dtype: type"
 #define SHAPED "; value_shape: shape = []"

@@ -1,6 +1,7 @@
 // The ops that split strings into tokens, and make n-grams of tokens.
 #include "base/array.h"
-#include "ops/text/elements.h"
+#include "base/pace.h"
+#include "ops/sparse/entries.h"
 
 typedef struct {
   bool skips_empty;
@@ -34,7 +35,6 @@ static void split_at_delimiters(Splitter *splitter, Bytes text) {
   for (size_t start = 0, end = 0; text.size && end <= text.size; start = ++end) {
     while (end < text.size && !splitter->is_delimiter[(uint8_t)text.data[end]]) end++;
     if (end == start && splitter->rules.skips_empty) continue;
-
     add_token(splitter, (Bytes){text.data + start, end - start});
   }
 }
@@ -138,6 +138,7 @@ typedef struct {
   OpCall *call;
   int64_t start, length, count;  // The row's tokens, and the n-grams so far.
   Text *text;                    // NULL in a first pass, which only counts.
+  Pace pace;
 } GramWriter;
 
 static bool add_grams(GramWriter *writer, int64_t width, int64_t padding) {
@@ -145,6 +146,7 @@ static bool add_grams(GramWriter *writer, int64_t width, int64_t padding) {
   const int64_t count = MAX(0, writer->length + 2 * padding - width + 1);
   for (int64_t gram = 0; writer->text && gram < count; gram++) {
     for (int64_t i = 0, at = gram - padding; i < width; i++, at++) {
+      if (!may_go_on_after(&writer->pace, 30, writer->call->error)) return false;
       if (i) text_append(writer->text, params->separator);
       text_append(writer->text, at < 0 ? params->left_pad
                                 : at >= writer->length
@@ -155,8 +157,8 @@ static bool add_grams(GramWriter *writer, int64_t width, int64_t padding) {
                     writer->call->error))
       return false;
   }
-  writer->count += count;
-  return true;
+  writer->count = dims_add(writer->count, count);
+  return may_go_on_after(&writer->pace, 10, writer->call->error);
 }
 
 static bool add_rows(GramWriter *writer) {
@@ -187,8 +189,8 @@ static bool run_grams(OpCall *call) {
   Text text = {0};
   GramWriter counter = {.call = call}, writer = {.call = call, .text = &text};
   const bool ok = check_splits(call, call->inputs[1], tensor_count(call->inputs[0])) &&
-                  add_rows(&counter) && output_allocate(call, 0, &SHAPE(counter.count)) &&
-                  add_rows(&writer);
+                  add_rows(&counter) && check_split_fits(call, 1, counter.count) &&
+                  output_allocate(call, 0, &SHAPE(counter.count)) && add_rows(&writer);
   text_free(&text);
   return ok;
 }

@@ -1,7 +1,7 @@
 // The ops between encoded text and code points.
 #include "base/charset.h"
 #include "formats/utf8.h"
-#include "ops/text/elements.h"
+#include "ops/sparse/entries.h"
 
 typedef enum { ASCII, LATIN_1, UTF_8, UTF_16, UTF_32, OTHER } Form;
 
