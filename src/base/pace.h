@@ -36,3 +36,7 @@ static inline bool keeps_going(Pace *pace, int64_t cycles) {
 static inline bool may_go_on_after(Pace *pace, int64_t cycles, Error *error) {
   return keeps_going(pace, cycles) || may_go_on(error);
 }
+
+// Sleeps in a wait for another thread, for longer as `turn` counts up from 0, and at most for about
+// a millisecond. Fails when the interrupt is due. Hold no lock.
+bool wait_a_little(int64_t turn, Error *error);

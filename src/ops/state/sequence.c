@@ -15,6 +15,14 @@ void sequence_resize(Sequence *sequence, int64_t length) {
   sequence->length = length;
 }
 
+void sequence_drop_unset(Sequence *sequence, int64_t count) {
+  if (!count) return;
+  sequence->length -= count;
+  sequence->stored -= count;
+  memmove(items_of(sequence), items_of(sequence) + count,
+          (size_t)sequence->stored * sizeof(Tensor));
+}
+
 void sequence_free(Sequence *sequence) {
   sequence_resize(sequence, 0);
   storage_release(sequence->room);

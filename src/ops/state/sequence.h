@@ -24,6 +24,9 @@ static inline Tensor *sequence_item(const Sequence *sequence, int64_t index) {
 
 void sequence_resize(Sequence *sequence, int64_t length);
 
+// Takes off the first items, which are stored but unset. The others move up.
+void sequence_drop_unset(Sequence *sequence, int64_t count);
+
 // The rest are for an op's `run`.
 bool sequence_check_index(OpCall *call, const Sequence *sequence, int64_t index);
 bool sequence_check_type(OpCall *call, const Sequence *sequence, DType type);
