@@ -135,6 +135,27 @@ static void binary_functions_follow_the_c_library(void **state) {
   check_binary(DO_ATAN2, atan2f, 3e-7);
 }
 
+// Every bit pattern, and a run that ends within a vector.
+static void halves_are_floats_rounded_once(void **state) {
+  (void)state;
+  enum { HALVES = (1 << 16) + 3 };
+  static uint16_t a[HALVES], b[HALVES], actual[HALVES + 1], expected[HALVES];
+  static float x[HALVES], y[HALVES];
+  for (unsigned i = 0; i < HALVES; i++) a[i] = (uint16_t)(i + 15000), b[i] = (uint16_t)(i * 40503);
+  const Operation operations[] = {DO_ADD, DO_SUB, DO_MUL, DO_DIV, DO_RELU, DO_TANH, DO_SIGMOID};
+  for (int k = 0; k < COUNT_OF(operations); k++) {
+    convert_elements(DT_FLOAT, x, DT_HALF, a, HALVES);
+    convert_elements(DT_FLOAT, y, DT_HALF, b, HALVES);
+    formula_apply(formula_of(operations[k], DT_FLOAT), x, x, y, x, HALVES);
+    convert_elements(DT_HALF, expected, DT_FLOAT, x, HALVES);
+    formula_apply(formula_of(operations[k], DT_HALF), actual, a, b, a, HALVES);
+    for (int i = 0; i < HALVES; i++) {
+      assert_true(isnan(x[i]) ? (actual[i] & 0x7fff) > 0x7c00 : actual[i] == expected[i]);
+    }
+    assert_int_equal(actual[HALVES], 0);
+  }
+}
+
 static void every_pair_of_types_converts(void **state) {
   static const DType types[] = {DT_INT8,   DT_UINT8,  DT_INT16,     DT_UINT16,    DT_INT32,
                                 DT_UINT32, DT_INT64,  DT_UINT64,    DT_HALF,      DT_BFLOAT16,
@@ -171,5 +192,6 @@ static void conversions_at_the_edges(void **state) {
 TEST_MAIN(cmocka_unit_test(float_functions_have_small_relative_errors),
           cmocka_unit_test(double_functions_have_small_relative_errors),
           cmocka_unit_test(binary_functions_follow_the_c_library),
+          cmocka_unit_test(halves_are_floats_rounded_once),
           cmocka_unit_test(every_pair_of_types_converts),
           cmocka_unit_test(conversions_at_the_edges))

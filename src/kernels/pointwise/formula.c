@@ -7,6 +7,7 @@
 #include "kernels/pointwise/loops.h"
 
 SIMD_DECLARE(Loops, float_loops);
+SIMD_DECLARE(Loops, half_loops);
 SIMD_DECLARE(Loops, double_loops);
 SIMD_DECLARE(Loops, complex64_loops);
 SIMD_DECLARE(Loops, uint8_loops);
@@ -31,6 +32,7 @@ static Outcome vector_loops(LOOP_PARAMETERS) {
   }
   switch (formula.type) {
     case DT_FLOAT: return SIMD_SELECT(float_loops)(LOOP_ARGUMENTS);
+    case DT_HALF: return SIMD_SELECT(half_loops)(LOOP_ARGUMENTS);
     case DT_DOUBLE: return SIMD_SELECT(double_loops)(LOOP_ARGUMENTS);
     case DT_COMPLEX64: return SIMD_SELECT(complex64_loops)(LOOP_ARGUMENTS);
     case DT_UINT8: return SIMD_SELECT(uint8_loops)(LOOP_ARGUMENTS);

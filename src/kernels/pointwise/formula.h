@@ -136,6 +136,11 @@ typedef struct {
   float constant;             // A slope, a tolerance, or the longest shift.
 } Formula;
 
+// One that takes no constant, and keeps the type.
+static inline Formula formula_of(Operation operation, DType type) {
+  return (Formula){(uint8_t)operation, (uint8_t)type, (uint8_t)type, 0};
+}
+
 typedef enum {
   FORMULA_DONE,
   FORMULA_UNDEFINED,  // The operation has no meaning for the type.
@@ -151,7 +156,7 @@ Outcome formula_apply(Formula formula, void *result, const void *a, const void *
 
 // In place, and far faster than the C library's function.
 static inline void exponentiate_doubles(double *values, int64_t count) {
-  formula_apply((Formula){DO_EXP, DT_DOUBLE, DT_DOUBLE, 0}, values, values, values, values, count);
+  formula_apply(formula_of(DO_EXP, DT_DOUBLE), values, values, values, values, count);
 }
 
 // Roughly the cycles that FORMULA_BLOCK elements take.
