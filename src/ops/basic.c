@@ -107,5 +107,7 @@ static const Op ops[] = {
      "Gives the place of 'CPU' among the names, or their count if it is not one of them.",
      .infer = infer_device_index, .run = run_device_index, .flags = OP_STATEFUL},
     {"NoOp() -> ()", "", "Does nothing but wait for its control inputs.", .run = run_nothing},
+    {"ControlTrigger() -> ()", "", "Waits for its control inputs, in the gradient of a loop.",
+     .run = run_nothing},
 };
 OP_FAMILY(basic, ops);

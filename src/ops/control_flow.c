@@ -3,6 +3,7 @@
 #include "ops/control_flow.h"
 
 #include "base/memory.h"
+#include "kernels/convert.h"
 #include "ops/family.h"
 #include "tensor/string_element.h"
 
@@ -18,7 +19,10 @@ static bool infer_declared_shapes(OpCall *call) {
 static bool is_true(const Tensor *condition) {
   if (condition->shape.rank) return tensor_count(condition) != 0;
   if (condition->type == DT_STRING) return string_bytes(condition->data).size != 0;
-  return tensor_real(condition, 0) != 0;
+  if (condition->type == DT_BOOL) return *(const uint8_t *)condition->data != 0;
+  double _Complex number;
+  convert_elements(DT_COMPLEX128, &number, condition->type, condition->data, 1);
+  return number != 0;
 }
 
 int chosen_branch(const Tensor *selector, bool is_if, int branch_count) {
@@ -166,6 +170,18 @@ static bool run_scan(OpCall *call) {
   return true;
 }
 
+static bool infer_to_bool(OpCall *call) {
+  const Tensor *input = call->inputs[0];
+  REQUIRE(call, input->shape.rank != 0 || !dtype_in(input->type, DTYPES_OBJECT),
+          "a %s scalar is neither true nor false", dtype_name(input->type));
+  return infer_scalars(call);
+}
+
+static bool run_to_bool(OpCall *call) {
+  *(bool *)call->outputs[0].data = is_true(call->inputs[0]);
+  return true;
+}
+
 #define LISTS "Tin: list(type) >= 0; Tout: list(type) >= 0; "
 #define CALL_ATTRS \
   LISTS "f: func; config: string = ''; config_proto: string = ''; executor_type: string = ''"
@@ -194,6 +210,9 @@ static const Op ops[] = {
      "Tin: list(type) >= 1; Tcaptured: list(type) >= 0; Tout: list(type) >= 1; "
      "enable_large_batch_splitting: bool = false",
      "Calls a function at once, without waiting to batch it with other runs.", .flags = 0},
+    {"ToBool(input: T) -> (output: bool)", "T: type",
+     "Tells whether a scalar is not 0 or empty, or whether any other tensor has elements.",
+     .infer = infer_to_bool, .run = run_to_bool, .flags = OP_ANY_RANK},
     {"If(cond: Tcond, input: Tin) -> (output: Tout)", IF_ATTRS,
      "Calls one of two functions, as the condition says.", .infer = infer_declared_shapes,
      .flags = OP_HAS_EFFECT | OP_ANY_RANK},

@@ -25,11 +25,6 @@ static bool infer_loop_condition(OpCall *call) {
   return input_of_rank(call, 0, 0, &call->outputs[0].shape);
 }
 
-static bool run_trigger(OpCall *call) {
-  (void)call;
-  return true;
-}
-
 #define FRAME_ATTRS \
   "T: type; frame_name: string; is_constant: bool = false; parallel_iterations: int = 10"
 
@@ -58,8 +53,6 @@ static const Op ops[] = {
      "NextIteration for a reference.", .infer = infer_passed_on, .flags = OP_ANY_RANK},
     {"LoopCond(input: bool) -> (output: bool)", "", "Marks the condition on which a loop goes on.",
      .infer = infer_loop_condition, .flags = OP_ANY_RANK},
-    {"ControlTrigger() -> ()", "", "Waits for its control inputs, in the gradient of a loop.",
-     .run = run_trigger},
     {"RefIdentity(input: Ref(T)) -> (output: Ref(T))", "T: type", "Identity for a reference.",
      .infer = infer_passed_on, .flags = OP_ANY_RANK},
 };

@@ -5,17 +5,11 @@
 
 #include "kernels/matmul.h"
 #include "ops/activation_attrs.h"
+#include "ops/array/operands.h"
 #include "ops/convolution.h"
 #include "ops/family.h"
 
 enum { INPUT, WEIGHTS, BIAS, RESIDUAL };
-
-static bool require_shape(OpCall *call, int index, const Shape *shape) {
-  REQUIRE(call, shapes_compatible(input_shape(call, index), shape),
-          "input %d must have shape %s, but has %s", index, shape_text(shape).text,
-          shape_text(input_shape(call, index)).text);
-  return true;
-}
 
 static bool describe_filter(OpCall *call, const Shape *filter, int64_t groups, bool is_transposed,
                             FilterLayout *layout) {
@@ -39,7 +33,7 @@ static bool infer_pack(OpCall *call) {
     return false;
   }
   call->outputs[0].shape = SHAPE(packed_filter_size(layout));
-  return call->input_count == 1 || require_shape(call, 1, &SHAPE(result_channels(layout)));
+  return call->input_count == 1 || operand_of_shape(call, 1, &SHAPE(result_channels(layout)));
 }
 
 static bool run_pack(OpCall *call) {
@@ -58,9 +52,9 @@ static bool infer_weights(OpCall *call, const FilterLayout *layout, Activation *
         layout->is_transposed ? tensor_count(call->inputs[INPUT]) : shape_count(output);
     call->flops = multiply_add_flops(results, depth);
   }
-  return require_shape(call, WEIGHTS, &SHAPE(packed_filter_size(layout))) &&
-         require_shape(call, BIAS, &SHAPE(result_channels(layout))) &&
-         (op_attr(call, "N")->integer == 0 || require_shape(call, RESIDUAL, output)) &&
+  return operand_of_shape(call, WEIGHTS, &SHAPE(packed_filter_size(layout))) &&
+         operand_of_shape(call, BIAS, &SHAPE(result_channels(layout))) &&
+         (op_attr(call, "N")->integer == 0 || operand_of_shape(call, RESIDUAL, output)) &&
          op_activation(call, activation);
 }
 
@@ -111,7 +105,7 @@ static bool join_channels(OpCall *call, int first, Shape *input) {
     if (!input_of_rank(call, i, input->rank, &part)) return false;
     const int64_t channels = input->dims[last] + part.dims[last];
     input->dims[last] = part.dims[last];
-    if (!require_shape(call, i, input)) return false;
+    if (!operand_of_shape(call, i, input)) return false;
     input->dims[last] = channels;
   }
   return true;
@@ -139,7 +133,7 @@ static bool infer_conv(OpCall *call) {
   Convolution *conv = &params->conv;
   conv->direction = is_transposed ? CONV_TRANSPOSED : CONV_FORWARD;
   if (!infer_convolution(call, &image, filter, conv, &output)) return false;
-  if (is_transposed && !require_shape(call, INPUT, &output)) return false;
+  if (is_transposed && !operand_of_shape(call, INPUT, &output)) return false;
   call->outputs[0].shape = is_transposed ? image : output;
   FilterLayout layout;
   if (!describe_filter(call, filter, conv->groups, is_transposed, &layout) ||

@@ -19,8 +19,8 @@ typedef enum {
 // These three are made of int64_t, since lists of them are attributes.
 typedef struct {
   int64_t kind;
-  int64_t axis,
-      step;  // A unit has `step` indexes in a row. The axis may list all units many times.
+  int64_t axis;
+  int64_t step;  // A unit has `step` indexes in a row. The axis may list all units many times.
 } Cut;
 
 // An argument or a result of a body.

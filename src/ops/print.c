@@ -14,6 +14,8 @@ static void append_element(Text *text, const Tensor *tensor, int64_t index) {
     text_append(text, string_bytes((const String *)tensor->data + index));
   } else if (dtype_in(tensor->type, DTYPES_FLOAT)) {
     text_format(text, "%g", tensor_real(tensor, index));
+  } else if (tensor->type == DT_UINT64) {
+    text_format(text, "%" PRIu64, (uint64_t)tensor_int(tensor, index));
   } else if (dtype_in(tensor->type, DTYPES_INTEGER | DTYPE_BIT(DT_BOOL))) {
     text_format(text, "%" PRId64, tensor_int(tensor, index));
   } else {

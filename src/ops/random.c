@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "graph/resources.h"
 #include "kernels/strided.h"
+#include "ops/array/operands.h"
 #include "ops/family.h"
 
 enum { ALGORITHM_PHILOX = 1, ALGORITHM_AUTOMATIC = 3 };
@@ -103,19 +104,12 @@ static bool start_stream(OpCall *call, uint64_t blocks, Philox *philox) {
   return true;
 }
 
-static bool check_shape(OpCall *call, int index, const Shape *expected) {
-  REQUIRE(call, shapes_compatible(input_shape(call, index), expected),
-          "'%s' has shape %s, but must have shape %s", call->def->inputs[index].name,
-          shape_text(input_shape(call, index)).text, shape_text(expected).text);
-  return true;
-}
-
 static bool check_key_and_counter(OpCall *call, int key) {
   Shape counter;
   if (!input_of_rank(call, key + 1, 1, &counter)) return false;
   REQUIRE(call, counter.dims[0] == UNKNOWN || counter.dims[0] >= 2,
           "the counter has %" PRId64 " elements, but needs 2", counter.dims[0]);
-  return check_shape(call, key, &SHAPE(1)) && check_shape(call, key + 2, &(Shape){0});
+  return operand_of_shape(call, key, &SHAPE(1)) && operand_of_shape(call, key + 2, &(Shape){0});
 }
 
 // Finds the seed and the range among the inputs, by their names.
@@ -126,14 +120,14 @@ static bool infer_stream(OpCall *call) {
     if (same_text(name, "seed")) {
       params->seeding = SEED_INPUT;
       params->seed_input = i;
-      if (!check_shape(call, i, &SHAPE(2))) return false;
+      if (!operand_of_shape(call, i, &SHAPE(2))) return false;
     } else if (same_text(name, "key")) {
       params->seeding = KEY_AND_COUNTER;
       params->seed_input = i;
       if (!check_key_and_counter(call, i)) return false;
     } else if (same_text(name, "minval")) {
       params->range_input = i;
-      if (!check_shape(call, i, &(Shape){0}) || !check_shape(call, i + 1, &(Shape){0}))
+      if (!operand_of_shape(call, i, &(Shape){0}) || !operand_of_shape(call, i + 1, &(Shape){0}))
         return false;
     }
   }
@@ -190,7 +184,7 @@ static bool run_shuffle(OpCall *call) {
 static bool infer_multinomial(OpCall *call) {
   Shape logits;
   if (!infer_stream(call) || !input_of_rank(call, 0, 2, &logits) ||
-      !check_shape(call, 1, &(Shape){0})) {
+      !operand_of_shape(call, 1, &(Shape){0})) {
     return false;
   }
   const Tensor *given = input_value(call, 1);
@@ -221,7 +215,7 @@ static bool infer_start(OpCall *call) {
   if (call->input_count == 0) return true;
   call->outputs[0].shape = SHAPE(1);
   call->outputs[1].shape = SHAPE(2);
-  return check_shape(call, 0, &SHAPE(2));
+  return operand_of_shape(call, 0, &SHAPE(2));
 }
 
 static bool run_start(OpCall *call) {

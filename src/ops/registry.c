@@ -30,9 +30,8 @@ static uint16_t buckets[BUCKET_COUNT];  // One more than an entry's index, or 0.
 // Names are short and ours, so a few of their bytes tell them apart well enough.
 static unsigned first_bucket(Bytes name) {
   const unsigned char *text = (const unsigned char *)name.data;
-  const unsigned mix = (unsigned)name.size + 31U * text[0] + 211U * text[name.size / 2] +
-                       977U * text[name.size - 1] + 59U * text[name.size / 4];
-  return mix;
+  return (unsigned)name.size + 31U * text[0] + 211U * text[name.size / 2] +
+         977U * text[name.size - 1] + 59U * text[name.size / 4];
 }
 
 static void index_ops(void) {

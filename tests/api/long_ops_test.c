@@ -85,7 +85,8 @@ static void transforms_and_samplers(void **state) {
         NO_ATTRS);
   const beck_tensor large = beck_fill(s, BECK_INTS(s, 10000), beck_scalar(s, 1e9));
   stops(s, "Igamma", 1, BECK_LIST(large, large), NO_ATTRS);
-  stops(s, "Zeta", 1, BECK_LIST(beck_scalar(s, 3), ONES(FLOAT32, (int64_t)4 * MANY)), NO_ATTRS);
+  stops(s, "Zeta", 1, BECK_LIST(beck_scalar(s, 3), ONES(FLOAT32, MANY)), NO_ATTRS);
+  stops(s, "Asinh", 1, BECK_LIST(ONES(FLOAT32, (int64_t)4 * MANY)), NO_ATTRS);
 }
 
 static beck_tensor diagonal(beck_scope s, beck_tensor values) {

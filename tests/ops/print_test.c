@@ -28,6 +28,8 @@ static void print_shows_data_in_its_first_runs(void **state) {
   const Attrs attrs = ATTRS(string_attr("message", "x: "), int_attr("first_n", 1));
   assert_string_equal(printed(stderr, "Print", inputs, attrs), "x: [0.5 2 3...]\n");
   assert_string_equal(printed(stderr, "Print", inputs, attrs), "");
+  const Tensors large = TENSORS(INTS(SCALAR, 7), TENSOR(DT_UINT64, SCALAR, 0x1p63));
+  assert_string_equal(printed(stderr, "Print", large, NO_ATTRS), "[9223372036854775808]\n");
 }
 
 static void a_line_goes_to_a_standard_stream_only(void **state) {

@@ -87,7 +87,7 @@ static void bad_arguments_are_refused(void **state) {
   assert_op_fails("RandomUniformInt", TENSORS(length(1), three, three), NO_ATTRS,
                   CODE_INVALID_ARGUMENT, "below maxval");
   assert_op_fails("StatelessRandomUniform", TENSORS(length(1), length(1)), NO_ATTRS,
-                  CODE_INVALID_ARGUMENT, "'seed' has shape [1]");
+                  CODE_INVALID_ARGUMENT, "'seed' must have shape [2], but has [1]");
   assert_op_fails("Multinomial", TENSORS(random_tensor(DT_FLOAT, SHAPE(2, 0)), three), NO_ATTRS,
                   CODE_INVALID_ARGUMENT, "0 classes");
 }

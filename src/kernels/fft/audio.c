@@ -13,8 +13,7 @@
 #include "kernels/pointwise/formula.h"
 
 static void apply(Operation operation, DType type, void *values, int64_t count) {
-  const Formula formula = {(uint8_t)operation, (uint8_t)type, (uint8_t)type, 0};
-  formula_apply(formula, values, values, values, values, count);
+  formula_apply(formula_of(operation, type), values, values, values, values, count);
 }
 
 static int64_t transform_length(int64_t window) {

@@ -6,6 +6,5 @@
 // Does nothing unless the type is complex. `target` may be `source`.
 static inline void conjugate_elements(DType type, void *target, const void *source, int64_t count) {
   if (!dtype_in(type, DTYPES_COMPLEX)) return;
-  const Formula formula = {DO_CONJ, (uint8_t)type, (uint8_t)type, 0};
-  formula_apply(formula, target, source, source, source, count);
+  formula_apply(formula_of(DO_CONJ, type), target, source, source, source, count);
 }

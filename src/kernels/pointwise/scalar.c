@@ -3,6 +3,7 @@
 #include <tgmath.h>
 
 #include "base/macros.h"
+#include "base/pace.h"
 #include "base/text.h"
 #include "kernels/pointwise/double_math.h"
 #include "kernels/pointwise/loops.h"
@@ -51,8 +52,13 @@ static Outcome float_scalars(LOOP_PARAMETERS) {
   }
 }
 
+// For a function that takes hundreds of cycles. No op with an effect has one.
+#define SLOW_CASE(operation, expression) \
+  CASE(operation, keeps_going(&pace, 500) ? (expression) : NAN)
+
 static Outcome double_scalars(LOOP_PARAMETERS) {
   typedef double T;
+  Pace pace = {CYCLES_BETWEEN_LOOKS};  // Looks at once, since runs of widened elements are short.
   switch (formula.operation) {
     ANALYTIC_CASES;
     CASE(DO_POW, pow(a, b));
@@ -62,17 +68,17 @@ static Outcome double_scalars(LOOP_PARAMETERS) {
     CASE(DO_ATAN2, atan2(a, b));
     CASE(DO_ERF, erf(a));
     CASE(DO_ERFC, erfc(a));
-    CASE(DO_LGAMMA, log_gamma(a));
-    CASE(DO_DIGAMMA, digamma(a));
-    CASE(DO_POLYGAMMA, polygamma(a, b));
-    CASE(DO_ZETA, zeta(a, b));
-    CASE(DO_IGAMMA, incomplete_gamma(a, b, false));
-    CASE(DO_IGAMMAC, incomplete_gamma(a, b, true));
-    CASE(DO_BETAINC, incomplete_beta(a, b, c));
-    CASE(DO_BESSEL_I0E, scaled_bessel(0, a));
-    CASE(DO_BESSEL_I1E, scaled_bessel(1, a));
-    CASE(DO_ERFINV, inverse_erf(a));
-    CASE(DO_NDTRI, normal_quantile(a));
+    SLOW_CASE(DO_LGAMMA, log_gamma(a));
+    SLOW_CASE(DO_DIGAMMA, digamma(a));
+    SLOW_CASE(DO_POLYGAMMA, polygamma(a, b));
+    SLOW_CASE(DO_ZETA, zeta(a, b));
+    SLOW_CASE(DO_IGAMMA, incomplete_gamma(a, b, false));
+    SLOW_CASE(DO_IGAMMAC, incomplete_gamma(a, b, true));
+    SLOW_CASE(DO_BETAINC, incomplete_beta(a, b, c));
+    SLOW_CASE(DO_BESSEL_I0E, scaled_bessel(0, a));
+    SLOW_CASE(DO_BESSEL_I1E, scaled_bessel(1, a));
+    SLOW_CASE(DO_ERFINV, inverse_erf(a));
+    SLOW_CASE(DO_NDTRI, normal_quantile(a));
     FLOAT_CASES(fmod);
     CASE(DO_DROP_BITS,
          isnan(a) ? a : double_from_bits(double_bits(a) & UINT64_MAX << (int)formula.constant));

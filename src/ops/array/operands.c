@@ -22,6 +22,13 @@ bool scalar_operands(OpCall *call, int begin, int end) {
   return true;
 }
 
+bool operand_of_shape(OpCall *call, int index, const Shape *expected) {
+  REQUIRE(call, shapes_compatible(input_shape(call, index), expected),
+          "'%s' must have shape %s, but has %s", input_name(call, index), shape_text(expected).text,
+          shape_text(input_shape(call, index)).text);
+  return true;
+}
+
 bool operand_scalar(OpCall *call, int index, int64_t *value) {
   const Shape *shape = input_shape(call, index);
   REQUIRE(call, shape->rank <= 1 && dims_compatible(shape_count(shape), 1),

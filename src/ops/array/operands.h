@@ -9,6 +9,9 @@
 // `length` may be NULL.
 bool operand_of_rank(OpCall *call, int index, int rank, int64_t *length);
 
+// The same for its whole shape, as far as both are known.
+bool operand_of_shape(OpCall *call, int index, const Shape *expected);
+
 // Checks that inputs [begin, end) are scalars.
 bool scalar_operands(OpCall *call, int begin, int end);
 

@@ -9,13 +9,14 @@
 #include "ops/family.h"
 #include "tensor/string_element.h"
 
+// The second of each pair is for bool.
 static Formula formula_for(ScatterKind kind, DType type) {
   static const uint8_t operations[][2] = {
-      [SCATTER_ADD] = {DO_ADD, DO_OR},      [SCATTER_SUB] = {DO_SUB, DO_XOR},
+      [SCATTER_ADD] = {DO_ADD, DO_OR},      [SCATTER_SUB] = {DO_SUB, DO_NOT_EQUAL},
       [SCATTER_MUL] = {DO_MUL, DO_AND},     [SCATTER_DIV] = {DO_DIV, DO_DIV},
       [SCATTER_MIN] = {DO_MINIMUM, DO_AND}, [SCATTER_MAX] = {DO_MAXIMUM, DO_OR},
   };
-  return (Formula){operations[kind][type == DT_BOOL], (uint8_t)type, (uint8_t)type, 0};
+  return formula_of(operations[kind][type == DT_BOOL], type);
 }
 
 bool combine_elements(ScatterKind kind, DType type, void *target, const void *updates,

@@ -159,6 +159,41 @@ static bool run_invert_permutation(OpCall *call) {
   return true;
 }
 
+static bool infer_unravel(OpCall *call) {
+  const Shape *indices = input_shape(call, 0);
+  int64_t rank;
+  REQUIRE(call, indices->rank <= 1, "the indices must be a scalar or a vector, but have shape %s",
+          shape_text(indices).text);
+  if (!operand_of_rank(call, 1, 1, &rank)) return false;
+  call->outputs[0].shape = indices->rank == 0 ? SHAPE(rank) : SHAPE(rank, indices->dims[0]);
+  return true;
+}
+
+static bool run_unravel(OpCall *call) {
+  const Tensor *indices = call->inputs[0], *dims = call->inputs[1];
+  const int64_t rank = tensor_count(dims), count = tensor_count(indices);
+  int64_t total = 1;
+  for (int64_t axis = 0; axis < rank; axis++) {
+    const int64_t dim = index_at(dims, axis);
+    REQUIRE(call, dim > 0, "the dimensions must be positive, but one is %" PRId64, dim);
+    REQUIRE(call,
+            !__builtin_mul_overflow(total, dim, &total) &&
+                (dims->type == DT_INT64 || total <= INT32_MAX),
+            "the product of the dimensions does not fit in %s", dtype_name(dims->type));
+  }
+  for (int64_t i = 0; i < count; i++) {
+    int64_t index = index_at(indices, i);
+    REQUIRE(call, index >= 0 && index < total,
+            "indices[%" PRId64 "] is %" PRId64 ", but must be in [0, %" PRId64 ")", i, index,
+            total);
+    for (int64_t axis = rank - 1; axis >= 0; axis--) {
+      tensor_set_int(call->outputs, axis * count + i, index % index_at(dims, axis));
+      index /= index_at(dims, axis);
+    }
+  }
+  return true;
+}
+
 static const Op ops[] = {
     {"Shape(input: T) -> (output: out_type)", "T: type; out_type: {int32, int64} = int32",
      "Gives a tensor's dimensions.", .infer = infer_shape, .run = run_shape,
@@ -187,6 +222,9 @@ static const Op ops[] = {
     {"InvertPermutation(x: T) -> (y: T)", "T: {int32, int64} = int32",
      "Gives the permutation that undoes another.", .infer = infer_invert_permutation,
      .run = run_invert_permutation, .flags = OP_ANY_RANK},
+    {"UnravelIndex(indices: Tidx, dims: Tidx) -> (output: Tidx)", "Tidx: {int32, int64} = int32",
+     "Turns flat indices into coordinates, one row for each axis.", .infer = infer_unravel,
+     .run = run_unravel},
 };
 
 OP_FAMILY(shapes, ops);

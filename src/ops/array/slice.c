@@ -40,6 +40,7 @@ static bool infer_slice(OpCall *call) {
   return plan_slice(call, &region);
 }
 
+// SLICE_MASK_ATTRS come last, which spares a small slice five searches by name.
 SliceMasks slice_masks(const OpCall *call) {
   const Attr *masks = &call->attrs[call->def->attr_count - 5];
   return (SliceMasks){(uint32_t)masks[0].integer, (uint32_t)masks[1].integer,

@@ -1,4 +1,4 @@
-// Ops that count values into bins, and the one that turns flat indices into coordinates.
+// Ops that count values into bins.
 #include <math.h>
 
 #include "ops/array/operands.h"
@@ -148,68 +148,28 @@ static bool run_histogram(OpCall *call) {
   return true;
 }
 
-static bool infer_unravel(OpCall *call) {
-  const Shape *indices = input_shape(call, 0);
-  int64_t rank;
-  REQUIRE(call, indices->rank <= 1, "the indices must be a scalar or a vector, but have shape %s",
-          shape_text(indices).text);
-  if (!operand_of_rank(call, 1, 1, &rank)) return false;
-  call->outputs[0].shape = indices->rank == 0 ? SHAPE(rank) : SHAPE(rank, indices->dims[0]);
-  return true;
-}
-
-static bool run_unravel(OpCall *call) {
-  const Tensor *indices = call->inputs[0], *dims = call->inputs[1];
-  const int64_t rank = tensor_count(dims), count = tensor_count(indices);
-  int64_t total = 1;
-  for (int64_t axis = 0; axis < rank; axis++) {
-    const int64_t dim = index_at(dims, axis);
-    REQUIRE(call, dim > 0, "the dimensions must be positive, but one is %" PRId64, dim);
-    REQUIRE(call,
-            !__builtin_mul_overflow(total, dim, &total) &&
-                (dims->type == DT_INT64 || total <= INT32_MAX),
-            "the product of the dimensions does not fit in %s", dtype_name(dims->type));
-  }
-  for (int64_t i = 0; i < count; i++) {
-    int64_t index = index_at(indices, i);
-    REQUIRE(call, index >= 0 && index < total,
-            "indices[%" PRId64 "] is %" PRId64 ", but must be in [0, %" PRId64 ")", i, index,
-            total);
-    for (int64_t axis = rank - 1; axis >= 0; axis--) {
-      tensor_set_int(call->outputs, axis * count + i, index % index_at(dims, axis));
-      index /= index_at(dims, axis);
-    }
-  }
-  return true;
-}
-
 #define TYPES "T: {int32, int64, float, double}"
 
-#define UNEVEN_ATTRS \
-  "Tidx: {int32, int64}; T: {int32, int64, float, double}; binary_output: bool = false"
+#define ROW_ATTRS "Tidx: {int32, int64}; " TYPES "; binary_output: bool = false"
 
 static const Op ops[] = {
     {"RaggedBincount(splits: int64, values: Tidx, size: Tidx, weights: T) -> (output: T)",
-     UNEVEN_ATTRS, "Counts how often each value occurs in each row of a ragged tensor.",
+     ROW_ATTRS, "Counts how often each value occurs in each row of a ragged tensor.",
      .infer = infer_ragged_bincount, .run = run_ragged_bincount},
     {"SparseBincount(indices: int64, values: Tidx, dense_shape: int64, size: Tidx, weights: T) -> "
      "(output: T)",
-     UNEVEN_ATTRS, "Counts how often each value occurs in each row of a sparse tensor.",
+     ROW_ATTRS, "Counts how often each value occurs in each row of a sparse tensor.",
      .infer = infer_sparse_bincount, .run = run_sparse_bincount},
     {"Bincount(arr: int32, size: int32, weights: T) -> (bins: T)", TYPES,
      "Counts how often each integer below `size` occurs, or adds up its weights.",
      .infer = infer_bincount, .run = run_bincount, .flags = OP_ANY_RANK, .variant = FLAT},
-    {"DenseBincount(input: Tidx, size: Tidx, weights: T) -> (output: T)",
-     "Tidx: {int32, int64}; " TYPES "; binary_output: bool = false",
+    {"DenseBincount(input: Tidx, size: Tidx, weights: T) -> (output: T)", ROW_ATTRS,
      "Does what Bincount does for each row.", .infer = infer_bincount, .run = run_bincount,
      .flags = OP_ANY_RANK, .variant = BY_ROW},
     {"HistogramFixedWidth(values: T, value_range: T, nbins: int32) -> (out: dtype)",
      TYPES "; dtype: {int32, int64} = int32",
      "Counts values into equal bins. Those beyond the range go in the outermost.",
      .infer = infer_histogram, .run = run_histogram, .flags = OP_ANY_RANK},
-    {"UnravelIndex(indices: Tidx, dims: Tidx) -> (output: Tidx)", "Tidx: {int32, int64} = int32",
-     "Turns flat indices into coordinates, one row for each axis.", .infer = infer_unravel,
-     .run = run_unravel},
 };
 
 OP_FAMILY(counting, ops);

@@ -58,7 +58,8 @@ static bool score_sample(OpCall *call, int64_t sample, const Alignment *alignmen
   const Tensor *logits = call->inputs[LOGITS];
   const int64_t steps = alignment->steps, classes = alignment->classes,
                 batch = logits->shape.dims[1];
-  double *rows = MEM_NEW(double, steps *classes + ctc_loss_room(steps, alignment->label_count));
+  const int64_t room = steps * classes + ctc_loss_room(steps, alignment->label_count);
+  double *rows = MEM_NEW(double, room);
   if (!rows) return out_of_memory(call->error);
   for (int64_t t = 0; t < steps; t++) {
     convert_elements(DT_DOUBLE, rows + t * classes, logits->type,

@@ -16,7 +16,7 @@ typedef struct {
 } Cell;
 
 static void apply(Operation operation, float *y, const float *a, const float *b, int64_t count) {
-  formula_apply((Formula){(uint8_t)operation, DT_FLOAT, DT_FLOAT, 0}, y, a, b, a, count);
+  formula_apply(formula_of(operation, DT_FLOAT), y, a, b, a, count);
 }
 
 static BatchMatmul product_of(int64_t rows, int64_t depth, int64_t columns) {
@@ -26,13 +26,6 @@ static BatchMatmul product_of(int64_t rows, int64_t depth, int64_t columns) {
 static void multiply(const OpCall *call, float *c, const float *a, const float *b,
                      BatchMatmul product) {
   batch_matmul(&product, c, a, b, call->scratch, call->threads);
-}
-
-static bool expect_shape(OpCall *call, int index, Shape expected) {
-  REQUIRE(call, shapes_compatible(input_shape(call, index), &expected),
-          "'%s' must have shape %s, but has %s", call->def->inputs[index].name,
-          shape_text(&expected).text, shape_text(input_shape(call, index)).text);
-  return true;
 }
 
 // `x` is input `first`, and a state follows it. All outputs are like that state, for each step.
@@ -47,7 +40,7 @@ static bool read_sizes(OpCall *call, int first, Cell *cell) {
   x.dims[first + 1] = cell->cells;
   for (int i = 0; i < call->output_count; i++) call->outputs[i].shape = x;
   return shape_check_size(&x, call->error) &&
-         expect_shape(call, first + 1, SHAPE(cell->batch, cell->cells));
+         operand_of_shape(call, first + 1, &SHAPE(cell->batch, cell->cells));
 }
 
 // After the products' own, the scratch holds the gates' sums over the inputs of all steps, and
@@ -86,9 +79,10 @@ static bool infer_lstm(OpCall *call) {
   Cell *cell = NEW_PARAMS(call, Cell);
   if ((first && !operand_of_rank(call, 0, 0, NULL)) || !read_sizes(call, first, cell)) return false;
   const int64_t width = dims_multiply(4, cell->cells);
-  if (!expect_shape(call, first + OLD_HIDDEN, SHAPE(cell->batch, cell->cells)) ||
-      !expect_shape(call, first + WEIGHTS, SHAPE(dims_add(cell->inputs, cell->cells), width)) ||
-      !expect_shape(call, first + BIAS, SHAPE(width))) {
+  if (!operand_of_shape(call, first + OLD_HIDDEN, &SHAPE(cell->batch, cell->cells)) ||
+      !operand_of_shape(call, first + WEIGHTS,
+                        &SHAPE(dims_add(cell->inputs, cell->cells), width)) ||
+      !operand_of_shape(call, first + BIAS, &SHAPE(width))) {
     return false;
   }
   const Attr *forget_bias = op_attr(call, "forget_bias");
@@ -96,7 +90,7 @@ static bool infer_lstm(OpCall *call) {
   cell->clip = op_attr(call, "cell_clip")->real;
   cell->has_peepholes = op_flag(call, "use_peephole");
   for (int i = PEEP_IN; i <= PEEP_OUT && cell->has_peepholes; i++) {
-    if (!expect_shape(call, first + i, SHAPE(cell->cells))) return false;
+    if (!operand_of_shape(call, first + i, &SHAPE(cell->cells))) return false;
   }
   reserve_scratch(call, cell, 4);
   return true;
@@ -173,10 +167,10 @@ static bool infer_gru(OpCall *call) {
   if (!read_sizes(call, 0, cell)) return false;
   const int64_t depth = dims_add(cell->inputs, cell->cells), width = dims_multiply(2, cell->cells);
   reserve_scratch(call, cell, 2);
-  return expect_shape(call, GATE_WEIGHTS, SHAPE(depth, width)) &&
-         expect_shape(call, CANDIDATE_WEIGHTS, SHAPE(depth, cell->cells)) &&
-         expect_shape(call, GATE_BIAS, SHAPE(width)) &&
-         expect_shape(call, CANDIDATE_BIAS, SHAPE(cell->cells));
+  return operand_of_shape(call, GATE_WEIGHTS, &SHAPE(depth, width)) &&
+         operand_of_shape(call, CANDIDATE_WEIGHTS, &SHAPE(depth, cell->cells)) &&
+         operand_of_shape(call, GATE_BIAS, &SHAPE(width)) &&
+         operand_of_shape(call, CANDIDATE_BIAS, &SHAPE(cell->cells));
 }
 
 // activation([x, state] * weights + bias), where the bias is the input two after the weights.

@@ -1,7 +1,5 @@
 // Ops that change the type of elements, and those that take complex numbers apart.
-#include "kernels/convert.h"
 #include "ops/pointwise/pointwise.h"
-#include "tensor/string_element.h"
 
 static const int mantissa_bits[DT_COUNT] = {
     [DT_BFLOAT16] = 8,   [DT_HALF] = 11,       [DT_FLOAT] = 24,      [DT_DOUBLE] = 53,
@@ -10,8 +8,8 @@ static const int mantissa_bits[DT_COUNT] = {
 // Zeroing the bits that the target lacks leaves the conversion nothing to round.
 static void plan_truncation(OpCall *call, DType from, DType to) {
   int dropped = mantissa_bits[from] - mantissa_bits[to];
-  if (from == DT_HALF || from == DT_BFLOAT16 ||
-      from == DT_COMPLEX64) {  // These are worked on as the next wider type.
+  // These are worked on as the next wider type.
+  if (from == DT_HALF || from == DT_BFLOAT16 || from == DT_COMPLEX64) {
     dropped = mantissa_bits[from == DT_COMPLEX64 ? DT_DOUBLE : DT_FLOAT] - mantissa_bits[to];
   }
   Chain *chain = new_chain(call, 2);
@@ -51,37 +49,12 @@ static bool infer_complex(OpCall *call) {
   return infer_broadcasting(call);
 }
 
-static bool infer_to_bool(OpCall *call) {
-  const Tensor *input = call->inputs[0];
-  REQUIRE(call, input->shape.rank != 0 || !dtype_in(input->type, DTYPES_OBJECT),
-          "a %s scalar is neither true nor false", dtype_name(input->type));
-  return infer_scalars(call);
-}
-
-static bool run_to_bool(OpCall *call) {
-  const Tensor *input = call->inputs[0];
-  bool *truth = call->outputs[0].data;
-  if (input->shape.rank > 0) {
-    *truth = tensor_count(input) > 0;
-  } else if (input->type == DT_STRING) {
-    *truth = string_bytes(input->data).size > 0;
-  } else {
-    double _Complex number;
-    convert_elements(DT_COMPLEX128, &number, input->type, input->data, 1);
-    *truth = number != 0;
-  }
-  return true;
-}
-
 #define PART "(input: T) -> (output: Tout)"
 #define PART_TYPES "T: {complex64, complex128} = complex64; Tout: {float, double} = float"
 
 static const Op ops[] = {
     {"Cast(x: SrcT) -> (y: DstT)", "SrcT: type; DstT: type; Truncate: bool = false",
      "Converts each element to another type.", infer_cast, run_chain, OP_ANY_RANK, DO_CAST},
-    {"ToBool(input: T) -> (output: bool)", "T: type",
-     "Tells whether a scalar is not 0 or empty, or whether any other tensor has elements.",
-     .infer = infer_to_bool, .run = run_to_bool, .flags = OP_ANY_RANK},
     {"Complex(real: T, imag: T) -> (out: Tout)",
      "T: {float, double} = float; Tout: {complex64, complex128} = complex64",
      "Makes complex numbers from their two parts.", infer_complex, run_chain, 0, DO_COMPLEX},

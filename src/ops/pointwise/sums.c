@@ -36,8 +36,6 @@ static bool infer_sum(OpCall *call) {
 
 enum { SUM_TILE = 16 * FORMULA_BLOCK };
 
-static Formula addition(DType type) { return (Formula){DO_ADD, (uint8_t)type, (uint8_t)type, 0}; }
-
 static void sum_tiles(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const OpCall *call = context;
@@ -51,7 +49,7 @@ static void sum_tiles(void *context, int64_t begin, int64_t end, int worker) {
     const char *so_far = (const char *)call->inputs[0]->data + offset;
     for (int i = 1; i < call->input_count; i++, so_far = sum) {
       const char *term = (const char *)call->inputs[i]->data + offset;
-      formula_apply(addition(output->type), sum, so_far, term, so_far,
+      formula_apply(formula_of(DO_ADD, output->type), sum, so_far, term, so_far,
                     MIN(SUM_TILE, count - start));
     }
   }
@@ -60,8 +58,8 @@ static void sum_tiles(void *context, int64_t begin, int64_t end, int worker) {
 static bool run_sum(OpCall *call) {
   const Tensor *output = &call->outputs[0];
   if (output->type == DT_VARIANT) return run_variant_sum(call);
-  const int64_t cost =
-      formula_cost(addition(output->type)) * (SUM_TILE / FORMULA_BLOCK) * call->input_count;
+  const int64_t cost = formula_cost(formula_of(DO_ADD, output->type)) * (SUM_TILE / FORMULA_BLOCK) *
+                       call->input_count;
   parallel_ranges(call->threads, divide_up(tensor_count(output), SUM_TILE), cost, sum_tiles, call);
   return true;
 }

@@ -252,8 +252,17 @@ static void partitions(void **state) {
         VECTOR(9, 0, 0, 7));
 }
 
-TEST_MAIN(cmocka_unit_test(shapes), cmocka_unit_test(reshapes),
-          cmocka_unit_test(contiguous_results_share_memory), cmocka_unit_test(joins_and_splits),
+static void bools_subtract_by_differing(void **state) {
+  (void)state;
+  const Tensors inputs = TENSORS(TENSOR(DT_BOOL, SHAPE(3), 1, 1, 0), INTS(SHAPE(3, 1), 0, 1, 2),
+                                 TENSOR(DT_BOOL, SHAPE(3), 1, 0, 1));
+  assert_tensor_equal(run_op("TensorScatterSub", inputs, NO_ATTRS),
+                      TENSOR(DT_BOOL, SHAPE(3), 0, 1, 1));
+}
+
+TEST_MAIN(cmocka_unit_test(bools_subtract_by_differing), cmocka_unit_test(shapes),
+          cmocka_unit_test(reshapes), cmocka_unit_test(contiguous_results_share_memory),
+          cmocka_unit_test(joins_and_splits),
           cmocka_unit_test(large_splits_and_joins_keep_every_element), cmocka_unit_test(slices),
           cmocka_unit_test(reorders_and_repeats), cmocka_unit_test(fills), cmocka_unit_test(pads),
           cmocka_unit_test(blocks), cmocka_unit_test(gathers),
