@@ -8,6 +8,9 @@
 
 enum { MOST_OPS = 4, MOST_NODES = 80, SEEDS_FOR_AN_OP = 8, SEED_SIZE = 200 };
 
+// In nanoseconds. An op on a queue may wait for ever.
+enum { PATIENCE = 20000000 };
+
 typedef struct {
   Choices choices;
   Graph *graph;
@@ -166,9 +169,10 @@ static bool run_twice(Sample *sample) {
                                sample->steps.count};
   Program *program = session_program(session, &endpoints, error);
   Tensor *results = ARENA_NEW(sample->choices.arena, Tensor, sample->results.count);
+  const RunOptions impatient = {.timeout = PATIENCE};
   bool ok = results && is_accepted(program, error);
   for (int run = 0; ok && run < 2; run++) {
-    ok = is_accepted(program_run(program, sample->feeds.items, results, NULL, error), error);
+    ok = is_accepted(program_run(program, sample->feeds.items, results, &impatient, error), error);
     for (int i = 0; i < sample->results.count; i++) tensor_release(&results[i]);
   }
   session_destroy(session);
