@@ -31,22 +31,19 @@ ALWAYS_INLINE Outcome map_halves(Operation operation, uint16_t *y, const uint16_
   return FORMULA_DONE;
 }
 
-#define HALF_CASE(operation)                                                 \
-  case operation: return map_halves(operation, result, first, second, count) \
-                                                                             \
-      #endif
+#endif
 
 Outcome SIMD_NAME(half_loops)(LOOP_PARAMETERS) {
   (void)third;
 #if defined(HAS_HALVES)
   switch (formula.operation) {
-    HALF_CASE(DO_ADD);
-    HALF_CASE(DO_SUB);
-    HALF_CASE(DO_MUL);
-    HALF_CASE(DO_DIV);
-    HALF_CASE(DO_RELU);
-    HALF_CASE(DO_TANH);
-    HALF_CASE(DO_SIGMOID);
+    case DO_ADD: return map_halves(DO_ADD, result, first, second, count);
+    case DO_SUB: return map_halves(DO_SUB, result, first, second, count);
+    case DO_MUL: return map_halves(DO_MUL, result, first, second, count);
+    case DO_DIV: return map_halves(DO_DIV, result, first, second, count);
+    case DO_RELU: return map_halves(DO_RELU, result, first, second, count);
+    case DO_TANH: return map_halves(DO_TANH, result, first, second, count);
+    case DO_SIGMOID: return map_halves(DO_SIGMOID, result, first, second, count);
     default: break;
   }
 #else
