@@ -43,5 +43,6 @@ BECK_API void beck_function_call(beck_scope scope, beck_function function,
 // open.
 BECK_API const char *beck_function_name(beck_scope scope, beck_function function);
 
-// Its serialized FunctionDef.
+// Its serialized FunctionDef. That names the functions that it calls, such as a loop's body, but
+// does not hold them: beck_graph_export gives those too.
 BECK_API beck_buffer beck_function_message(beck_scope scope, beck_function function);

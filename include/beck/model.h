@@ -23,8 +23,8 @@ typedef struct {
   const char *allowed_paths;
 } beck_model_options;
 
-// Loads a SavedModel's folder or a frozen GraphDef's file. The path is UTF-8, and the files are not
-// needed afterwards. `options` may be NULL.
+// Loads a SavedModel's folder, a frozen GraphDef's file, or a .keras or .h5 file. The path is
+// UTF-8, and the files are not needed afterwards. `options` may be NULL.
 BECK_API beck_model beck_model_load(beck_scope scope, const char *path,
                                     const beck_model_options *options);
 
@@ -57,7 +57,8 @@ typedef struct {
   beck_shape shape;
 } beck_port;
 
-// Ports are sorted by name, unless the options named them.
+// Ports are sorted by name. Those of a Keras file, and those that the options name, keep their
+// order.
 BECK_API int beck_model_input_count(beck_scope scope, beck_model model);
 BECK_API int beck_model_output_count(beck_scope scope, beck_model model);
 BECK_API beck_port beck_model_input(beck_scope scope, beck_model model, int index);

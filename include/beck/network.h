@@ -37,7 +37,7 @@ BECK_API beck_shape beck_link_shape(beck_scope scope, beck_link link);
 
 BECK_API void beck_network_set_outputs(beck_scope scope, const beck_link *outputs, int count);
 
-// Runs a network that has one input and one output, as a model is run and 256 samples at a time.
+// Runs a network that has one input and one output, in inference mode and 256 samples at a time.
 // Numbers are converted to the input's type.
 BECK_API beck_tensor beck_predict(beck_scope scope, beck_network network, beck_tensor input);
 

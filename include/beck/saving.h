@@ -29,9 +29,9 @@ BECK_API void beck_network_save_signatures(beck_scope scope, const beck_named_ne
                                            int count, const char *folder);
 
 // The handle's signature as a network, to train or to build on. Its weights are the model's own
-// variables, so calls of the model see each step. Those that the model declares trainable are.
+// variables, so calls of the model see each step. Those declared trainable are trained.
 BECK_API beck_network beck_model_network(beck_scope scope, beck_model model);
 
 // A SavedModel with the present values of the model's variables, and all the signatures and assets
-// that it was loaded with.
+// that it was loaded with. A model from a Keras file becomes a SavedModel too.
 BECK_API void beck_model_save(beck_scope scope, beck_model model, const char *folder);

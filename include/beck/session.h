@@ -7,9 +7,9 @@
 // A zeroed one gives the defaults.
 typedef struct {
   int threads;  // The most that one run may use. 0 leaves it to `config`, or else means all.
-  const char
-      *target;        // NULL for this process, or "grpc://host:port" with the engine libtensorflow.
-  beck_bytes config;  // A serialized ConfigProto.
+  // NULL for this process, or "grpc://host:port" with the engine libtensorflow.
+  const char *target;
+  beck_bytes config;   // A serialized ConfigProto.
   const char *engine;  // See <beck/engine.h>.
   // In seconds, for runs that set none. 0 leaves it to `config`, or else means no limit, or 30 on a
   // cluster.
