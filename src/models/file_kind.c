@@ -4,10 +4,12 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/path_resolve.h"
+#include "formats/message_text.h"
 #include "models/keras/keras.h"
 
 enum { HEAD_SIZE = 32 };
 
+#define CHECKPOINT "a checkpoint, which holds only weights: give the folder that has saved_model.pb"
 #define PICKLE "a Python pickle: if it holds a Keras model, unpickle it and call save()"
 
 static bool starts_with(Bytes contents, size_t offset, const char *mark) {
@@ -43,6 +45,27 @@ bool check_file_kind(Bytes contents, Error *error) {
   return !is_onnx || FAIL(error, CODE_INVALID_ARGUMENT,
                           "the file is not a model that Beck reads, but an ONNX model: use the "
                           "SavedModel or Keras file that it was converted from");
+}
+
+static bool is_plain_text(Bytes contents) {
+  for (size_t i = 0; i < contents.size; i++) {
+    const unsigned char byte = (unsigned char)contents.data[i];
+    if (byte < ' ' && byte != '\n' && byte != '\r' && byte != '\t') return false;
+  }
+  return contents.size;
+}
+
+void explain_unreadable_file(const char *path, Bytes contents, Error *error) {
+  const char *ending = strrchr(path_name(path), '.');
+  if ((error->code != CODE_INVALID_ARGUMENT && error->code != CODE_DATA_LOSS) ||
+      message_text_kind(contents) || looks_like_keras(contents))
+    return;
+  if (ending && (same_text(ending, ".index") || starts_with(bytes_of(ending), 0, ".data-"))) {
+    error_set(error, CODE_INVALID_ARGUMENT, "the file is part of " CHECKPOINT);
+  } else if (is_plain_text(contents) && check_file_kind(contents, &(Error){0})) {
+    error_set(error, CODE_INVALID_ARGUMENT,
+              "the file is text, but no GraphDef or SavedModel in text form");
+  }
 }
 
 // Empty if the file cannot be read.
@@ -112,6 +135,8 @@ bool explain_missing_model(const char *folder, Arena *arena, Error *error) {
             kind == PATH_MISSING ? "it does not exist"
             : kind == PATH_FILE  ? "it is a file"
                                  : "it has no saved_model.pb");
+  const char *index = path_join(arena, path, "variables.index");
+  if (index && path_kind(index) == PATH_FILE) error_append(error, "; it holds " CHECKPOINT);
   const char *within = kind == PATH_FOLDER ? find_model_within(path, arena) : NULL;
   if (within) error_append(error, "; there is a model one level down, so try '%s'", within);
   return false;

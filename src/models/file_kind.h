@@ -12,6 +12,9 @@ bool is_keras_path(const char *path);
 // For a path at which no SavedModel was found. Always fails.
 bool explain_missing_model(const char *folder, Arena *arena, Error *error);
 
+// After a file has failed to load: replaces the error, if the file is a checkpoint's or plain text.
+void explain_unreadable_file(const char *path, Bytes contents, Error *error);
+
 // Fails for a file that is too large to be one protocol buffer.
 bool check_message_file_size(const File *file, Error *error);
 

@@ -173,6 +173,7 @@ Model *model_load(const char *path, const ModelOptions *options, Error *error) {
   Model *model = NULL;
   if (read_origin(path, options ? options->allowed_paths : NULL, &arena, &origin, error)) {
     model = load(&origin, options, error);
+    if (!model && origin.is_one_file) explain_unreadable_file(path, origin.contents, error);
     if (!model) error_add_context(error, "loading '%s'", path);
   }
   arena_free(&arena);

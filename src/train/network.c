@@ -194,7 +194,7 @@ static int connect_locked(Network *network, Layer *layer, const Link *inputs, in
 
 int network_connect(Network *network, Layer *layer, const Link *inputs, int input_count,
                     Link *outputs, Error *error) {
-  mutex_lock(&layer->lock);
+  if (!mutex_lock_or_stop(&layer->lock, error)) return 0;
   const int count = connect_locked(network, layer, inputs, input_count, outputs, error);
   mutex_unlock(&layer->lock);
   return count;

@@ -75,6 +75,8 @@ static void vocabularies_are_given_as_settings(void **state) {
       beck_tensor_from_texts(s, BECK_SHAPE(3), (const char *[]){"b, c", "z", "a"}, 3);
   assert_prints(s, look_up(s, "StringLookup(vocabulary=['a', 'b, c'])", words),
                 "int64 [3] = [2, 0, 1]");
+  assert_prints(s, look_up(s, "IntegerLookup(vocabulary=[5, -7])", BECK_INTS(s, -7, -8, 5, 6)),
+                "int64 [4] = [2, 0, 1, 0]");
   look_up(s, "StringLookup(vocabulary=['a', 'a'])", words);
   assert_error(s, BECK_INVALID_ARGUMENT, "a token twice");
   look_up(s, "IntegerLookup(vocabulary=[5, 7], num_oov_indices=0)", BECK_INTS(s, 7, 6));
@@ -207,12 +209,17 @@ static void other_files_are_told_apart(void **state) {
                                          {"\x08\x07\x12\x07pytorch", "ONNX"},
                                          {"\x80\x04\x95", "pickle"},
                                          {"<!DOCTYPE html>", "web page"},
+                                         {"a,b\n1,2\n", "the file is text"},
                                          {"version https://git-lfs", "git lfs pull"}};
   const beck_scope s = scope_of(state);
   for (int i = 0; i < COUNT_OF(cases); i++) {
     beck_model_load(s, write_whole(scratch_path("model.h5"), bytes_of(cases[i][0])), NULL);
     assert_error(s, BECK_INVALID_ARGUMENT, cases[i][1]);
   }
+  beck_model_load(s, DIGITS "/model/variables/variables.index", NULL);
+  assert_error(s, BECK_INVALID_ARGUMENT, "part of a checkpoint");
+  beck_model_load(s, DIGITS "/model/variables", NULL);
+  assert_error(s, BECK_NOT_FOUND, "it holds a checkpoint");
   write_whole(scratch_path("versions/9/saved_model.pb"), bytes_of(""));
   write_whole(scratch_path("versions/10/saved_model.pb"), bytes_of(""));
   beck_model_load(s, scratch_path("versions"), NULL);

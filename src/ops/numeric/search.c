@@ -8,12 +8,14 @@
 
 enum { TILE = 256, SEARCH_CYCLES = 30 };
 
-// How many of the sorted keys are below `key`, or with `counts_equal` not above it.
-static int64_t rank_among(const uint64_t *keys, int64_t count, uint64_t key, bool counts_equal) {
+// How many of the sorted keys are below `key`, or with `counts_equal` not above it. They
+// are read with the bits of `flip` inverted.
+static int64_t rank_among(const uint64_t *keys, uint64_t flip, int64_t count, uint64_t key,
+                          bool counts_equal) {
   int64_t first = 0;
   while (count > 0) {
     const int64_t half = count / 2;
-    const uint64_t middle = keys[first + half];
+    const uint64_t middle = keys[first + half] ^ flip;
     first += -(int64_t)((middle < key) | (counts_equal & (middle == key))) & (count - half);
     count = half;
   }
@@ -23,6 +25,7 @@ static int64_t rank_among(const uint64_t *keys, int64_t count, uint64_t key, boo
 // The scratch holds rows of sorted keys, and each serves `width` consecutive values.
 typedef struct {
   int64_t length, width;
+  bool is_in_place;  // The rows are int64 and need no scratch, so a few values cost little.
 } Search;
 
 static void search_range(void *context, int64_t begin, int64_t end, int worker) {
@@ -31,19 +34,21 @@ static void search_range(void *context, int64_t begin, int64_t end, int worker) 
   const Search *search = call->params;
   const Tensor *values = call->inputs[call->input_count - 1];
   const bool is_float = dtype_in(values->type, DTYPES_FLOAT);
+  const uint64_t *rows = search->is_in_place ? call->inputs[0]->data : call->scratch;
+  const uint64_t flip = search->is_in_place ? ORDER_SIGN_BIT : 0;
   uint64_t keys[TILE];
   Pace pace = {0};
   while (begin < end && keeps_going(&pace, (int64_t)SEARCH_CYCLES * TILE)) {
     const int64_t row = begin / search->width;
     const int64_t count = MIN(MIN(end, (row + 1) * search->width) - begin, TILE);
-    const uint64_t *sorted = (const uint64_t *)call->scratch + row * search->length;
+    const uint64_t *sorted = rows + row * search->length;
     order_keys(values->type, keys,
                (const char *)values->data + (size_t)begin * dtype_size(values->type), count);
     for (int64_t i = 0; i < count; i++) {
       // Nothing is below NaN, and nothing is above it.
       const uint64_t key = keys[i] == ORDER_KEY_NAN && is_float && !op_variant(call) ? 0 : keys[i];
       tensor_set_int(call->outputs, begin++,
-                     rank_among(sorted, search->length, key, op_variant(call)));
+                     rank_among(sorted, flip, search->length, key, op_variant(call)));
     }
   }
 }
@@ -57,14 +62,16 @@ static bool infer_bound(OpCall *call) {
   REQUIRE(call, dims_compatible(sorted.dims[0], values->dims[0]),
           "the shapes %s and %s must have the same rows", shape_text(&sorted).text,
           shape_text(values).text);
-  *NEW_PARAMS(call, Search) = (Search){sorted.dims[1], values->dims[1]};
-  call->scratch_size = (size_t)(MAX(shape_count(&sorted), 0) + 1) * sizeof(uint64_t);
+  *NEW_PARAMS(call, Search) = (Search){sorted.dims[1], values->dims[1], type == DT_INT64};
+  if (type != DT_INT64)
+    call->scratch_size = (size_t)(MAX(shape_count(&sorted), 0) + 1) * sizeof(uint64_t);
   return check_indices_fit(call, call->outputs[0].type, sorted.dims[1]);
 }
 
 static bool run_bound(OpCall *call) {
   const Tensor *sorted = call->inputs[0];
-  order_keys(sorted->type, call->scratch, sorted->data, tensor_count(sorted));
+  if (sorted->type != DT_INT64)
+    order_keys(sorted->type, call->scratch, sorted->data, tensor_count(sorted));
   parallel_ranges(call->threads, tensor_count(call->outputs), SEARCH_CYCLES, search_range, call);
   return true;
 }

@@ -138,5 +138,5 @@ Term term_with_leading_dims(Term x, int count, Terms leading) {
   int rank = 0;
   for (; rank < leading.count; rank++) dims[rank] = leading.items[rank];
   for (int i = count; i < term_static_rank(x); i++) dims[rank++] = term_extent(x, i);
-  return OP("Reshape", x, term_op("Pack", (Terms){dims, rank}, NO_ATTRS));
+  return OP("Reshape", x, term_apply(x->sheet, "Pack", (Terms){dims, rank}, NO_ATTRS));
 }
