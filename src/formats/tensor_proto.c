@@ -168,12 +168,11 @@ static bool allocate_zeros(Tensor *tensor, Error *error) {
   char *block = mem_alloc_zeroed(tensor_size(tensor) + CACHE_LINE, 1);
   if (!block) return out_of_memory(error);
   char *data = block + (-(uintptr_t)block & (CACHE_LINE - 1));
-  tensor->storage = storage_wrap(data, tensor_size(tensor), free_block, block);
+  tensor->storage = storage_adopt(data, tensor_size(tensor), free_block, block);
   if (!tensor->storage) {
     mem_free(block);
     return out_of_memory(error);
   }
-  tensor->storage->is_wrapped = false;  // No one else has the memory.
   tensor->data = data;
   return true;
 }

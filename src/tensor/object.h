@@ -16,7 +16,10 @@ typedef struct {
 } ObjectKind;
 
 struct Object {
-  RefCount references;
+  union {
+    RefCount references;
+    Object *next_waiting;  // Once there are none. See object_destroy.
+  };
   const ObjectKind *kind;
 };
 
@@ -25,6 +28,9 @@ static inline void object_init(Object *object, const ObjectKind *kind) {
   object->kind = kind;
 }
 
+// Objects may hold each other in chains of any length, and this takes a bounded stack.
+void object_destroy(Object *object);
+
 // Both take NULL.
 static inline Object *object_retain(Object *object) {
   if (object) ref_add(&object->references);
@@ -32,7 +38,7 @@ static inline Object *object_retain(Object *object) {
 }
 
 static inline void object_release(Object *object) {
-  if (object && ref_drop(&object->references)) object->kind->destroy(object);
+  if (object && ref_drop(&object->references)) object_destroy(object);
 }
 
 // Has the arena hold the caller's reference, and drops it on failure. The object may be NULL after

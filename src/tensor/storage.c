@@ -150,13 +150,18 @@ Storage *storage_create(StoragePool *pool, DType type, size_t size) {
   return storage;
 }
 
-Storage *storage_wrap(void *data, size_t size, StorageRelease release, void *context) {
+Storage *storage_adopt(void *data, size_t size, StorageRelease release, void *context) {
   Storage *storage = mem_alloc(sizeof *storage);
   if (!storage) return NULL;
   storage_init(storage, data, size, DT_INVALID, NULL);
-  storage->is_wrapped = true;
   storage->release = release;
   storage->release_context = context;
+  return storage;
+}
+
+Storage *storage_wrap(void *data, size_t size, StorageRelease release, void *context) {
+  Storage *storage = storage_adopt(data, size, release, context);
+  if (storage) storage->is_wrapped = true;
   return storage;
 }
 

@@ -29,6 +29,9 @@ Storage *storage_create(StoragePool *pool, DType type, size_t size);
 // Someone else's memory. `release`, if any, is called when the last reference goes.
 Storage *storage_wrap(void *data, size_t size, StorageRelease release, void *context);
 
+// The same for memory that no one else can change or take back, so that it may be kept and reused.
+Storage *storage_adopt(void *data, size_t size, StorageRelease release, void *context);
+
 void storage_destroy(Storage *storage);
 
 // Both take NULL.

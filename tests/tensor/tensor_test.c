@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "tensor/half.h"
+#include "tensor/object.h"
 #include "tensor/string_element.h"
 
 static void partial_shapes_merge_relax_and_broadcast(void **state) {
@@ -73,7 +74,34 @@ static void every_half_survives_widening_and_ties_go_to_even(void **state) {
   assert_int_equal(bfloat16_from_float(1 + 0x3p-8F), 0x3f82);
 }
 
-TEST_MAIN(cmocka_unit_test(partial_shapes_merge_relax_and_broadcast),
+typedef struct {
+  Object object;
+  Object *inner;
+  int *destroyed;
+} Link;
+
+static void destroy_link(Object *object) {
+  const Link *link = (const Link *)object;
+  object_release(link->inner);
+  ++*link->destroyed;
+}
+
+// As a loop makes it that puts a list in a list.
+static void a_long_chain_of_objects_is_freed(void **state) {
+  enum { LENGTH = 1000000 };
+  static const ObjectKind kind = {"link", destroy_link};
+  static Link links[LENGTH];
+  static int destroyed;
+  for (int i = 0; i < LENGTH; i++) {
+    links[i] = (Link){.inner = i ? &links[i - 1].object : NULL, .destroyed = &destroyed};
+    object_init(&links[i].object, &kind);
+  }
+  object_release(&links[LENGTH - 1].object);
+  assert_int_equal(destroyed, LENGTH);
+}
+
+TEST_MAIN(cmocka_unit_test(a_long_chain_of_objects_is_freed),
+          cmocka_unit_test(partial_shapes_merge_relax_and_broadcast),
           cmocka_unit_test(impossible_tensors_are_refused),
           cmocka_unit_test(a_pool_reuses_storage_and_may_close_first),
           cmocka_unit_test(a_copy_of_strings_stands_alone),

@@ -62,13 +62,12 @@ static bool create_handle(OpCall *call, Object *object, Tensor *strings) {
   Storage *storage =
       string_set(&handle->strings[CONTAINER], bytes_of("_tensor_arrays")) &&
               string_set(&handle->strings[NAME], bytes_of(name))
-          ? storage_wrap(handle->strings, sizeof handle->strings, destroy_handle, handle)
+          ? storage_adopt(handle->strings, sizeof handle->strings, destroy_handle, handle)
           : NULL;
   if (!storage) {
     destroy_handle(NULL, 0, handle);
     return out_of_memory(call->error);
   }
-  storage->is_wrapped = false;  // So that whoever keeps the handle shares it.
   *strings = (Tensor){DT_STRING, handle->strings, storage, SHAPE(STRING_COUNT)};
   mutex_lock(&directory->head.lock);
   handle->older = directory->newest;

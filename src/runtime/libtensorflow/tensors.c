@@ -71,8 +71,7 @@ bool tf_tensor_take(Tensor *result, TfTensor *given, const Tensor *const *lent, 
   } else if (ok && (view.storage = storage_around(&view, lent, lent_count))) {
     *result = tensor_share(&view);
   } else if (ok && can_adopt(&view, given) &&
-             (view.storage = storage_wrap(view.data, tensor_size(&view), delete_tensor, given))) {
-    view.storage->is_wrapped = false;  // No one else can change it or take it back.
+             (view.storage = storage_adopt(view.data, tensor_size(&view), delete_tensor, given))) {
     *result = view;
     return true;
   } else if (ok) {
