@@ -16,8 +16,9 @@
   X(pcre2_compile_8) X(pcre2_jit_compile_8) X(pcre2_code_free_8) X(pcre2_match_8) \
   X(pcre2_match_data_create_from_pattern_8) X(pcre2_match_data_free_8) \
   X(pcre2_get_ovector_pointer_8) X(pcre2_get_ovector_count_8) X(pcre2_get_error_message_8) \
-  X(pcre2_pattern_info_8) X(pcre2_match_context_create_8) X(pcre2_match_context_free_8) \
-  X(pcre2_set_match_limit_8) X(pcre2_set_heap_limit_8) X(pcre2_set_offset_limit_8)
+  X(pcre2_jit_match_8) X(pcre2_pattern_info_8) X(pcre2_match_context_create_8) \
+  X(pcre2_match_context_free_8) X(pcre2_set_match_limit_8) X(pcre2_set_heap_limit_8) \
+  X(pcre2_set_offset_limit_8)
 // clang-format on
 SHARED_LIBRARY("libpcre2-8.so.0", FUNCTIONS)
 
@@ -163,8 +164,9 @@ bool regex_is(const Regex *regex, Bytes pattern, bool is_whole) {
 }
 
 bool matcher_open(Matcher *matcher, const Regex *regex, Error *error) {
-  *matcher = (Matcher){regex, lib.pcre2_match_data_create_from_pattern_8(regex->code, NULL),
-                       lib.pcre2_match_context_create_8(NULL)};
+  *matcher = (Matcher){.regex = regex,
+                       .groups = lib.pcre2_match_data_create_from_pattern_8(regex->code, NULL),
+                       .limits = lib.pcre2_match_context_create_8(NULL)};
   if (!matcher->groups || !matcher->limits) {
     matcher_close(matcher);
     return out_of_memory(error);
@@ -188,32 +190,45 @@ static size_t next_cut(Cuts cuts, Bytes text, size_t at) {
   return text.size + 1;
 }
 
-// Tries the starts in [begin, end), and gives PCRE2's code.
-static int try_window(Matcher *matcher, Bytes text, size_t begin, size_t end, size_t steps) {
+// Short texts all have the same limits, which are then set only once.
+static void open_window(Matcher *matcher, Bytes text, size_t start, size_t width) {
+  matcher->window_end = next_cut(matcher->regex->cuts, text, start + width);
+  const size_t last = matcher->window_end > text.size ? PCRE2_UNSET : matcher->window_end - 1;
+  if (last == matcher->last_start && width == matcher->width) return;
+  matcher->last_start = last;
+  matcher->width = width;
+  lib.pcre2_set_offset_limit_8(matcher->limits, last);
+  lib.pcre2_set_match_limit_8(matcher->limits,
+                              (uint32_t)MIN(STEPS_FOR_A_WINDOW / width, MOST_STEPS));
+}
+
+// Tries the window's starts from `start` on, and gives PCRE2's code.
+static int try_window(Matcher *matcher, Bytes text, size_t start) {
   const pcre2_code *code = matcher->regex->code;
   const PCRE2_SPTR subject = (PCRE2_SPTR)text.data;
-  lib.pcre2_set_offset_limit_8(matcher->limits, end > text.size ? PCRE2_UNSET : end - 1);
-  lib.pcre2_set_match_limit_8(matcher->limits, (uint32_t)steps);
   const int result =
-      lib.pcre2_match_8(code, subject, text.size, begin, 0, matcher->groups, matcher->limits);
-  if (result != PCRE2_ERROR_JIT_STACKLIMIT) return result;
-  // The interpreter's stack grows on the heap.
-  return lib.pcre2_match_8(code, subject, text.size, begin, PCRE2_NO_JIT, matcher->groups,
+      lib.pcre2_jit_match_8(code, subject, text.size, start, 0, matcher->groups, matcher->limits);
+  if (result != PCRE2_ERROR_JIT_STACKLIMIT && result != PCRE2_ERROR_JIT_BADOPTION) return result;
+  // The interpreter needs no machine code, and its stack grows on the heap.
+  return lib.pcre2_match_8(code, subject, text.size, start, PCRE2_NO_JIT, matcher->groups,
                            matcher->limits);
 }
 
+// The first search in a text starts at 0. Later ones go on in its window.
 static bool search(Matcher *matcher, Bytes text, size_t start, bool *is_found, Error *error) {
   const Regex *regex = matcher->regex;
-  size_t width = regex->cuts == CUT_NOWHERE ? NARROWEST_WINDOW : WIDEST_WINDOW;
-  int code = PCRE2_ERROR_NOMATCH;
-  while (start <= text.size) {
+  if (!start || start >= matcher->window_end)
+    open_window(matcher, text, start,
+                regex->cuts == CUT_NOWHERE ? NARROWEST_WINDOW : WIDEST_WINDOW);
+  int code;
+  for (;;) {
     if (!may_go_on(error)) return false;
-    const size_t end = next_cut(regex->cuts, text, start + width);
-    code = try_window(matcher, text, start, end, MIN(STEPS_FOR_A_WINDOW / width, MOST_STEPS));
-    if (code == PCRE2_ERROR_NOMATCH) {
-      start = end;
-    } else if (code == PCRE2_ERROR_MATCHLIMIT && width > NARROWEST_WINDOW) {
-      width /= NARROWING;
+    code = try_window(matcher, text, start);
+    if (code == PCRE2_ERROR_NOMATCH && matcher->window_end <= text.size) {
+      start = matcher->window_end;
+      open_window(matcher, text, start, matcher->width);
+    } else if (code == PCRE2_ERROR_MATCHLIMIT && matcher->width > NARROWEST_WINDOW) {
+      open_window(matcher, text, start, matcher->width / NARROWING);
     } else {
       break;
     }

@@ -16,6 +16,7 @@ bool regex_is(const Regex *regex, Bytes pattern, bool is_whole);
 typedef struct {
   const Regex *regex;
   void *groups, *limits;
+  size_t window_end, last_start, width;  // Of the starts that `limits` allows.
 } Matcher;
 
 bool matcher_open(Matcher *matcher, const Regex *regex, Error *error);
