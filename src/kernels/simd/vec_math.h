@@ -31,12 +31,6 @@ ALWAYS_INLINE Vec vec_copysign(Vec magnitude, Vec sign) {
   return (Vec)(((VecInt)magnitude & INT32_MAX) | ((VecInt)sign & INT32_MIN));
 }
 
-// To the nearest integer, and to the even one at a tie.
-ALWAYS_INLINE Vec vec_round(Vec x) {
-  const Vec size = vec_abs(x);
-  return vec_select(size < 0x1p23F, vec_copysign(size + 0x1p23F - 0x1p23F, x), x);
-}
-
 // Splits x in [-87.5, 89] into n ln 2 + r. Gives r, and sets `half_scale` to 2^(n - 1), which stays
 // finite at the top of the range and is 0 at the bottom.
 ALWAYS_INLINE Vec vec_reduce_exponent(Vec x, Vec *half_scale) {
