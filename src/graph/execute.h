@@ -33,10 +33,12 @@ bool tensor_fill_buffer(const Tensor *buffer, const Tensor *result, Error *error
 // Whether an inferred op, with these outputs, may take many milliseconds in tasks that are safe to
 // skip: counted arithmetic, or element-wise work or movement of many plain elements.
 static inline bool op_is_long(const OpCall *call, const Tensor *outputs) {
+  enum { MANY = 1 << 20 };
   if (op_has(call->def, OP_STATEFUL)) return false;
-  return call->flops >= 1 << 30 ||
-         (call->def->op.flags & (OP_IN_PLACE | OP_MOVES_ELEMENTS) && call->output_count > 0 &&
-          tensor_count(outputs) >= 1 << 20 && dtype_is_plain(outputs->type));
+  if (call->flops >= 1 << 30) return true;
+  if (call->output_count == 0 || (outputs->storage && outputs->storage->size < MANY)) return false;
+  return call->def->op.flags & (OP_IN_PLACE | OP_MOVES_ELEMENTS) && tensor_count(outputs) >= MANY &&
+         dtype_is_plain(outputs->type);
 }
 
 // Calls `run` of such an op. It fails midway when the thread's interrupt comes due.

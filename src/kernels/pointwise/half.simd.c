@@ -11,6 +11,7 @@ ALWAYS_INLINE Vec evaluate(Operation operation, Vec a, Vec b) {
     case DO_SUB: return a - b;
     case DO_MUL: return a * b;
     case DO_DIV: return a / b;
+    case DO_TANH: return vec_smooth_tanh(a);  // Float16 rounds to 1 long before 8.
     default: return vec_activate(a, (Activation){(ActivationKind)operation, 0});
   }
 }

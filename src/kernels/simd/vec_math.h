@@ -188,12 +188,14 @@ ALWAYS_INLINE Vec vec_saturating(Vec x, float end, const float *above, const flo
       near * vec_polynomial(square, above, count) / vec_polynomial(square, below, count), -1, 1);
 }
 
-// From 8 on it is exactly 1, as in TensorFlow, so that a saturated unit has no gradient.
-ALWAYS_INLINE Vec vec_tanh(Vec x) {
+ALWAYS_INLINE Vec vec_smooth_tanh(Vec x) {
   static const float above[] = {1.34197933e-8F, 2.06612403e-5F, 0.00349899451F, 0.133839786F, 1};
   static const float below[] = {7.8047168e-7F, 0.000329103612F, 0.0258902013F, 0.46717301F, 1};
-  return vec_saturating(vec_select(vec_abs(x) < 8, x, x + x), 10, above, below, COUNT_OF(above));
+  return vec_saturating(x, 10, above, below, COUNT_OF(above));
 }
+
+// From 8 on it is exactly 1, as in TensorFlow, so that a saturated unit has no gradient.
+ALWAYS_INLINE Vec vec_tanh(Vec x) { return vec_smooth_tanh(vec_select(vec_abs(x) < 8, x, x + x)); }
 
 ALWAYS_INLINE Vec vec_erf(Vec x) {
   static const float above[] = {2.04198136e-6F, 0.000284807378F, 0.00377955404F,

@@ -150,8 +150,9 @@ static void answer_empty(const OpCall *call, const Shape *batch) {
     const int64_t side = output->shape.rank > batch->rank ? output->shape.dims[batch->rank] : 1;
     memset(output->data, 0, tensor_size(output));
     if (op_variant(call) == LOG_DETERMINANT && i == 1) continue;
-    for (int64_t row = 0; row < count / side; row++)
-      tensor_set_real(output, row * side + row % side, 1);
+    for (int64_t start = 0; start < count; start += side * side) {
+      for (int64_t row = 0; row < side; row++) tensor_set_real(output, start + row * side + row, 1);
+    }
   }
 }
 

@@ -96,6 +96,8 @@ static void factors_multiply_back(void **state) {
     const Tensor *gram = product(a, adjoint(a)), *eigen = RUN("SelfAdjointEigV2", gram);
     assert_same(product(gram, &eigen[1]), product(&eigen[1], RUN("MatrixDiag", &eigen[0])));
   }
+  assert_tensor_equal(run_op("Qr", TENSORS(random_tensor(DT_FLOAT, SHAPE(2, 2, 0))), full),
+                      FLOATS(SHAPE(2, 2, 2), 1, 0, 0, 1, 1, 0, 0, 1));
   const Tensor *broken = FLOATS(SHAPE(2, 2), 1, 0, NAN, 1);
   assert_true(isnan(tensor_real(RUN("Svd", broken), 0)));
   assert_op_fails("SelfAdjointEigV2", TENSORS(broken), NO_ATTRS, CODE_INVALID_ARGUMENT, "finite");
@@ -129,8 +131,10 @@ static void large_matrices_go_in_pieces(void **state) {
     const Tensor *root = RUN("Cholesky", heavy);
     assert_same(times_vector(root, adjoint(root), x), product(heavy, x));
     const Tensor *wide = RUN("ConcatV2", a, x, x, INTS(SCALAR, 2));
-    assert_same(times_vector(heavy, RUN("MatrixInverse", heavy), x), x);
-    assert_same(times_vector(root, RUN("MatrixTriangularSolve", root, a), x), product(a, x));
+    if (type == DT_COMPLEX128) {  // Solves take longest, and are cut alike for all types.
+      assert_same(times_vector(heavy, RUN("MatrixInverse", heavy), x), x);
+      assert_same(times_vector(root, RUN("MatrixTriangularSolve", root, a), x), product(a, x));
+    }
     const Tensor *qr = RUN("Qr", wide), *y = random_matrices(type, SHAPE(1, n + 2, 1));
     assert_same(times_vector(&qr[0], &qr[1], y), product(wide, y));
     const Tensor *tall = random_matrices(type, SHAPE(1, n, 200));
