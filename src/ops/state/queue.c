@@ -286,10 +286,8 @@ static bool run_state(OpCall *call) {
 }
 
 #define COMPONENTS "component_types: list(type) >= 1"
-#define QUEUE_ATTRS                                                                                \
-  COMPONENTS                                                                                       \
-      "; shapes: list(shape) >= 0 = []; capacity: int = -1; container: string = ''; shared_name: " \
-      "string = ''"
+#define NAMED "container: string = ''; shared_name: string = ''"
+#define QUEUE_ATTRS COMPONENTS "; shapes: list(shape) >= 0 = []; capacity: int = -1; " NAMED
 #define TIMEOUT "; timeout_ms: int = -1"
 #define ENQUEUE \
   "(handle: resource, components: Tcomponents) -> ()", "Tcomponents: list(type) >= 1" TIMEOUT
