@@ -16,7 +16,7 @@ typedef struct {
 
 static void destroy_rule(Object *object) { mem_free(object); }
 
-static const ObjectKind rule_kind = {"custom gradient", destroy_rule};
+static const ObjectKind rule_kind = {"custom gradient", .destroy = destroy_rule};
 
 static void write_rule(const CustomRule *rule, Backward *backward) {
   Callback callback =

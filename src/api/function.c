@@ -13,7 +13,7 @@ static void destroy_function(Object *object) {
   mem_free(function);
 }
 
-static const ObjectKind function_kind = {"function", destroy_function};
+static const ObjectKind function_kind = {"function", .destroy = destroy_function};
 
 beck_function give_function(Call *call, Library *library, const Function *function,
                             Canvas *canvas) {

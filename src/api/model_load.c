@@ -11,7 +11,7 @@ static void destroy_model(Object *object) {
   mem_free(object);
 }
 
-static const ObjectKind model_kind = {"model", destroy_model};
+static const ObjectKind model_kind = {"model", .destroy = destroy_model};
 
 Model *pin_model(Call *call, beck_model model) {
   const SharedModel *shared = pin_object(call, model.id, KIND_MODEL);

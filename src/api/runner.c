@@ -25,7 +25,7 @@ static void destroy_runner(Object *object) {
   mem_free(runner);
 }
 
-static const ObjectKind runner_kind = {"runner", destroy_runner};
+static const ObjectKind runner_kind = {"runner", .destroy = destroy_runner};
 
 beck_runner beck_runner_create(beck_scope scope, beck_session session) {
   CALL(scope);

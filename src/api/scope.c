@@ -9,7 +9,7 @@ static void destroy_family(Object *object) {
   mem_free(object);
 }
 
-static const ObjectKind family_kind = {"scope", destroy_family};
+static const ObjectKind family_kind = {"scope", .destroy = destroy_family};
 
 static void start_scope(Slot *slot, Family *family, Builder *recorder, uint8_t shard) {
   Scope *scope = &slot->scope;

@@ -11,7 +11,7 @@ static void destroy_session(Object *object) {
   mem_free(shared);
 }
 
-static const ObjectKind session_kind = {"session", destroy_session};
+static const ObjectKind session_kind = {"session", .destroy = destroy_session};
 
 beck_session beck_session_create(beck_scope scope, beck_graph graph,
                                  const beck_session_options *options) {

@@ -37,7 +37,7 @@ static void destroy(Object *object) {
   mem_free(tape);
 }
 
-static const ObjectKind tape_kind = {"tape", destroy};
+static const ObjectKind tape_kind = {"tape", .destroy = destroy};
 
 Builder *tape_inner(const Builder *builder) {
   return builder && builder->object.kind == &tape_kind ? ((const Tape *)builder)->inner : NULL;

@@ -12,7 +12,7 @@ static void destroy(Object *object) {
   mem_free(canvas);
 }
 
-static const ObjectKind canvas_kind = {"graph", destroy};
+static const ObjectKind canvas_kind = {"graph", .destroy = destroy};
 
 Canvas *canvas_create(OpFinder find_op, int depth, Error *error) {
   Graph *graph = graph_create(find_op, error);

@@ -20,7 +20,7 @@ static void destroy(Object *object) {
   mem_free(recorder);
 }
 
-static const ObjectKind recorder_kind = {"graph scope", destroy};
+static const ObjectKind recorder_kind = {"graph scope", .destroy = destroy};
 
 const Recording *recorder_settings(const Builder *builder) {
   return builder && builder->object.kind == &recorder_kind ? &((const Recorder *)builder)->settings

@@ -45,7 +45,7 @@ static void destroy(Object *object) {
   mem_free(object);
 }
 
-static const ObjectKind regex_kind = {"regular expression", destroy};
+static const ObjectKind regex_kind = {"regular expression", .destroy = destroy};
 
 static bool starts_with(Bytes text, const char *start) {
   return bytes_equal((Bytes){text.data, MIN(text.size, strlen(start))}, bytes_of(start));

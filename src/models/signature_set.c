@@ -146,8 +146,14 @@ static bool add_named(SignatureSet *set, Side *side, Names names, Error *error) 
   return true;
 }
 
-static bool is_placeholder(const Node *node) {
-  return node_is(node, "Placeholder") || node_is(node, "PlaceholderV2");
+// A graph that was frozen for training reads its batches from a queue, which nothing fills.
+static bool is_dequeue(const Node *node) {
+  return node_is(node, "QueueDequeueV2") || node_is(node, "QueueDequeueManyV2") ||
+         node_is(node, "QueueDequeueUpToV2");
+}
+
+static bool is_input(const Node *node) {
+  return node_is(node, "Placeholder") || node_is(node, "PlaceholderV2") || is_dequeue(node);
 }
 
 // Whether it is only what is left over of a variable's update, a branch or a loop.
@@ -155,7 +161,7 @@ static bool is_leftover(const Node *node) {
   const bool is_pivot = node_is(node, "Identity") && node_is(node->inputs[0].node, "Switch");
   return (node_has(node, OP_HAS_EFFECT) && node->def->op.run) || is_pivot ||
          node_is(node, "Switch") || node_is(node, "Exit") || node_is(node, "Const") ||
-         is_placeholder(node) || is_variable_node(node);
+         is_input(node) || is_variable_node(node);
 }
 
 // Adds all that depends on `found`, whose nodes are marked. One pass in the graph's order would
@@ -182,7 +188,7 @@ static bool add_terminals(SignatureSet *set, Side *side, const ValueList *inputs
   if (!follows_input || !followers.items) return out_of_memory(error);
   for (int i = 0; i < inputs->count; i++) follows_input[inputs->items[i].node->id] = true;
   for (int id = 0; id < nodes->count; id++) {
-    follows_input[id] |= !inputs->count && is_placeholder(nodes->items[id]);
+    follows_input[id] |= !inputs->count && is_input(nodes->items[id]);
     if (follows_input[id]) followers.items[followers.count++] = nodes->items[id];
   }
   if (!mark_dependents(&followers, follows_input)) return out_of_memory(error);
@@ -199,15 +205,27 @@ static bool add_terminals(SignatureSet *set, Side *side, const ValueList *inputs
   return true;
 }
 
-static bool add_placeholders(SignatureSet *set, Side *side, const ValueList *outputs,
-                             Arena *temporary, Error *error) {
+static bool is_read(Value value, const NodeList *nodes, const ValueList *outputs) {
+  bool found = false;
+  for (int i = 0; i < outputs->count; i++) found |= value_equal(outputs->items[i], value);
+  for (int n = 0; !found && n < nodes->count; n++) {
+    const Node *node = nodes->items[n];
+    for (int i = 0; i < node->input_count; i++) found |= value_equal(node->inputs[i], value);
+  }
+  return found;
+}
+
+static bool add_inputs(SignatureSet *set, Side *side, const ValueList *outputs, Arena *temporary,
+                       Error *error) {
   const Endpoints endpoints = {.fetches = {outputs->items, outputs->count}};
   NodeList needed;
   if (!graph_reach(set->graph, &endpoints, temporary, &needed, error)) return false;
   for (int i = 0; i < needed.count; i++) {
     Node *node = needed.items[i];
-    if (is_placeholder(node) && !add_value(set, side, node_output(node, 0), NULL, error)) {
-      return false;
+    for (int j = 0; is_input(node) && j < node->output_count; j++) {
+      const Value value = node_output(node, j);
+      if (node->output_count > 1 && !is_read(value, &needed, outputs)) continue;
+      if (!add_value(set, side, value, NULL, error)) return false;
     }
   }
   sort_ports(&side->ports);
@@ -219,7 +237,7 @@ bool signatures_add_default(SignatureSet *set, Names inputs, Names outputs, Erro
   Side in = {0}, out = {0};
   const bool ok = add_named(set, &in, inputs, error) && add_named(set, &out, outputs, error) &&
                   (outputs.count || add_terminals(set, &out, &in.values, &temporary, error)) &&
-                  (inputs.count || add_placeholders(set, &in, &out.values, &temporary, error)) &&
+                  (inputs.count || add_inputs(set, &in, &out.values, &temporary, error)) &&
                   add_signature(set, "serving_default", &in.ports, &out.ports, error);
   arena_free(&temporary);
   return ok;

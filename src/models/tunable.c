@@ -21,7 +21,7 @@ static void destroy(Object *object) {
   mem_free(object);
 }
 
-static const ObjectKind tunable_kind = {"model", destroy};
+static const ObjectKind tunable_kind = {"model", .destroy = destroy};
 
 typedef struct {
   const WeightList *weights;

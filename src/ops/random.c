@@ -40,7 +40,7 @@ static void destroy_stream(Object *object) {
   mem_free(object);
 }
 
-static const ObjectKind stream_kind = {"random stream", destroy_stream};
+static const ObjectKind stream_kind = {"random stream", .destroy = destroy_stream};
 
 static Object *make_stream(const void *context) {
   const uint64_t *seeds = context;

@@ -46,7 +46,7 @@ static void destroy_snapshot(Object *object) {
   mem_free(snapshot);
 }
 
-static const ObjectKind snapshot_kind = {"snapshot", destroy_snapshot};
+static const ObjectKind snapshot_kind = {"snapshot", .destroy = destroy_snapshot};
 
 bool suits_snapshot(const Tensor *value) {
   return value->type == DT_FLOAT && value->storage && !value->storage->is_wrapped &&

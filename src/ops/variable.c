@@ -15,7 +15,11 @@ static void destroy_variable(Object *object) {
   mem_free(variable);
 }
 
-const ObjectKind variable_kind = {"variable", destroy_variable};
+static bool takes_objects(const Object *object) {
+  return dtype_in(((const Variable *)object)->value.type, DTYPES_OBJECT);
+}
+
+const ObjectKind variable_kind = {"variable", destroy_variable, takes_objects};
 
 Variable *variable_create(const char *name, DType type) {
   const size_t name_size = strlen(name) + 1;
@@ -188,6 +192,10 @@ bool variable_assign(Variable *variable, const Tensor *value, Error *error) {
   if (value->type != variable->value.type) {
     return FAIL(error, CODE_INVALID_ARGUMENT, "variable '%s' holds %s, but was given %s",
                 variable->name, dtype_name(variable->value.type), dtype_name(value->type));
+  }
+  // It could come to hold its own, and would never be freed.
+  if (value->type == DT_RESOURCE) {
+    return FAIL(error, CODE_INVALID_ARGUMENT, "variable '%s' cannot hold handles", variable->name);
   }
   if (overwrite(variable, value)) return true;
   Tensor kept;

@@ -17,7 +17,7 @@ static void destroy(Object *object) {
   mem_free(object);
 }
 
-static const ObjectKind eager_builder_kind = {"eager context", destroy};
+static const ObjectKind eager_builder_kind = {"eager context", .destroy = destroy};
 
 static bool leave_wrapped_memory(Tensor *outputs, int count, Error *error) {
   for (int i = 0; i < count; i++) {

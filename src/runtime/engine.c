@@ -107,7 +107,7 @@ static void destroy_engine(Object *object) {
   mem_free(object);
 }
 
-static const ObjectKind engine_object_kind = {"engine", destroy_engine};
+static const ObjectKind engine_object_kind = {"engine", .destroy = destroy_engine};
 
 static bool keep_settings(Engine *engine, const EngineSettings *inherited, EngineSettings given,
                           Error *error) {

@@ -17,7 +17,7 @@ typedef struct {
 
 static void destroy_number(Object *object) { mem_free(object); }
 
-static const ObjectKind number_kind = {"number", destroy_number};
+static const ObjectKind number_kind = {"number", .destroy = destroy_number};
 
 static const char *const type_names[] = {
     [DT_INT32] = "int", [DT_FLOAT] = "float", [DT_DOUBLE] = "double", [DT_BOOL] = "bool"};

@@ -13,6 +13,8 @@ typedef struct Object Object;
 typedef struct {
   const char *name;           // For messages: "variable".
   void (*destroy)(Object *);  // Frees the object too.
+  // For a resource: whether it can be given other objects to keep. NULL stands for never.
+  bool (*takes_objects)(const Object *);
 } ObjectKind;
 
 struct Object {

@@ -15,7 +15,7 @@ static void destroy(Object *object) {
   mem_free(layer);
 }
 
-static const ObjectKind layer_object_kind = {"layer", destroy};
+static const ObjectKind layer_object_kind = {"layer", .destroy = destroy};
 
 Layer *layer_create_of(const LayerKind *kind, Attrs given, Error *error) {
   Layer *layer = MEM_NEW(Layer, 1);

@@ -32,7 +32,7 @@ static void destroy(Object *object) {
   mem_free(object);
 }
 
-static const ObjectKind network_kind = {"network", destroy};
+static const ObjectKind network_kind = {"network", .destroy = destroy};
 
 static void run_forward(Trainable *self, Forward *forward, const Signal *inputs, Signal *outputs) {
   const Network *network = (const Network *)self;

@@ -234,7 +234,7 @@ static void destroy(Object *object) {
   mem_free(object);
 }
 
-static const ObjectKind optimizer_kind = {"optimizer", destroy};
+static const ObjectKind optimizer_kind = {"optimizer", .destroy = destroy};
 
 static bool set_up(Optimizer *self, const char *text, Attrs given, Error *error) {
   const char *name;

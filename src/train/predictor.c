@@ -23,7 +23,7 @@ static void destroy(Object *object) {
   mem_free(predictor);
 }
 
-static const ObjectKind predictor_kind = {"network", destroy};
+static const ObjectKind predictor_kind = {"network", .destroy = destroy};
 
 Predictor *predictor_create(Trainable *trainable, const SessionOptions *options, Error *error) {
   Predictor *predictor = MEM_NEW(Predictor, 1);

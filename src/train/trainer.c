@@ -39,7 +39,7 @@ static void destroy(Object *object) {
   mem_free(trainer);
 }
 
-static const ObjectKind trainer_kind = {"trainer", destroy};
+static const ObjectKind trainer_kind = {"trainer", .destroy = destroy};
 
 static bool read_objective(Objective *objective, const TrainerOptions *options, Arena *arena,
                            Error *error) {

@@ -11,7 +11,7 @@ static void destroy(Object *object) {
   mem_free(weight);
 }
 
-static const ObjectKind weight_kind = {"weight", destroy};
+static const ObjectKind weight_kind = {"weight", .destroy = destroy};
 
 Weight *weight_of_variable(const char *name, Variable *variable, WeightRole role, Error *error) {
   Tensor value, handle;

@@ -87,6 +87,16 @@ static void the_first_lookup_finds_filled_tables(void **state) {
   text_free(&text);
 }
 
-TEST_MAIN(cmocka_unit_test(every_spelling_is_read),
+static void a_dequeued_batch_is_an_input(void **state) {
+#define TWO_INTS " attr { key: 'component_types' value { list { type: [DT_INT32, DT_INT32] } } }"
+  static const char text[] = "node { name: 'queue' op: 'FIFOQueueV2'" TWO_INTS
+                             " }"
+                             "node { name: 'batch' op: 'QueueDequeueV2' input: 'queue'" TWO_INTS
+                             " }"
+                             "node { name: 'y' op: 'Neg' input: 'batch:1' }";
+  assert_tensor_equal(result_of(text, TENSORS(INTS(SHAPE(2), 3, -4)), "y"), INTS(SHAPE(2), -3, 4));
+}
+
+TEST_MAIN(cmocka_unit_test(a_dequeued_batch_is_an_input), cmocka_unit_test(every_spelling_is_read),
           cmocka_unit_test(a_mistake_is_given_with_its_line),
           cmocka_unit_test(the_first_lookup_finds_filled_tables))

@@ -89,7 +89,7 @@ static void destroy_link(Object *object) {
 // As a loop makes it that puts a list in a list.
 static void a_long_chain_of_objects_is_freed(void **state) {
   enum { LENGTH = 1000000 };
-  static const ObjectKind kind = {"link", destroy_link};
+  static const ObjectKind kind = {"link", .destroy = destroy_link};
   static Link links[LENGTH];
   static int destroyed;
   for (int i = 0; i < LENGTH; i++) {

@@ -124,7 +124,7 @@ static void destroy(Object *object) {
   mem_free(object);
 }
 
-static const ObjectKind document_kind = {"document", destroy};
+static const ObjectKind document_kind = {"document", .destroy = destroy};
 
 static bool parse(Bytes json, Document *document, Error *error) {
   char *text = arena_text(&document->arena, json);

@@ -65,7 +65,13 @@ static void destroy_iterator(Object *object) {
   locked_object_free(object);
 }
 
-static const LockedKind iterator_kind = {{"iterator", destroy_iterator}, sizeof(Iterator)};
+static bool takes_a_dataset(const Object *iterator) {
+  (void)iterator;
+  return true;
+}
+
+static const LockedKind iterator_kind = {{"iterator", destroy_iterator, takes_a_dataset},
+                                         sizeof(Iterator)};
 
 static bool run_iterator(OpCall *call) { return output_shared_object(call, &iterator_kind); }
 

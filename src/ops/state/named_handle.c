@@ -28,7 +28,7 @@ struct NamedHandle {
   NamedHandle *older;
 };
 
-static const LockedKind directory_kind = {{"directory of handles", locked_object_free},
+static const LockedKind directory_kind = {{"directory of handles", .destroy = locked_object_free},
                                           sizeof(Directory)};
 
 static Directory *find_directory(OpCall *call) {

@@ -18,8 +18,8 @@ typedef struct {
   QueueSpec spec;
   Sequence items;  // The elements' tensors in a row. Those before `taken` are unset.
   int64_t taken;
-  int64_t
-      awaited;    // By all dequeues. The queue may hold so many, or a large batch would never fill.
+  // By all dequeues. The queue may hold so many, or a large batch would never fill.
+  int64_t awaited;
   int enqueuers;  // Under way. They may finish after the queue is closed, unless it refuses them.
   bool is_closed, refuses_enqueuers;
 } Queue;
@@ -31,7 +31,14 @@ static void destroy_queue(Object *object) {
   locked_object_free(object);
 }
 
-static const LockedKind queue_kind = {{"queue", destroy_queue}, sizeof(Queue)};
+static bool takes_objects(const Object *object) {
+  const QueueSpec *spec = &((const Queue *)object)->spec;
+  bool takes = false;
+  for (int i = 0; i < spec->width; i++) takes |= dtype_in(spec->types[i], DTYPES_OBJECT);
+  return takes;
+}
+
+static const LockedKind queue_kind = {{"queue", destroy_queue, takes_objects}, sizeof(Queue)};
 
 static Object *make_queue(const void *context) {
   const QueueSpec *given = context;

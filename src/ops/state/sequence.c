@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/macros.h"
+#include "tensor/object.h"
 
 // So that a loop over a list of the usual length finds room for all of it at once.
 enum { FIRST_ROOM = 256 };
@@ -66,10 +67,22 @@ static bool check_item(OpCall *call, const Sequence *sequence, DType type, const
   return !sequence->type || sequence_check_type(call, sequence, type);
 }
 
+// Counted references would never free state that holds itself. Only sequences can hold handles, and
+// every cycle passes through the handle of a resource that takes objects.
+static bool check_makes_no_cycle(OpCall *call, const Tensor *item) {
+  for (int64_t i = 0; item->type == DT_RESOURCE && i < tensor_count(item); i++) {
+    const Object *object = ((Object *const *)item->data)[i];
+    REQUIRE(call, !object || !object->kind->takes_objects || !object->kind->takes_objects(object),
+            "the handle of this %s cannot be stored, since it could come to hold itself",
+            object->kind->name);
+  }
+  return true;
+}
+
 bool sequence_put(OpCall *call, Sequence *sequence, int64_t index, const Tensor *item) {
   Tensor kept;
   if ((index < 0 && !sequence_check_index(call, sequence, index)) ||
-      !check_item(call, sequence, item->type, &item->shape) ||
+      !check_item(call, sequence, item->type, &item->shape) || !check_makes_no_cycle(call, item) ||
       !store_up_to(call, sequence, index + 1) ||
       !tensor_keep(&kept, item, op_pool(call), call->error)) {
     return false;

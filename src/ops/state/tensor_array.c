@@ -34,7 +34,12 @@ static void destroy_array(Object *object) {
   storage_release(array->memory);
 }
 
-static const ObjectKind array_kind = {"tensor array", destroy_array};
+static bool takes_objects(const Object *object) {
+  const DType type = ((const TensorArray *)object)->items.type;
+  return type == DT_INVALID || dtype_in(type, DTYPES_OBJECT);
+}
+
+static const ObjectKind array_kind = {"tensor array", destroy_array, takes_objects};
 
 static const Held *flow_held(const OpCall *call) { return input_held(call, call->input_count - 1); }
 

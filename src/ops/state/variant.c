@@ -13,10 +13,10 @@ static void destroy_variant(Object *object) {
   storage_release(variant->memory);
 }
 
-const ObjectKind list_kind = {"list", destroy_variant};
-const ObjectKind optional_kind = {"optional", destroy_variant};
-const ObjectKind ragged_kind = {"ragged tensor", destroy_variant};
-const ObjectKind dataset_kind = {"data set", destroy_variant};
+const ObjectKind list_kind = {"list", .destroy = destroy_variant};
+const ObjectKind optional_kind = {"optional", .destroy = destroy_variant};
+const ObjectKind ragged_kind = {"ragged tensor", .destroy = destroy_variant};
+const ObjectKind dataset_kind = {"data set", .destroy = destroy_variant};
 
 Variant *variant_create(OpCall *call, Object **element, const ObjectKind *kind, DType type,
                         const Shape *item_shape) {

@@ -22,7 +22,8 @@ static void destroy_writer(Object *object) {
   locked_object_free(object);
 }
 
-static const LockedKind writer_kind = {{"summary writer", destroy_writer}, sizeof(Writer)};
+static const LockedKind writer_kind = {{"summary writer", .destroy = destroy_writer},
+                                       sizeof(Writer)};
 
 static bool run_handle(OpCall *call) { return output_shared_object(call, &writer_kind); }
 

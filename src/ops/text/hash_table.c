@@ -24,7 +24,11 @@ static void destroy(Object *object) {
   mem_free(table);
 }
 
-const ObjectKind hash_table_kind = {"table", destroy};
+static bool takes_objects(const Object *object) {
+  return dtype_in(((const HashTable *)object)->spec.value_type, DTYPES_OBJECT);
+}
+
+const ObjectKind hash_table_kind = {"table", destroy, takes_objects};
 
 Object *hash_table_create(const void *spec) {
   HashTable *table = MEM_NEW(HashTable, 1);

@@ -19,7 +19,8 @@ static void destroy_patterns(Object *object) {
   locked_object_free(object);
 }
 
-static const LockedKind patterns_kind = {{"set of patterns", destroy_patterns}, sizeof(Patterns)};
+static const LockedKind patterns_kind = {{"set of patterns", .destroy = destroy_patterns},
+                                         sizeof(Patterns)};
 
 // Gives a reference.
 static Regex *find_regex(OpCall *call, Bytes pattern, bool is_whole) {

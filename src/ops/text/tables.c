@@ -35,6 +35,7 @@ static bool infer_handle(OpCall *call) {
   REQUIRE(call,
           spec->key_type == DT_STRING || spec->key_type == DT_INT32 || spec->key_type == DT_INT64,
           "keys must be string, int32 or int64, but are %s", dtype_name(spec->key_type));
+  REQUIRE(call, spec->value_type != DT_RESOURCE, "a table cannot hold handles");
   REQUIRE(call, shape_is_known(&spec->value_shape), "value_shape must be known, but is %s",
           shape_text(&spec->value_shape).text);
   params->name = shared_name_of(call);

@@ -37,7 +37,7 @@ static void destroy_value(Object *object) {
   mem_free(object);
 }
 
-static const ObjectKind value_kind = {"value of libtensorflow's", destroy_value};
+static const ObjectKind value_kind = {"value of libtensorflow's", .destroy = destroy_value};
 
 // One op, and the handles that last until it has run.
 typedef struct {
@@ -333,7 +333,7 @@ static void destroy_builder(Object *object) {
   mem_free(self);
 }
 
-static const ObjectKind builder_kind = {"eager context", destroy_builder};
+static const ObjectKind builder_kind = {"eager context", .destroy = destroy_builder};
 
 static bool open_context(TfBuilder *self, int threads, Error *error) {
   Arena arena = {0};
