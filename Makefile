@@ -42,7 +42,7 @@ soak:
 
 # libFuzzer drives the targets in fuzz/, under AddressSanitizer and UndefinedBehaviorSanitizer.
 FUZZ_SECONDS = 600
-FUZZ_TARGETS = graphs saved_models keras inputs ops
+FUZZ_TARGETS = graphs saved_models keras inputs ops stops
 fuzz:
 	@tools/deps build fuzz
 	cmake -S . -B $(BUILD)/fuzz -G Ninja --log-level=WARNING $(CMAKE_FLAGS) -DBECK_FUZZ=ON \

@@ -123,6 +123,20 @@ static void square(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs
   outputs[0] = beck_matmul(s, inputs[0], inputs[0]);
 }
 
+static beck_tensor noise_like(beck_scope s, beck_tensor tensor) {
+  return beck_random_uniform(s, beck_shape_of(s, tensor), BECK_FLOAT32);
+}
+
+static void invert(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs, void *context) {
+  (void)context;
+  outputs[0] = beck_matrix_inverse(s, noise_like(s, inputs[0]));
+}
+
+static void sort(beck_scope s, const beck_tensor *inputs, beck_tensor *outputs, void *context) {
+  (void)context;
+  outputs[0] = beck_top_k(s, noise_like(s, inputs[0]), 1 << 24).values;
+}
+
 // A cancel is noticed at the same places as a time-out.
 static void report_stop(beck_scope s, const char *what, beck_body body, beck_shape shape) {
   enum { TIMEOUT = 300 * 1000 * 1000 };
@@ -156,6 +170,9 @@ int main(void) {
   report_stop(s, "From a time-out to the end of an endless loop", loop_forever, BECK_SCALAR);
   report_stop(s, "From a time-out to the end of a 4096x4096 product", square,
               BECK_SHAPE(4096, 4096));
+  report_stop(s, "From a time-out to the end of a 4096x4096 inverse", invert,
+              BECK_SHAPE(4096, 4096));
+  report_stop(s, "From a time-out to the end of a sort of 2^24 floats", sort, BECK_SHAPE(1 << 24));
   const bool failed = beck_failed(s);
   if (failed) fprintf(stderr, "%s\n", beck_error_message(s));
   beck_scope_close(s);

@@ -5,7 +5,7 @@ add_library(beck_fuzz STATIC EXCLUDE_FROM_ALL ${fuzz_sources})
 target_include_directories(beck_fuzz PUBLIC fuzz)
 target_compile_definitions(beck_fuzz PRIVATE FIXTURES_DIR="${PROJECT_SOURCE_DIR}/tests/fixtures")
 target_link_libraries(beck_fuzz PUBLIC beck_cli)
-target_link_options(beck_fuzz INTERFACE LINKER:--wrap=crc32c_agree)
+target_link_options(beck_fuzz INTERFACE LINKER:--wrap=crc32c_agree LINKER:--wrap=clock_now)
 
 # It is described in every build, so that clang-tidy knows how to read it.
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/main.c)

@@ -37,12 +37,12 @@ static void report_slow_input(int number) {
 int LLVMFuzzerInitialize(const int *count, char ***words) {
   (void)count, (void)words;
   const FuzzTarget *targets[] = {&graphs_target, &saved_models_target, &keras_target,
-                                 &inputs_target, &ops_target};
+                                 &inputs_target, &ops_target,          &stops_target};
   const char *name = getenv("FUZZ_TARGET"), *folder = getenv("FUZZ_SEEDS");
   for (int i = 0; name && i < COUNT_OF(targets); i++) {
     if (same_text(name, targets[i]->name)) target = targets[i];
   }
-  if (!target) give_up("FUZZ_TARGET must be graphs, saved_models, keras, inputs or ops");
+  if (!target) give_up("FUZZ_TARGET must be graphs, saved_models, keras, inputs, ops or stops");
   if (folder) {
     write_seeds(folder);
     exit(EXIT_SUCCESS);
@@ -53,14 +53,15 @@ int LLVMFuzzerInitialize(const int *count, char ***words) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  setitimer(ITIMER_PROF, &(struct itimerval){.it_value = {SECONDS_FOR_AN_INPUT}}, NULL);
+  setitimer(ITIMER_PROF, &(struct itimerval){.it_value = {.tv_sec = SECONDS_FOR_AN_INPUT}}, NULL);
   target->run((Bytes){(const char *)data, size});
   setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
   return 0;
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
-  if (target == &ops_target) return LLVMFuzzerMutate(data, size, capacity);
+  if (target == &ops_target || target == &stops_target)
+    return LLVMFuzzerMutate(data, size, capacity);
   Text changed = {0};
   mutate((Bytes){(const char *)data, size}, seed, LLVMFuzzerMutate, &changed);
   if (changed.size && changed.size <= capacity) {

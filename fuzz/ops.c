@@ -6,7 +6,7 @@
 #include "runtime/session.h"
 #include "target.h"
 
-enum { MOST_OPS = 4, MOST_NODES = 80, SEEDS_FOR_AN_OP = 8, SEED_SIZE = 200 };
+enum { MOST_OPS = 4, MOST_NODES = 80, SEEDS_FOR_AN_OP = 8, SEED_SIZE = 200, MOST_LOOKS = 400 };
 
 // In nanoseconds. An op on a queue may wait for ever.
 enum { PATIENCE = 20000000 };
@@ -157,35 +157,91 @@ static Node *add_op(Sample *sample, const OpDef *def) {
   return node;
 }
 
-// The second run writes into the state that the first left.
-static bool run_twice(Sample *sample) {
+typedef struct {
+  Session *session;
+  Program *program;
+  Tensor *results;
+} Trial;
+
+// The caller destroys the session, also after a failure.
+static bool open_trial(Trial *trial, Sample *sample) {
+  static const FileSet no_files;
   Error *error = &sample->error;
-  const SessionOptions options = {.threads = 1, .files = &(FileSet){0}};
-  Session *session = session_create(sample->graph, &options, error);
-  if (!session) return false;
+  const SessionOptions options = {.threads = 1, .files = &no_files};
+  *trial = (Trial){.session = session_create(sample->graph, &options, error)};
+  if (!trial->session) return false;
   const Endpoints endpoints = {{sample->placeholders.items, sample->placeholders.count},
                                {sample->results.items, sample->results.count},
                                sample->steps.items,
                                sample->steps.count};
-  Program *program = session_program(session, &endpoints, error);
-  Tensor *results = ARENA_NEW(sample->choices.arena, Tensor, sample->results.count);
-  const RunOptions impatient = {.timeout = PATIENCE};
-  bool ok = results && is_accepted(program, error);
-  for (int run = 0; ok && run < 2; run++) {
-    ok = is_accepted(program_run(program, sample->feeds.items, results, &impatient, error), error);
-    for (int i = 0; i < sample->results.count; i++) tensor_release(&results[i]);
+  trial->program = session_program(trial->session, &endpoints, error);
+  trial->results = ARENA_NEW(sample->choices.arena, Tensor, sample->results.count);
+  return is_accepted(trial->program, error) && trial->results;
+}
+
+// Gives the run's code, and a digest of its results.
+static Code run_trial(const Trial *trial, Sample *sample, int64_t timeout, Hash *digest) {
+  const bool ok = program_run(trial->program, sample->feeds.items, trial->results,
+                              &(RunOptions){.timeout = timeout}, &sample->error);
+  const Code code = ok ? CODE_OK : sample->error.code;
+  is_accepted(ok, &sample->error);
+  *digest = (Hash){0};
+  for (Tensor *result = trial->results; result < trial->results + sample->results.count; result++) {
+    const Tensor elements = {result->type, result->data, NULL, result->shape};
+    if (ok && !dtype_in(result->type, DTYPES_OBJECT)) tensor_hash(&elements, digest);
+    tensor_release(result);
   }
-  session_destroy(session);
+  return code;
+}
+
+// The second run writes into the state that the first left.
+static bool run_twice(Sample *sample) {
+  Trial trial;
+  Hash ignored;
+  bool ok = open_trial(&trial, sample);
+  for (int run = 0; ok && run < 2; run++)
+    ok = run_trial(&trial, sample, PATIENCE, &ignored) == CODE_OK;
+  session_destroy(trial.session);
   return ok;
 }
 
-static bool run(Bytes input) {
+static bool has_state(const Sample *sample) {
+  bool has = false;
+  for (int i = 0; i < sample->steps.count; i++)
+    has |= node_has(sample->steps.items[i], OP_STATEFUL);
+  return has;
+}
+
+// Stops runs at ever later looks at the clock. The one that gets through must give what a run in
+// another session does, so no half-made value was kept.
+static bool run_with_stops(Sample *sample) {
+  Trial calm, stopped = {0};
+  Hash expected, given;
+  const bool ok = open_trial(&calm, sample) &&
+                  run_trial(&calm, sample, PATIENCE, &expected) == CODE_OK &&
+                  open_trial(&stopped, sample);
+  Code code = CODE_DEADLINE_EXCEEDED;
+  clock_counts_looks = true;
+  for (int64_t looks = 1; ok && code == CODE_DEADLINE_EXCEEDED && looks < MOST_LOOKS;
+       looks += 1 + looks / 32) {
+    code = run_trial(&stopped, sample, looks, &given);
+  }
+  clock_counts_looks = false;
+  if (code == CODE_OK && !has_state(sample) && !hash_equal(given, expected))
+    give_up("a stopped run has changed a later one's results");
+  session_destroy(calm.session);
+  session_destroy(stopped.session);
+  return ok;
+}
+
+static bool build_and_run(Bytes input, bool (*run)(Sample *sample)) {
   const char *space = input.size ? memchr(input.data, ' ', input.size) : NULL;
   const size_t name_size = space ? (size_t)(space - input.data) : 0;
   const OpDef *first = space ? op_find((Bytes){input.data, name_size}) : NULL;
   if (!is_usable(first)) return false;
   Arena arena = {0};
-  Sample sample = {.choices = {{space + 1, input.size - name_size - 1}, &arena, SHAPE(2, 2)}};
+  Sample sample = {
+      .choices = {{space + 1, input.size - name_size - 1}, &arena, .last = SHAPE(2, 2)}};
   while (op_at(sample.place) != first) sample.place++;
   sample.choices.length = (1 + choose(&sample.choices, 5)) % 4;
   sample.graph = graph_create(op_find, &sample.error);
@@ -194,7 +250,7 @@ static bool run(Bytes input) {
     const OpDef *next = choose_neighbour(&sample);
     if (!is_usable(next) || !add_op(&sample, next)) break;
   }
-  ok = ok && run_twice(&sample);
+  ok = ok && run(&sample);
   graph_release(sample.graph);
   arena_free(&arena);
   return ok;
@@ -217,4 +273,9 @@ static void add_seeds(Seeds *seeds) {
   }
 }
 
-const FuzzTarget ops_target = {"ops", run, add_seeds};
+static bool run_ops(Bytes input) { return build_and_run(input, run_twice); }
+
+static bool run_stops(Bytes input) { return build_and_run(input, run_with_stops); }
+
+const FuzzTarget ops_target = {"ops", run_ops, add_seeds};
+const FuzzTarget stops_target = {"stops", run_stops, add_seeds};

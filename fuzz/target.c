@@ -13,6 +13,15 @@ bool __wrap_crc32c_agree(uint32_t stored, uint32_t computed) {  // NOLINT(*-rese
   return true;
 }
 
+bool clock_counts_looks;
+
+int64_t __real_clock_now(void);  // NOLINT(*-reserved-identifier)
+
+int64_t __wrap_clock_now(void) {  // NOLINT(*-reserved-identifier)
+  static int64_t looks;
+  return clock_counts_looks ? ++looks : __real_clock_now();
+}
+
 void give_up(const char *message) {
   fprintf(stderr, "%s\n", message);
   abort();

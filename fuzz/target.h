@@ -1,7 +1,8 @@
 // Fuzz targets. libFuzzer drives them for `make fuzz`, and tests/fuzz briefly, from a seed.
 //
-// All but `ops` take a protocol buffer whose fields are the parts of the input, so that a part can
-// change its length, and the mutator can reach inside those that are messages themselves.
+// All but `ops` and `stops` take a protocol buffer whose fields are the parts of the input, so that
+// a part can change its length, and the mutator can reach inside those that are messages
+// themselves.
 #pragma once
 
 #include "base/array.h"
@@ -19,7 +20,11 @@ typedef struct {
   void (*add_seeds)(Seeds *seeds);
 } FuzzTarget;
 
-extern const FuzzTarget graphs_target, saved_models_target, keras_target, inputs_target, ops_target;
+extern const FuzzTarget graphs_target, saved_models_target, keras_target, inputs_target;
+extern const FuzzTarget ops_target, stops_target;
+
+// While it is set, the clock moves by one nanosecond each time that it is read, and not otherwise.
+extern bool clock_counts_looks;
 
 // Damage asks for huge tensors, which would take long to fill.
 enum { FUZZ_MEMORY_BUDGET = 16 << 20 };

@@ -16,7 +16,10 @@ typedef struct {
   int64_t cycles;  // Since the last look at the interrupt.
 } Pace;
 
-enum { CYCLES_BETWEEN_LOOKS = 1 << 20 };
+// Fuzzing lowers it, so that small inputs reach every stop.
+#ifndef CYCLES_BETWEEN_LOOKS
+#define CYCLES_BETWEEN_LOOKS (1 << 20)
+#endif
 
 // Looks at the interrupt, in some tens of nanoseconds. It is for loops whose turns are all long.
 bool must_stop(void);

@@ -12,6 +12,7 @@
 #include "base/interrupt.h"
 #include "base/macros.h"
 #include "base/memory.h"
+#include "base/pace.h"
 #include "base/sync.h"
 
 enum {
@@ -22,7 +23,7 @@ enum {
   MOST_EMPTY_SHARES = 8,  // In a row, before a worker stops looking for tasks.
   CYCLES_WORTH_A_TASK = 8000,
   RANGES_PER_THREAD = 4,
-  TASKS_WORTH_OF_A_LONG_RANGE = 2000,
+  CYCLES_OF_A_LONG_RANGE = 16 * CYCLES_BETWEEN_LOOKS,
 };
 
 typedef struct {
@@ -273,7 +274,8 @@ void parallel_ranges(int threads, int64_t count, int64_t item_cost, RangeTask ta
     return;
   }
   int64_t pieces = is_shared ? (int64_t)MIN(worthwhile, threads * RANGES_PER_THREAD) : 1;
-  if (is_abandonable) pieces = MAX(pieces, (int64_t)(worthwhile / TASKS_WORTH_OF_A_LONG_RANGE));
+  const double long_ranges = worthwhile * (1.0 * CYCLES_WORTH_A_TASK / CYCLES_OF_A_LONG_RANGE);
+  if (is_abandonable) pieces = MAX(pieces, (int64_t)MIN(long_ranges, (double)count));
   if (pieces > threads) pieces -= pieces % threads;
   Ranges ranges = {task, context, count, divide_up(count, pieces)};
   parallel_for(threads, divide_up(count, ranges.length), run_range, &ranges);

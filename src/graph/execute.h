@@ -1,6 +1,7 @@
 // Calls an op's functions, with all that op_call.h promises them.
 #pragma once
 
+#include "base/pace.h"
 #include "graph/op_call.h"
 
 // Sets the types of the op's outputs from its bound attributes. A reference is a resource.
@@ -33,9 +34,9 @@ bool tensor_fill_buffer(const Tensor *buffer, const Tensor *result, Error *error
 // Whether an inferred op, with these outputs, may take many milliseconds in tasks that are safe to
 // skip: counted arithmetic, or element-wise work or movement of many plain elements.
 static inline bool op_is_long(const OpCall *call, const Tensor *outputs) {
-  enum { MANY = 1 << 20 };
+  enum { MANY = CYCLES_BETWEEN_LOOKS, MANY_FLOPS = MANY << 10 };
   if (op_has(call->def, OP_STATEFUL)) return false;
-  if (call->flops >= 1 << 30) return true;
+  if (call->flops >= MANY_FLOPS) return true;
   if (call->output_count == 0 || (outputs->storage && outputs->storage->size < MANY)) return false;
   return call->def->op.flags & (OP_IN_PLACE | OP_MOVES_ELEMENTS) && tensor_count(outputs) >= MANY &&
          dtype_is_plain(outputs->type);

@@ -13,7 +13,7 @@
 SIMD_DECLARE(const OrderKernels, order_kernels);
 
 enum { SIFT_CYCLES = 100 };
-enum { STRETCH = 1 << 16 };  // Elements between two looks at the interrupt.
+enum { STRETCH = CYCLES_BETWEEN_LOOKS / 16 };  // Elements between two looks.
 
 static bool is_better(Candidate a, Candidate b) {
   return (a.key > b.key) | ((a.key == b.key) & (a.index < b.index));

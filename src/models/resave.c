@@ -169,7 +169,7 @@ bool saved_model_resave(const Model *model, const char *folder, Error *error) {
                 source->lost_file);
   }
   Resaver resaver = {.model = model, .error = error};
-  ModelContents contents = {.others = {source->files.items, source->files.count},
+  ModelContents contents = {.others = {source->files.items, .count = source->files.count},
                             .context = &resaver,
                             .needs_staging = session_engine(model_session(model)) != NULL};
   MetaGraph kept;

@@ -126,7 +126,7 @@ static Counts past_level(Counts counts, const double *level) {
   return counts;
 }
 
-static double measure(Counts counts, int which) {
+static double measure(Counts counts, Measure which) {
   const double *of = counts.of;
   switch (which) {
     case PRECISION: return ratio(of[TRUE_POSITIVES], of[TRUE_POSITIVES] + of[FALSE_POSITIVES]);
@@ -143,7 +143,7 @@ double decision_result(Attrs settings, int variant, const double *sums, int coun
                            [FALSE_NEGATIVES] = sums[1],
                            [FALSE_POSITIVES] = sums[2],
                            [TRUE_POSITIVES] = sums[3]}},
-                 variant);
+                 (Measure)variant);
 }
 
 // Between two thresholds the counts change linearly, and precision does not (Davis and Goadrich).
@@ -183,8 +183,8 @@ double best_at_result(Attrs settings, int variant, const double *sums, int count
   Counts counts = all_positive(sums, count);
   for (int i = 0; i < count; i += 2) {
     counts = past_level(counts, sums + i);
-    if ((float)measure(counts, variant & 0xff) >= settings.items[0].real)
-      best = MAX(best, measure(counts, variant >> 8));
+    if ((float)measure(counts, (Measure)(variant & 0xff)) >= settings.items[0].real)
+      best = MAX(best, measure(counts, (Measure)(variant >> 8)));
   }
   return best;
 }

@@ -36,7 +36,8 @@ static void saved_models_survive_damage(void **state) {
 static void keras_files_survive_damage(void **state) { check_target(&keras_target, 600, 60); }
 static void inputs_survive_damage(void **state) { check_target(&inputs_target, 8000, 80); }
 static void ops_survive_any_shape(void **state) { check_target(&ops_target, 10000, 20); }
+static void ops_survive_being_stopped(void **state) { check_target(&stops_target, 500, 20); }
 
 TEST_MAIN(cmocka_unit_test(graphs_survive_damage), cmocka_unit_test(saved_models_survive_damage),
           cmocka_unit_test(keras_files_survive_damage), cmocka_unit_test(inputs_survive_damage),
-          cmocka_unit_test(ops_survive_any_shape))
+          cmocka_unit_test(ops_survive_any_shape), cmocka_unit_test(ops_survive_being_stopped))

@@ -34,7 +34,7 @@ Outcome SIMD_NAME(complex64_loops)(LOOP_PARAMETERS) {
       FOR_EACH_LANE(count) {
         const double real = a[2 * i], imaginary = a[2 * i + 1];
         const float size = (float)sqrt(real * real + imaginary * imaginary);
-        y[i] = (fabs(real) == INFINITY) | (fabs(imaginary) == INFINITY) ? INFINITY : size;
+        y[i] = ((fabs(real) == INFINITY) | (fabs(imaginary) == INFINITY)) ? INFINITY : size;
       }
       return FORMULA_DONE;
     default: return FORMULA_UNDEFINED;

@@ -69,5 +69,5 @@ ALWAYS_INLINE double double_log(double x) {
   const double finite =
       n * DOUBLE_LN2_HIGH + (f - (s * (f - s2 * even - s4 * odd) - n * DOUBLE_LN2_LOW));
   const double special = x == 0 ? -INFINITY : x < 0 ? NAN : x;
-  return (x > 0) & (x < INFINITY) ? finite : special;
+  return ((x > 0) & (x < INFINITY)) ? finite : special;
 }

@@ -55,7 +55,7 @@ static inline bool divides(Operation operation) {
   CASE(DO_MINIMUM, smaller(a, b));              \
   CASE(DO_CLIP, MAX(b, MIN(c, a)));             \
   CASE(DO_RELU_GRAD, (a) * (T)(b > 0 ? 1 : 0)); \
-  CASE(DO_RELU6_GRAD, (a) * (T)((b > 0) & (b < 6) ? 1 : 0))
+  CASE(DO_RELU6_GRAD, (a) * (T)(((b > 0) & (b < 6)) ? 1 : 0))
 
 // For real and complex numbers, given `conjugate`.
 #define FIELD_CASES                                                               \

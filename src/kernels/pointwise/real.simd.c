@@ -80,7 +80,7 @@ ALWAYS_INLINE Vec hyperbolic_sine(Vec x) { return vec_tanh(x) * hyperbolic_cosin
 // In doubles, because the exponent magnifies the logarithm's error.
 ALWAYS_INLINE float power(float base, float exponent) {
   const double x = base, y = exponent, half = y / 2;
-  const double size = (y == 0) | (fabs(x) == 1) ? 1 : double_exp(y * double_log(fabs(x)));
+  const double size = ((y == 0) | (fabs(x) == 1)) ? 1 : double_exp(y * double_log(fabs(x)));
   const double of_whole = floor(half) == half ? size : copysign(size, x);
   const double of_negative = isnan(y) ? y : x == -INFINITY ? size : NAN;
   return (float)(floor(y) == y ? of_whole : x < 0 ? of_negative : size);

@@ -307,8 +307,7 @@ static bool fill_gradient(OpCall *call, Arena *arena) {
   void *sum = memset(call->outputs[1].data, 0, dtype_size(gradient->type));
   for (int64_t i = 0; i < count; i++) {
     if (!is_given[i])
-      formula_apply((Formula){DO_ADD, gradient->type, gradient->type, 0}, sum, sum,
-                    element_at(gradient, i), sum, 1);
+      formula_apply(formula_of(DO_ADD, gradient->type), sum, sum, element_at(gradient, i), sum, 1);
   }
   return true;
 }

@@ -16,7 +16,7 @@ static bool require_arithmetic(OpCall *call) {
 // On single elements of the type of the op's values.
 static void combine(const OpCall *call, void *result, const void *a, const void *b) {
   const DType type = call->inputs[1]->type;
-  formula_apply((Formula){(Operation)op_variant(call), type, type, 0}, result, a, b, a, 1);
+  formula_apply(formula_of((Operation)op_variant(call), type), result, a, b, a, 1);
 }
 
 static bool infer_union(OpCall *call) {

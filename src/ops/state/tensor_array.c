@@ -85,7 +85,7 @@ static TensorArray *create_array(OpCall *call, const ArrayOptions *options, int6
   *array = (TensorArray){.memory = memory,
                          .grows = options->grows,
                          .has_one_shape = options->has_one_shape,
-                         .items = {options->type, options->item_shape, length}};
+                         .items = {options->type, options->item_shape, .length = length}};
   object_init(&array->object, &array_kind);
   mutex_init(&array->lock);
   return array;
@@ -293,7 +293,7 @@ typedef bool (*Action)(OpCall *call, TensorArray *array);
 
 static bool add_to_gradient(OpCall *call, TensorArray *gradient, Action write) {
   const Sequence *items = &gradient->items;
-  TensorArray term = {.items = {items->type, items->item_shape, items->length}};
+  TensorArray term = {.items = {items->type, items->item_shape, .length = items->length}};
   const bool ok = write(call, &term) && sequences_add(call, &gradient->items, items, &term.items);
   sequence_free(&term.items);
   return ok;

@@ -23,7 +23,8 @@ Variant *variant_create(OpCall *call, Object **element, const ObjectKind *kind, 
   Storage *memory = storage_create(op_pool(call), DT_UINT8, sizeof(Variant));
   if (!memory) return out_of_memory(call->error), NULL;
   Variant *variant = memory->data;
-  *variant = (Variant){.memory = memory, .limit = UNKNOWN, .items = {type, *item_shape}};
+  *variant =
+      (Variant){.memory = memory, .limit = UNKNOWN, .items = {type, .item_shape = *item_shape}};
   object_init(&variant->object, kind);
   object_release(*element);
   *element = &variant->object;
