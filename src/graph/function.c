@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "graph/function_body.h"
-#include "graph/op_bind.h"
 #include "graph/op_proto.h"
 
 enum { SIGNATURE_FIELD = 1 };

@@ -128,5 +128,8 @@ DType arg_type(const ArgDef *arg, const Attr *bound, int index);
 // The sum of the arguments' lengths.
 int args_length(const ArgDef *args, int count, const Attr *bound);
 
+// That sum may overflow until this has passed, as it has after op_bind.
+bool args_check_length(const ArgDef *args, int count, const Attr *bound, Error *error);
+
 // The argument that the tensor at `position` belongs to.
 const ArgDef *arg_at(const ArgDef *args, const Attr *bound, int position);

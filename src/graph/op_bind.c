@@ -1,7 +1,7 @@
 // Settles and checks an op's attributes and input types.
 #include <inttypes.h>
 
-#include "graph/op_bind.h"
+#include "graph/op.h"
 
 enum { MOST_LISTED_TENSORS = 1 << 20 };
 
