@@ -1,7 +1,8 @@
-// Stops long loops.
+// Stops long loops and waits.
 #include "base/pace.h"
 
 #include <time.h>
+
 #include "base/macros.h"
 
 bool must_stop(void) {

@@ -15,8 +15,8 @@ typedef ProtobufCMessageDescriptor Descriptor;
 typedef struct {
   const char *next, *end;
   Text output;
-  const char
-      *expected;  // What would have been right where reading stopped. NULL if it was interrupted.
+  // What would have been right where reading stopped. NULL if it was interrupted.
+  const char *expected;
   Pace pace;
 } Reader;
 

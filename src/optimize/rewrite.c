@@ -7,9 +7,9 @@
 #include "base/macros.h"
 
 enum { UNVISITED = -1, ON_PATH = -2, MOST_COPIED_NODES = 32 };
-enum {
-  NODES_AHEAD = 8
-};  // A large graph's nodes are not in the cache, and most rules pass them by.
+
+// A large graph's nodes are not in the cache, and most rules pass them by.
+enum { NODES_AHEAD = 8 };
 
 typedef struct {
   Node *node;

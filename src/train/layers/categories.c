@@ -97,6 +97,11 @@ static Term text_vectorization(LayerCall *call) {
 
 #define ENCODINGS "'one_hot', 'multi_hot', 'count'"
 #define INDICES_OR_ENCODINGS "output_mode: {'int', " ENCODINGS "} = 'int'"
+#define TEXT_SETTINGS                                                                          \
+  "output_mode: {'int', 'multi_hot', 'count'} = 'int'; output_sequence_length: int >= 0 = 0; " \
+  "split: {'whitespace'} = 'whitespace'; "                                                     \
+  "standardize: {'lower_and_strip_punctuation', 'lower', 'strip_punctuation', 'none'} = "      \
+  "'lower_and_strip_punctuation'"
 
 static const LayerKind kinds[] = {
     {{"CategoryEncoding", "num_tokens: int >= 1; output_mode: {" ENCODINGS "} = 'multi_hot'"},
@@ -111,14 +116,7 @@ static const LayerKind kinds[] = {
     {{"StringLookup", VOCABULARY("string", "", "'[UNK]'") INDICES_OR_ENCODINGS},
      string_lookup,
      .flags = LAYER_ANY_TYPE},
-    {{"TextVectorization",
-      VOCABULARY(
-          "string", "''",
-          "'[UNK]'") "output_mode: {'int', 'multi_hot', 'count'} = 'int'; output_sequence_length: "
-                     "int >= 0 = 0; "
-                     "split: {'whitespace'} = 'whitespace'; standardize: "
-                     "{'lower_and_strip_punctuation', "
-                     "'lower', 'strip_punctuation', 'none'} = 'lower_and_strip_punctuation'"},
+    {{"TextVectorization", VOCABULARY("string", "''", "'[UNK]'") TEXT_SETTINGS},
      text_vectorization,
      .flags = LAYER_ANY_TYPE},
 };

@@ -1,7 +1,7 @@
 // Convolutions: plain, depthwise, separable and transposed. One of 1D runs on images of one row.
 #include "train/layers/convolution.h"
-#include "base/macros.h"
 
+#include "base/macros.h"
 #include "train/activation.h"
 
 typedef struct {

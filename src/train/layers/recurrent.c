@@ -347,6 +347,5 @@ static const LayerKind kinds[] = {
     {{"ConvLSTM1D", CONVOLUTIONAL}, convolutional_lstm, LAYER_TAKES_MANY, 1},
     {{"ConvLSTM2D", CONVOLUTIONAL}, convolutional_lstm, LAYER_TAKES_MANY, 2},
     {{"ConvLSTM3D", CONVOLUTIONAL}, convolutional_lstm, LAYER_TAKES_MANY, 3},
-
 };
 LAYER_FAMILY(recurrent, kinds);
