@@ -44,3 +44,8 @@ bool map_put(Map *map, Arena *arena, Bytes key, void *value) {
   *entry = (MapEntry){key.data ? key : bytes_of(""), value, hash};
   return true;
 }
+
+bool map_put_word(Map *map, Arena *arena, uint64_t key, void *value) {
+  const char *kept = arena_copy(arena, &key, sizeof key);
+  return kept && map_put(map, arena, (Bytes){kept, sizeof key}, value);
+}

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 
@@ -23,7 +24,7 @@ static struct { alignas(CACHE_LINE) atomic_int count; } tallies[1 << TALLY_BITS]
 static atomic_int forks_at_gate;
 
 static atomic_int *tally_of(const Mutex *mutex) {
-  return &tallies[(uint64_t)(uintptr_t)mutex * 0x9e3779b97f4a7c15 >> (64 - TALLY_BITS)].count;
+  return &tallies[hash_to_place((uintptr_t)mutex, TALLY_BITS)].count;
 }
 
 static void doze(void) { nanosleep(&(struct timespec){.tv_nsec = MILLISECOND / 20}, NULL); }

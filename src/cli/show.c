@@ -31,9 +31,8 @@ static bool add_function(Census *census, const char *name, Attrs attrs) {
   Error ignored;
   const Function *function = library_find(census->library, name);
   const Graph *body = function ? function_body(function, attrs, &ignored) : NULL;
-  if (!body || map_get(&census->bodies, (Bytes){(const char *)&body, sizeof body})) return true;
-  const char *key = arena_copy(census->arena, &body, sizeof body);
-  bool is_added = key && map_put(&census->bodies, census->arena, (Bytes){key, sizeof body}, census);
+  if (!body || map_get_word(&census->bodies, (uintptr_t)body)) return true;
+  bool is_added = map_put_word(&census->bodies, census->arena, (uintptr_t)body, census);
   for (int i = 0; is_added && i < body->nodes.count; i++) {
     is_added = ARRAY_PUSH(census->arena, &census->nodes, body->nodes.items[i]);
   }

@@ -96,13 +96,11 @@ static void release_snapshot(void *snapshot) { object_release(snapshot); }
 static Snapshot *snapshot_for(Snapshots *snapshots, const Tensor *value) {
   Arena *arena = &snapshots->arena;
   const uint64_t identity = storage_identity(value->storage);
-  const Bytes key = {arena_copy(arena, &identity, sizeof identity), sizeof identity};
-  if (!key.data) return NULL;
-  Snapshot *snapshot = map_get(&snapshots->by_storage, key);
+  Snapshot *snapshot = map_get_word(&snapshots->by_storage, identity);
   if (snapshot) return snapshot;
   snapshot = snapshot_create(value);
   const bool is_kept = snapshot && arena_defer(arena, release_snapshot, snapshot) &&
-                       map_put(&snapshots->by_storage, arena, key, snapshot);
+                       map_put_word(&snapshots->by_storage, arena, identity, snapshot);
   return is_kept ? snapshot : NULL;
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdalign.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "graph/execute.h"
 
@@ -36,7 +37,7 @@ static unsigned place_of(const OpCall *call) {
     const Shape *shape = input_shape(call, i);
     for (int axis = 0; axis < shape->rank; axis++) key = key * 31 + (uint64_t)shape->dims[axis];
   }
-  return (unsigned)(key * 0x9e3779b97f4a7c15U >> (64 - ENTRY_BITS));
+  return hash_to_place(key, ENTRY_BITS);
 }
 
 static bool matches(const Entry *entry, const OpCall *call) {

@@ -2,6 +2,7 @@
 #include "runtime/program.h"
 
 #include "base/float_mode.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "graph/execute.h"
 #include "optimize/inline.h"
@@ -74,7 +75,7 @@ static Workspace *workspace_create(Context *context) {
 // Threads' stacks lie far apart, so the address of a local variable tells them apart.
 static unsigned own_shelf(void) {
   const char local = 0;
-  return (unsigned)(((uint64_t)(uintptr_t)&local >> 16) * 0x9e3779b97f4a7c15 >> (64 - SHELF_BITS));
+  return hash_to_place((uintptr_t)&local >> 16, SHELF_BITS);
 }
 
 static Workspace *take_workspace(Program *program, unsigned shelf) {

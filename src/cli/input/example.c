@@ -95,10 +95,9 @@ static bool follow_use(const Search *search, Node *user, int input, int steps) {
 
 static bool follow(const Search *search, Value value, int steps) {
   Tensor *tensor = value_tensor(value);
-  if (map_get(search->followed, (Bytes){(const char *)&tensor, sizeof tensor})) return true;
-  const char *key = arena_copy(search->arena, &tensor, sizeof tensor);
+  if (map_get_word(search->followed, (uintptr_t)tensor)) return true;
   Uses uses;
-  if (!key || !map_put(search->followed, search->arena, (Bytes){key, sizeof tensor}, tensor) ||
+  if (!map_put_word(search->followed, search->arena, (uintptr_t)tensor, tensor) ||
       !node_uses(value.node, &uses)) {
     return out_of_memory(search->error);
   }

@@ -3,10 +3,10 @@
 
 #include <stdbool.h>
 
-// Unlike lgamma, it writes no global sign.
 // log(exp(a) + exp(b)).
 double log_add(double a, double b);
 
+// Unlike lgamma, it writes no global sign.
 double log_gamma(double x);
 
 double digamma(double x);

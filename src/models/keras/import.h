@@ -30,8 +30,8 @@ struct Part {
   const Config *config;
   Layer *layer;  // NULL for the whole model, and for what is not used.
   Trainable *network;
-  Array(
-      Part *) children;  // A model's layers in the file's order, stacked cells, or a wrapped layer.
+  // A model's layers in the file's order, stacked cells, or a wrapped layer.
+  Array(Part *) children;
   const Config *arguments;  // Those of the first call, which its layer's settings include.
   int inner_calls;          // Of the layers within it, in one call of its own.
   bool is_filled;

@@ -25,8 +25,10 @@ static int64_t rank_among(const uint64_t *keys, uint64_t flip, int64_t count, ui
 // The scratch holds rows of sorted keys, and each serves `width` consecutive values.
 typedef struct {
   int64_t length, width;
-  bool is_in_place;  // The rows are int64 and need no scratch, so a few values cost little.
 } Search;
+
+// Rows of int64 need no scratch, so a few values cost little.
+static bool searches_in_place(const OpCall *call) { return call->inputs[0]->type == DT_INT64; }
 
 static void search_range(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
@@ -34,8 +36,8 @@ static void search_range(void *context, int64_t begin, int64_t end, int worker) 
   const Search *search = call->params;
   const Tensor *values = call->inputs[call->input_count - 1];
   const bool is_float = dtype_in(values->type, DTYPES_FLOAT);
-  const uint64_t *rows = search->is_in_place ? call->inputs[0]->data : call->scratch;
-  const uint64_t flip = search->is_in_place ? ORDER_SIGN_BIT : 0;
+  const uint64_t *rows = searches_in_place(call) ? call->inputs[0]->data : call->scratch;
+  const uint64_t flip = searches_in_place(call) ? ORDER_SIGN_BIT : 0;
   uint64_t keys[TILE];
   Pace pace = {0};
   while (begin < end && keeps_going(&pace, (int64_t)SEARCH_CYCLES * TILE)) {
@@ -62,15 +64,15 @@ static bool infer_bound(OpCall *call) {
   REQUIRE(call, dims_compatible(sorted.dims[0], values->dims[0]),
           "the shapes %s and %s must have the same rows", shape_text(&sorted).text,
           shape_text(values).text);
-  *NEW_PARAMS(call, Search) = (Search){sorted.dims[1], values->dims[1], type == DT_INT64};
-  if (type != DT_INT64)
+  *NEW_PARAMS(call, Search) = (Search){sorted.dims[1], values->dims[1]};
+  if (!searches_in_place(call))
     call->scratch_size = (size_t)(MAX(shape_count(&sorted), 0) + 1) * sizeof(uint64_t);
   return check_indices_fit(call, call->outputs[0].type, sorted.dims[1]);
 }
 
 static bool run_bound(OpCall *call) {
   const Tensor *sorted = call->inputs[0];
-  if (sorted->type != DT_INT64)
+  if (!searches_in_place(call))
     order_keys(sorted->type, call->scratch, sorted->data, tensor_count(sorted));
   parallel_ranges(call->threads, tensor_count(call->outputs), SEARCH_CYCLES, search_range, call);
   return true;
