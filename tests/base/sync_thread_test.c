@@ -2,17 +2,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/interrupt.h"
 #include "base/sync.h"
+#include "support/interrupts.h"
 #include "support/test.h"
 
 static Mutex lock = MUTEX_INITIALIZER;
 
 static void *wait_briefly(void *error) {
-  const Interrupt soon = {no_interrupt.cancellations, .deadline = deadline_after(3000000)};
-  current_interrupt = &soon;
+  time_out_after(3);
   if (mutex_lock_or_stop(&lock, error)) mutex_unlock(&lock);
-  current_interrupt = NULL;
+  never_time_out();
   return NULL;
 }
 

@@ -15,11 +15,17 @@ static inline void time_out_after(int64_t milliseconds) {
 
 static inline void never_time_out(void) { current_interrupt = NULL; }
 
-// The call, which `error` is passed to, must stop at an interrupt that is due, and then succeed.
-#define assert_stops(call, error)                                  \
+// The call, which `error` is passed to, must stop at an interrupt that is due.
+#define assert_overdue_fails(call, error)                          \
   do {                                                             \
     time_out_after(0);                                             \
     assert_fails(call, error, CODE_DEADLINE_EXCEEDED, "time-out"); \
     never_time_out();                                              \
-    assert_ok(call, error);                                        \
+  } while (0)
+
+// The same, and then it must succeed.
+#define assert_stops(call, error)      \
+  do {                                 \
+    assert_overdue_fails(call, error); \
+    assert_ok(call, error);            \
   } while (0)
